@@ -1,0 +1,112 @@
+/*
+ * common/address_model.h: a block's address in a byte or two.
+ *
+ * Allocators hand out what was freed a moment ago, and programs free what they got a moment ago.
+ * Writer and reader each keep one model per lane, and feed it the same addresses in the same order.
+ */
+#pragma once
+
+#include "common/varint.h"
+
+enum {
+	HS_RECENT_ADDRESSES = 256,
+	HS_ADDRESS_GRAIN = 16,
+	HS_ADDRESS_MAX_BYTES = 1 + HS_VARINT_MAX_BYTES,
+};
+
+/* The low bits of an address's code. A clear lowest bit means a recent address instead. */
+enum {
+	HS_ADDRESS_IN_GRAINS = 1,
+	HS_ADDRESS_IN_BYTES = 3
+};
+
+struct hs_recent_addresses {
+	uint64_t expected; /* Where the next address of this sort is likely to be. */
+	uint8_t newest;
+	uint64_t ring[HS_RECENT_ADDRESSES];
+	uint8_t ring_index_by_hash[1024]; /* The writer's way to find one. */
+};
+
+/* All zeroes is the state at the start of a lane. */
+struct hs_address_model {
+	struct hs_recent_addresses allocated;
+	struct hs_recent_addresses freed;
+};
+
+HS_INLINE unsigned hs_address_hash(uint64_t address)
+{
+	return (unsigned)(address >> 4 ^ address >> 14) & 1023;
+}
+
+HS_INLINE void hs_put_address(struct hs_writer *out, struct hs_recent_addresses *same_sort,
+                              const struct hs_recent_addresses *other_sort, uint64_t address)
+{
+	unsigned hash = hs_address_hash(address);
+	uint8_t index = other_sort->ring_index_by_hash[hash];
+	int64_t distance = (int64_t)(address - same_sort->expected);
+	uint64_t code = hs_zigzag(distance >> 4) << 2 | HS_ADDRESS_IN_GRAINS;
+
+	if (other_sort->ring[index] == address) {
+		code = (uint64_t)(uint8_t)(other_sort->newest - index) << 1;
+	} else if (hs_unlikely(distance % HS_ADDRESS_GRAIN)) {
+		code = hs_zigzag(distance) << 2 | HS_ADDRESS_IN_BYTES;
+		if (hs_zigzag(distance) >> 62) {
+			hs_put_varint(out, HS_ADDRESS_IN_BYTES);
+			code = address;
+		}
+	}
+	hs_put_varint(out, code);
+
+	uint8_t newest = ++same_sort->newest;
+	same_sort->ring[newest] = address;
+	same_sort->ring_index_by_hash[hash] = newest;
+}
+
+HS_INLINE uint64_t hs_get_address(const uint8_t **next, struct hs_recent_addresses *same_sort,
+                                  const struct hs_recent_addresses *other_sort)
+{
+	uint64_t code = hs_get_varint(next);
+	uint64_t recent = other_sort->ring[(uint8_t)(other_sort->newest - (code >> 1))];
+	uint64_t nearby = same_sort->expected + (hs_unzigzag(code >> 2) << (code & 2 ? 0 : 4));
+	uint64_t address = code & 1 ? nearby : recent;
+
+	if (hs_unlikely(code == HS_ADDRESS_IN_BYTES))
+		address = hs_get_varint(next);
+	same_sort->ring[++same_sort->newest] = address;
+	return address;
+}
+
+/* A growing heap puts the next block about where this one ends. */
+HS_INLINE uint64_t hs_address_after(uint64_t address, uint64_t size)
+{
+	return address + hs_align_down(size + HS_ADDRESS_GRAIN + 7, HS_ADDRESS_GRAIN);
+}
+
+HS_INLINE void hs_put_allocated(struct hs_writer *out, struct hs_address_model *model,
+                                uint64_t address, uint64_t size)
+{
+	hs_put_varint(out, size);
+	hs_put_address(out, &model->allocated, &model->freed, address);
+	model->allocated.expected = hs_address_after(address, size);
+}
+
+HS_INLINE uint64_t hs_get_allocated(const uint8_t **next, struct hs_address_model *model,
+                                    uint64_t *size)
+{
+	*size = hs_get_varint(next);
+	uint64_t address = hs_get_address(next, &model->allocated, &model->freed);
+	model->allocated.expected = hs_address_after(address, *size);
+	return address;
+}
+
+HS_INLINE void hs_put_freed(struct hs_writer *out, struct hs_address_model *model, uint64_t address)
+{
+	hs_put_address(out, &model->freed, &model->allocated, address);
+	model->freed.expected = address;
+}
+
+HS_INLINE uint64_t hs_get_freed(const uint8_t **next, struct hs_address_model *model)
+{
+	model->freed.expected = hs_get_address(next, &model->freed, &model->allocated);
+	return model->freed.expected;
+}

@@ -1,0 +1,58 @@
+/* common/settings.h: the HEAPSCRIBE_ variables, for the library to read and `run` to set. */
+#pragma once
+
+#include "common/base.h"
+
+#define HS_VARIABLE_PREFIX "HEAPSCRIBE_"
+
+/*
+ * What the first traced process hands down: "RUN:PID:DIRECTORY", its run id in hex, its pid and its
+ * start directory. A process that lacks the variable is a first one. `run` sets "RUN:0:" so as to
+ * know its own traces by their run id; pid 0 also means that there has been no first process yet.
+ */
+#define HS_ROOT_VARIABLE HS_VARIABLE_PREFIX "ROOT"
+
+enum hs_log_level {
+	HS_LOG_QUIET,
+	HS_LOG_WARN,
+	HS_LOG_DEBUG
+};
+
+/* The strings point into the text that was parsed. */
+struct hs_settings {
+	const char *output;
+	bool follow;
+	const char *only; /* NULL: every program. */
+	uint32_t depth;
+	uint64_t sample_bytes;
+	bool mmap;
+	bool snapshot_at_exit;
+	bool contents;
+	int signal; /* 0: none. */
+	bool paused;
+	uint64_t max_size_bytes; /* 0: no limit. */
+	enum hs_log_level log;
+};
+
+struct hs_setting {
+	const char *variable;
+	const char *flag;        /* Of `run`, without the dashes. */
+	const char *placeholder; /* For the value in help; NULL for a switch. */
+	const char *default_text;
+	const char *summary;
+	const char *expected; /* Completes "It must be ...". */
+	/* Returns false, and changes nothing, for a bad value. Never calls malloc. */
+	bool (*parse)(struct hs_settings *settings, const char *value);
+};
+
+extern const struct hs_setting hs_setting_table[];
+extern const size_t hs_setting_count;
+
+struct hs_settings hs_settings_default(void);
+
+/* These ignore letter case and white space around the value. */
+
+/* 1/0, yes/no, on/off, true/false. */
+bool hs_parse_switch(const char *text, bool *value);
+/* "4096", "512K", "1.5 GiB": units are powers of 1024. */
+bool hs_parse_size(const char *text, uint64_t *bytes);

@@ -1,0 +1,45 @@
+#include "decoder/base/memory.h"
+
+#include <stdarg.h>
+#include <string.h>
+
+void hs_out_of_memory(void)
+{
+	fputs("heapscribe: error: out of memory\n"
+	      "  Decoding needs memory for each live block and each distinct stack.\n"
+	      "  Raise the limit, or record less with HEAPSCRIBE_SAMPLE or HEAPSCRIBE_DEPTH.\n",
+	      stderr);
+	exit(3);
+}
+
+static void *checked(void *block)
+{
+	if (!block)
+		hs_out_of_memory();
+	return block;
+}
+
+void *hs_alloc(size_t count, size_t item_bytes)
+{
+	return checked(calloc(HS_MAX(count, 1), item_bytes));
+}
+
+void *hs_resize(void *block, size_t count, size_t item_bytes)
+{
+	return checked(reallocarray(block, HS_MAX(count, 1), item_bytes));
+}
+
+char *hs_strdup(const char *text)
+{
+	return checked(strdup(text));
+}
+
+char *hs_format(const char *format, ...)
+{
+	char *text;
+	va_list arguments;
+	va_start(arguments, format);
+	int length = vasprintf(&text, format, arguments);
+	va_end(arguments);
+	return checked(length < 0 ? NULL : text);
+}

@@ -1,0 +1,45 @@
+/*
+ * decoder/base/memory.h: allocation that does not fail, and cleanup at the end of a scope.
+ *
+ * No command can give a right answer without its tables, so running out of memory ends the
+ * decoder with a message and status 3. Release everything here with free().
+ */
+#pragma once
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "common/base.h"
+
+_Noreturn void hs_out_of_memory(void);
+
+/* Zeroed. */
+void *hs_alloc(size_t count, size_t item_bytes) __attribute__((malloc, returns_nonnull));
+/* Does not zero what it adds. */
+void *hs_resize(void *block, size_t count, size_t item_bytes) __attribute__((returns_nonnull));
+char *hs_strdup(const char *text) __attribute__((malloc, returns_nonnull));
+char *hs_format(const char *format, ...) HS_PRINTF(1, 2) __attribute__((malloc, returns_nonnull));
+
+#define hs_new(type) ((type *)hs_alloc(1, sizeof(type)))
+
+static inline void hs_cleanup_free(void *pointer)
+{
+	free(*(void **)pointer);
+}
+
+static inline void hs_cleanup_fclose(FILE **file)
+{
+	if (*file)
+		fclose(*file);
+}
+
+static inline void hs_cleanup_close(const int *fd)
+{
+	if (*fd >= 0)
+		close(*fd);
+}
+
+#define hs_auto_free __attribute__((cleanup(hs_cleanup_free)))
+#define hs_auto_fclose __attribute__((cleanup(hs_cleanup_fclose)))
+#define hs_auto_close __attribute__((cleanup(hs_cleanup_close)))

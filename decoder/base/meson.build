@@ -1,0 +1,6 @@
+decoder_sources += files(
+  'error.c',
+  'hash_map.c',
+  'memory.c',
+  'string_pool.c',
+)

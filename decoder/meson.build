@@ -1,0 +1,15 @@
+# Each folder adds its files and the libraries that it needs.
+decoder_sources = []
+decoder_dependencies = [zstd, deflate, libm]
+
+subdir('base')
+
+decoder_library = static_library('decoder', common_sources, decoder_sources,
+  include_directories: top,
+  dependencies: decoder_dependencies,
+)
+decoder = declare_dependency(
+  link_with: decoder_library,
+  include_directories: top,
+  dependencies: decoder_dependencies,
+)
