@@ -1,0 +1,29 @@
+"""Fixtures for all system tests. harness/__init__.py shows how to write a test."""
+
+import resource
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import Tracer  # noqa: E402
+
+# Many test programs crash on purpose.
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+
+@pytest.fixture
+def tracer(tmp_path):
+    return Tracer(tmp_path)
+
+
+@pytest.fixture
+def trace(tracer):
+    """trace(command, depth=8, ...) runs a command under the library and gives a TracedRun."""
+    return tracer.run
+
+
+@pytest.fixture(scope="module")
+def module_tracer(tmp_path_factory):
+    """For a trace that the tests of one file share."""
+    return Tracer(tmp_path_factory.mktemp("shared"))
