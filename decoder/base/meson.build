@@ -2,5 +2,6 @@ decoder_sources += files(
   'error.c',
   'hash_map.c',
   'memory.c',
+  'pair_table.c',
   'string_pool.c',
 )
