@@ -40,9 +40,9 @@
 	})
 
 /* Declares `item` as a pointer to each item in turn. */
-#define hs_vector_for_each(item, vector)                         \
-	for (__typeof__((vector)->items) item = (vector)->items; \
-	     item && item < (vector)->items + (vector)->count; item++)
+#define hs_vector_for_each(item, vector)                                                           \
+	for (__auto_type item = (vector)->items; item && item < (vector)->items + (vector)->count; \
+	     item++)
 
 #define hs_vector_sort(vector, compare)                                                   \
 	do {                                                                              \
