@@ -3,6 +3,8 @@ decoder_sources = []
 decoder_dependencies = [zstd, deflate, libm]
 
 subdir('base')
+subdir('analysis')
+subdir('output')
 
 decoder_library = static_library('decoder', common_sources, decoder_sources,
   include_directories: top,
@@ -12,4 +14,11 @@ decoder = declare_dependency(
   link_with: decoder_library,
   include_directories: top,
   dependencies: decoder_dependencies,
+)
+
+subdir('cli')
+heapscribe = executable('heapscribe', cli_sources,
+  c_args: cli_arguments,
+  dependencies: decoder,
+  install: true,
 )

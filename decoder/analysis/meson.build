@@ -1,0 +1,4 @@
+decoder_sources += files(
+  'metric.c',
+  'moment.c',
+)

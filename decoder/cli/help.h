@@ -1,0 +1,10 @@
+/* decoder/cli/help.h: --help, from the tables of commands and flags. */
+#pragma once
+
+#include "decoder/cli/command.h"
+
+void hs_print_overview(const struct hs_printer *out);
+void hs_print_command_help(const struct hs_printer *out, const struct hs_command *command);
+
+/* Fails, naming the command that is most like `name`. */
+bool hs_fail_unknown_command(const char *name, struct hs_error *err);

@@ -1,0 +1,19 @@
+cli_sources = files(
+  'arguments.c',
+  'command.c',
+  'diagnostics.c',
+  'help.c',
+  'library.c',
+  'main.c',
+  'option.c',
+  'shared_options.c',
+  'suggestion.c',
+)
+
+# The way from the installed executable to the installed library, which holds when a prefix moves.
+libdir_from_bindir = run_command('realpath', '--canonicalize-missing', '--no-symlinks',
+  '--relative-to', get_option('prefix') / get_option('bindir'),
+  get_option('prefix') / get_option('libdir'),
+  check: true,
+).stdout().strip()
+cli_arguments = ['-DHS_LIBDIR_FROM_BINDIR="@0@"'.format(libdir_from_bindir)]

@@ -1,0 +1,92 @@
+#include "decoder/cli/shared_options.h"
+
+static struct hs_shared_options values;
+
+const struct hs_shared_option hs_shared_option_table[] = {
+	{ HS_TAKES_OUTPUT,
+	  { "output", 'o', "FILE", "write to this file instead of standard output",
+	    HS_OPTION_TEXT(&values.output) } },
+	{ HS_TAKES_JSON,
+	  { "json", .summary = "write JSON, one document to a line",
+	    HS_OPTION_SWITCH(&values.json) } },
+	{ HS_TAKES_TOP,
+	  { "top", 'n', "N", "show this many rows; 0 shows all, as JSON does by default",
+	    HS_OPTION_COUNT(&values.top), .given = &values.has_top } },
+	{ HS_TAKES_BY,
+	  { "by", 0, "METRIC", "what to rank by", HS_OPTION_CHOICE(&values.by, hs_metric_names),
+	    .given = &values.has_by } },
+
+	{ HS_TAKES_AT,
+	  { "at", 0, "MOMENT",
+	    "look at this moment: start, peak, end, a time such as 2.5s, or mark:NAME",
+	    HS_OPTION_MOMENT(&values.at) } },
+	{ HS_TAKES_RANGE,
+	  { "from", 0, "MOMENT",
+	    "begin at this moment: start, peak, a time such as 2.5s, or mark:NAME",
+	    HS_OPTION_MOMENT(&values.from) } },
+	{ HS_TAKES_RANGE,
+	  { "to", 0, "MOMENT", "end at this moment", HS_OPTION_MOMENT(&values.to) } },
+	{ HS_TAKES_FILTERS,
+	  { "focus", 0, "REGEX", "keep only stacks in which a function, file or module matches",
+	    HS_OPTION_LIST(&values.focus) } },
+	{ HS_TAKES_FILTERS,
+	  { "ignore", 0, "REGEX", "leave out stacks in which a function, file or module matches",
+	    HS_OPTION_LIST(&values.ignore) } },
+	{ HS_TAKES_FILTERS,
+	  { "thread", 0, "THREAD", "keep only what this thread allocated: a tid, a name or a glob",
+	    HS_OPTION_LIST(&values.threads) } },
+	{ HS_TAKES_SUPPRESSIONS,
+	  { "suppressions", 0, "FILE",
+	    "do not count what the file's leak:GLOB lines match as live or lost",
+	    HS_OPTION_LIST(&values.suppression_files) } },
+
+	{ HS_TAKES_STACKS,
+	  { "skip-wrapper", 0, "NAME", "charge this function's blocks to its caller; may be a glob",
+	    HS_OPTION_LIST(&values.wrappers) } },
+	{ HS_TAKES_STACKS,
+	  { "skip-common-wrappers",
+	    .summary = "do so for xmalloc, std::allocator and the like; in text this is on, unless "
+	               "you give --no-skip-common-wrappers",
+	    HS_OPTION_SWITCH(&values.skip_common_wrappers),
+	    .given = &values.has_skip_common_wrappers } },
+	{ HS_TAKES_STACKS,
+	  { "stack-depth", 0, "N", "in text, show this many frames of a stack; 0 shows all",
+	    HS_OPTION_COUNT(&values.frames), .given = &values.has_frames } },
+	{ HS_TAKES_STACKS,
+	  { "full-names", .summary = "in text, keep template arguments, parameters and whole paths",
+	    HS_OPTION_SWITCH(&values.full_names) } },
+
+	{ HS_TAKES_SYMBOLS,
+	  { "debug-dir", 0, "DIR", "look here too for the modules and their debug files",
+	    HS_OPTION_LIST(&values.debug_dirs) } },
+	{ HS_TAKES_SYMBOLS,
+	  { "sysroot", 0, "DIR", "look for the recorded paths under this root",
+	    HS_OPTION_TEXT(&values.sysroot) } },
+	{ HS_TAKES_SYMBOLS,
+	  { "trust-build-id",
+	    .summary = "take names from a changed file if its build-id is the same",
+	    HS_OPTION_SWITCH(&values.trust_build_id) } },
+	{ HS_TAKES_STRICT,
+	  { "strict", .summary = "exit with 1 if a module has changed or the trace is incomplete",
+	    HS_OPTION_SWITCH(&values.strict) } },
+	{ 0 },
+};
+
+const struct hs_shared_options *hs_shared_options(void)
+{
+	return &values;
+}
+
+size_t hs_top_limit(const struct hs_shared_options *options, size_t text_default)
+{
+	if (options->has_top)
+		return options->top ? options->top : SIZE_MAX;
+	return options->json ? SIZE_MAX : text_default;
+}
+
+bool hs_option_parse_moment(const struct hs_option *option, const char *value, struct hs_error *err)
+{
+	return hs_moment_parse(value, option->target) ||
+	       hs_fail(err, "It must be start, peak, end, a time such as 2.5s, 300ms or 10min, or "
+	                    "mark:NAME.");
+}

@@ -1,0 +1,7 @@
+decoder_sources += files(
+  'escape.c',
+  'file.c',
+  'json.c',
+  'printer.c',
+  'units.c',
+)
