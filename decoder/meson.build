@@ -3,6 +3,7 @@ decoder_sources = []
 decoder_dependencies = [zstd, deflate, libm]
 
 subdir('base')
+subdir('symbols')
 subdir('analysis')
 subdir('output')
 

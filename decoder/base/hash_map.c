@@ -97,6 +97,14 @@ void hs_hash_map_free(struct hs_hash_map *map)
 	*map = (struct hs_hash_map){ 0 };
 }
 
+void hs_hash_map_free_with_values(struct hs_hash_map *map)
+{
+	const struct hs_hash_entry *entry;
+	for (size_t at = 0; (entry = hs_hash_map_next(map, &at));)
+		free((void *)(uintptr_t)entry->value);
+	hs_hash_map_free(map);
+}
+
 uint64_t hs_hash_bytes(const void *bytes, size_t size)
 {
 	uint64_t hash = size;

@@ -31,6 +31,9 @@ const struct hs_hash_entry *hs_hash_map_next(const struct hs_hash_map *map, size
 
 void hs_hash_map_free(struct hs_hash_map *map);
 
+/* For a map whose values are pointers: also passes each to free(). */
+void hs_hash_map_free_with_values(struct hs_hash_map *map);
+
 uint64_t hs_hash_bytes(const void *bytes, size_t size);
 
 /* Two 32-bit ids as one key. */

@@ -28,8 +28,5 @@ const char *hs_string_pool_add_bytes(struct hs_string_pool *pool, const char *te
 
 void hs_string_pool_free(struct hs_string_pool *pool)
 {
-	const struct hs_hash_entry *entry;
-	for (size_t at = 0; (entry = hs_hash_map_next(&pool->by_hash, &at));)
-		free((void *)(uintptr_t)entry->value);
-	hs_hash_map_free(&pool->by_hash);
+	hs_hash_map_free_with_values(&pool->by_hash);
 }

@@ -1,0 +1,178 @@
+#include "decoder/symbols/dwarf/compat.h"
+
+#ifdef DW_LIBDWARF_VERSION_MAJOR
+#define IS_OLD_LIBDWARF 0
+typedef Dwarf_Unsigned section_number;
+typedef Dwarf_Small byte_order;
+typedef Dwarf_Obj_Access_Section_a section_info;
+typedef Dwarf_Obj_Access_Methods_a object_methods;
+typedef Dwarf_Obj_Access_Interface_a object_interface;
+#define LITTLE_ENDIAN_ORDER DW_END_little
+#define SECTION(member) as_##member
+#define METHOD(member) om_##member
+#define FINISH(debug) dwarf_object_finish(debug)
+#else
+#define IS_OLD_LIBDWARF 1
+typedef Dwarf_Half section_number;
+typedef Dwarf_Endianness byte_order;
+typedef Dwarf_Obj_Access_Section section_info;
+typedef Dwarf_Obj_Access_Methods object_methods;
+typedef Dwarf_Obj_Access_Interface object_interface;
+#define LITTLE_ENDIAN_ORDER DW_OBJECT_LSB
+#define SECTION(member) member
+#define METHOD(member) member
+#define FINISH(debug) dwarf_object_finish(debug, &(Dwarf_Error){ NULL })
+#endif
+
+struct hs_bytes hs_dwarf_section_contents(const struct hs_dwarf_section *section)
+{
+	struct hs_bytes rest =
+		hs_bytes_from(hs_elf_section_contents(section->source), section->offset);
+	return hs_bytes_take(&rest, section->size);
+}
+
+/* As in ELF, section 0 is empty. */
+static int get_section_info(void *object, section_number number, section_info *info, int *error)
+{
+	const struct hs_dwarf_sections *sections = object;
+	*error = 0;
+	if (number > sections->count)
+		return DW_DLV_NO_ENTRY;
+	*info = (section_info){ .SECTION(name) = "" };
+	if (number > 0) {
+		info->SECTION(name) = sections->items[number - 1].name;
+		info->SECTION(size) = sections->items[number - 1].size;
+		info->SECTION(type) = SHT_PROGBITS;
+	}
+	return DW_DLV_OK;
+}
+
+static int load_section(void *object, section_number number, Dwarf_Small **data, int *error)
+{
+	const struct hs_dwarf_sections *sections = object;
+	if (number == 0 || number > sections->count)
+		return DW_DLV_NO_ENTRY;
+	struct hs_bytes contents = hs_dwarf_section_contents(&sections->items[number - 1]);
+	*data = (Dwarf_Small *)contents.data;
+	*error = DW_DLE_ELF_SECT_ERR;
+	return contents.failed ? DW_DLV_ERROR : DW_DLV_OK;
+}
+
+static Dwarf_Unsigned get_section_count(void *object)
+{
+	return ((const struct hs_dwarf_sections *)object)->count + 1;
+}
+
+static byte_order get_byte_order(void *object)
+{
+	(void)object;
+	return LITTLE_ENDIAN_ORDER;
+}
+
+static Dwarf_Small get_word_size(void *object)
+{
+	(void)object;
+	return sizeof(uint64_t);
+}
+
+#if !IS_OLD_LIBDWARF
+/* libdwarf checks sizes against this one, so it counts the sections as decompressed. */
+static Dwarf_Unsigned get_file_size(void *object)
+{
+	const struct hs_dwarf_sections *sections = object;
+	Dwarf_Unsigned size = HS_KIB;
+	for (size_t i = 0; i < sections->count; i++)
+		size += sections->items[i].size;
+	return size;
+}
+#endif
+
+static const object_methods methods = {
+	.METHOD(get_section_info) = get_section_info,
+	.METHOD(get_byte_order) = get_byte_order,
+	.METHOD(get_length_size) = get_word_size,
+	.METHOD(get_pointer_size) = get_word_size,
+	.METHOD(get_section_count) = get_section_count,
+	.METHOD(load_section) = load_section,
+#if !IS_OLD_LIBDWARF
+	.om_get_filesize = get_file_size,
+#endif
+};
+
+Dwarf_Debug hs_libdwarf_open(struct hs_dwarf_sections *sections)
+{
+	object_interface *interface = hs_new(object_interface);
+	*interface = (object_interface){ sections, &methods };
+	sections->interface = interface;
+
+	/* We release what we are given, so libdwarf need not keep a table of it. */
+	dwarf_set_de_alloc_flag(0);
+	Dwarf_Debug debug = NULL;
+	Dwarf_Error error = NULL;
+	int status = dwarf_object_init_b(interface, NULL, NULL, DW_GROUPNUMBER_ANY, &debug, &error);
+	if (status == DW_DLV_ERROR)
+		dwarf_dealloc_error(NULL, error);
+	return status == DW_DLV_OK ? debug : NULL;
+}
+
+void hs_libdwarf_close(struct hs_dwarf_sections *sections, Dwarf_Debug debug)
+{
+	if (debug)
+		FINISH(debug);
+	free(sections->interface);
+}
+
+/* Steps over one instruction of a line program, and says whether it makes a row. */
+static bool skip_instruction(struct hs_bytes *program, struct hs_bytes operand_counts,
+                             bool *sets_file, bool *ends_sequence)
+{
+	uint64_t opcode = hs_bytes_fixed(program, 1);
+	if (opcode > operand_counts.size)
+		return true;
+	if (opcode == 0) {
+		struct hs_bytes extended = hs_bytes_take(program, hs_bytes_uleb128(program));
+		*ends_sequence = hs_bytes_fixed(&extended, 1) == DW_LNE_end_sequence;
+		return *ends_sequence;
+	}
+	if (opcode == DW_LNS_fixed_advance_pc) {
+		hs_bytes_take(program, 2);
+		return false;
+	}
+	for (uint64_t left = hs_bytes_item(&operand_counts, opcode - 1, 1); left > 0; left--)
+		hs_bytes_uleb128(program);
+	*sets_file |= opcode == DW_LNS_set_file;
+	return opcode == DW_LNS_copy;
+}
+
+/*
+ * A sequence starts in file 1, but for DWARF 5 the old libdwarf starts it in file 0, which clang
+ * also uses in earnest. Only the program itself tells which rows come before a file is set.
+ */
+bool hs_libdwarf_repair_files(struct hs_bytes table, uint32_t *files, size_t row_count)
+{
+	if (!IS_OLD_LIBDWARF)
+		return true;
+
+	uint64_t length = hs_bytes_fixed(&table, 4);
+	size_t offset_bytes = length == UINT32_MAX ? 8 : 4;
+	struct hs_bytes program =
+		hs_bytes_take(&table, offset_bytes == 8 ? hs_bytes_fixed(&table, 8) : length);
+	if (hs_bytes_fixed(&program, 2) < 5)
+		return true;
+	hs_bytes_take(&program, 2); /* The sizes of an address and a segment selector. */
+	struct hs_bytes header = hs_bytes_take(&program, hs_bytes_fixed(&program, offset_bytes));
+	hs_bytes_take(&header, 5); /* From minimum_instruction_length to line_range. */
+	struct hs_bytes operand_counts = hs_bytes_take(&header, hs_bytes_fixed(&header, 1) - 1);
+
+	size_t row = 0;
+	for (bool file_is_set = false; program.size > 0 && row < row_count;) {
+		bool ends_sequence = false;
+		if (!skip_instruction(&program, operand_counts, &file_is_set, &ends_sequence))
+			continue;
+		if (!file_is_set)
+			files[row] = 1;
+		row++;
+		file_is_set &= !ends_sequence;
+	}
+	return !operand_counts.failed && row == row_count;
+}
