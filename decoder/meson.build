@@ -3,6 +3,8 @@ decoder_sources = []
 decoder_dependencies = [zstd, deflate, libm]
 
 subdir('base')
+subdir('trace')
+subdir('replay')
 subdir('symbols')
 subdir('analysis')
 subdir('output')

@@ -10,7 +10,7 @@ enum hs_refusal {
 	HS_REFUSAL_UNREADABLE, /* The system's error. */
 	HS_REFUSAL_EMPTY,
 	HS_REFUSAL_NOT_A_TRACE,
-	HS_REFUSAL_COMPRESSED, /* With gzip, xz or bzip2. zstd is read as it is. */
+	HS_REFUSAL_COMPRESSED, /* With gzip, xz, bzip2 or lz4. zstd is read as it is. */
 	HS_REFUSAL_NEWER_VERSION,
 	HS_REFUSAL_DAMAGED_HEADER,
 };
@@ -34,6 +34,13 @@ struct hs_stored_block {
 	uint64_t offset;       /* Of the header; set whatever the status. */
 	const uint8_t *stored; /* Holds until the next block is read. */
 };
+
+/* The offset of the block that follows. */
+static inline uint64_t hs_stored_block_end(const struct hs_stored_block *block)
+{
+	return block->offset + sizeof(block->header) + block->header.padding_bytes +
+	       block->header.stored_bytes;
+}
 
 struct hs_block_reader;
 

@@ -22,6 +22,12 @@ struct hs_ending {
 	uint64_t unfinished_events;
 };
 
+/* Is something wrong with the trace itself, rather than with the process? */
+static inline bool hs_ending_is_broken(const struct hs_ending *ending)
+{
+	return ending->kind == HS_ENDING_CUT_SHORT || ending->kind == HS_ENDING_DAMAGED;
+}
+
 /* JSON's "complete": true after exit, _exit and exec. */
 static inline bool hs_ending_is_complete(const struct hs_ending *ending)
 {

@@ -1,0 +1,128 @@
+/* decoder/replay/ancestors.c: what a forked child inherited, from its ancestors' traces. */
+#include "decoder/replay/player.h"
+
+enum {
+	MAX_GENERATIONS = 256
+};
+
+static struct hs_trace *open_if_it_has_id(const char *path, uint64_t trace_id, struct hs_error *err)
+{
+	struct hs_trace *trace =
+		hs_trace_open(path, (struct hs_open_options){ .regular_only = true }, err);
+	if (!trace || hs_trace_process(trace)->trace_id == trace_id)
+		return trace;
+	hs_fail(err, "'%s' is now the trace of another process", path);
+	hs_trace_close(trace);
+	return NULL;
+}
+
+/* Where it was written, or else beside the child's, as after copying a folder. */
+static struct hs_trace *open_parent(const struct hs_trace *child, struct hs_error *err)
+{
+	const struct hs_process_record *process = hs_trace_process(child);
+	const char *recorded = process->parent_trace.bytes;
+	if (!*recorded) {
+		hs_fail(err, "its parent's trace was not written to a file");
+		return NULL;
+	}
+	struct hs_trace *parent = open_if_it_has_id(recorded, process->parent_trace_id, err);
+
+	static const char *const suffixes[] = { "", ".zst" };
+	const char *path = hs_trace_path(child);
+	for (size_t i = 0; !parent && i < HS_COUNT_OF(suffixes); i++) {
+		struct hs_error ignored;
+		hs_auto_free char *beside = hs_format("%.*s%s%s", (int)(basename(path) - path),
+		                                      path, basename(recorded), suffixes[i]);
+		parent = open_if_it_has_id(beside, process->parent_trace_id, &ignored);
+	}
+	return parent;
+}
+
+static void inherit_block(struct hs_live_block *block)
+{
+	block->inherited = true;
+	block->thread = 0;
+	block->time_us = 0;
+}
+
+static void start_descendant(struct hs_player *player, struct hs_trace *trace)
+{
+	hs_player_start_image(player, trace);
+
+	struct hs_inherited_totals *totals = &player->replay.totals.inherited;
+	hs_vector_for_each(block, &player->live.blocks) {
+		if (!block->in_use)
+			continue;
+		inherit_block(block);
+		struct hs_weight weight = hs_replay_weight(&player->replay, block);
+		totals->live.blocks += weight.blocks;
+		totals->live.bytes += weight.bytes;
+	}
+	totals->at_fork = totals->live;
+	hs_vector_for_each(entry, &player->pools.blocks)
+		inherit_block(&entry->block);
+	hs_player_inherit_mappings(player);
+}
+
+/* Plays the parent's events up to the fork. False if it does not have them all. */
+static bool play_parent(struct hs_player *player, struct hs_trace *parent,
+                        const struct hs_trace *child, struct hs_error *err)
+{
+	start_descendant(player, parent);
+	hs_trace_end_before(parent, hs_trace_process(child)->parent_stamp);
+	hs_player_play(player, parent);
+	hs_player_reattach_all(player);
+	player->ancestor_paused |= player->replay.totals.pauses > 0;
+
+	return hs_trace_reached_its_limit(parent) ||
+	       hs_fail(err, "'%s' ends before the fork", hs_trace_path(parent));
+}
+
+static bool play_ancestors(struct hs_player *player, struct hs_error *err)
+{
+	struct hs_trace *line[MAX_GENERATIONS] = { player->trace };
+	size_t count = 1;
+	bool known = true;
+	while (known && hs_trace_process(line[count - 1])->origin == HS_ORIGIN_FORK) {
+		if (count == MAX_GENERATIONS)
+			known = hs_fail(err, "it is over %d forks from its exec",
+			                MAX_GENERATIONS - 1);
+		else if ((line[count] = open_parent(line[count - 1], err)))
+			count++;
+		else
+			known = false;
+	}
+
+	while (--count > 0) {
+		/* What a trace that ends early leaves live may well have been freed by the fork. */
+		if (!play_parent(player, line[count], line[count - 1], err)) {
+			hs_player_drop_heap(player);
+			known = false;
+		}
+		hs_trace_close(line[count]);
+	}
+	return known;
+}
+
+void hs_player_start_with_inheritance(struct hs_player *player)
+{
+	struct hs_replay *replay = &player->replay;
+	if (replay->process->origin == HS_ORIGIN_FORK) {
+		const __typeof__(player->listeners) listeners = player->listeners;
+		player->listeners.count = 0;
+		struct hs_error why;
+		bool known = play_ancestors(player, &why);
+		player->listeners = listeners;
+
+		/* A second pass has nothing new to say. */
+		if (!known && replay->inheritance != HS_INHERITS_UNKNOWN)
+			hs_warn(&player->options.warner,
+			        "what '%s' inherited at its fork is not known\n"
+			        "The reason: %s\n"
+			        "Its own figures are right. Keep a run's traces in one folder to "
+			        "see the rest.",
+			        replay->path, why.message);
+		replay->inheritance = known ? HS_INHERITS_KNOWN : HS_INHERITS_UNKNOWN;
+	}
+	start_descendant(player, player->trace);
+}

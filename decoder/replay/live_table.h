@@ -1,0 +1,74 @@
+/*
+ * decoder/replay/live_table.h: the live blocks, by address.
+ *
+ * Records lie in one array and are chained from their buckets by id; id 0 means none. The record
+ * that was given back last is used first, so a program's churn stays in the processor's cache.
+ */
+#pragma once
+
+#include "decoder/base/vector.h"
+#include "decoder/replay/heap.h"
+
+struct hs_live_table {
+	HS_VECTOR(struct hs_live_block) blocks; /* By id. Taking a record may move them. */
+	uint32_t first_spare;
+	uint32_t *buckets;
+	uint64_t bucket_mask;
+	uint64_t seed;
+};
+
+void hs_live_table_init(struct hs_live_table *table);
+void hs_live_table_free(struct hs_live_table *table);
+
+/* Neighbouring blocks get neighbouring buckets, since programs tend to visit them in turn. */
+HS_INLINE uint32_t *hs_live_bucket(const struct hs_live_table *table, uint64_t address)
+{
+	uint64_t region = ((address >> 12) ^ table->seed) * 0x9e3779b97f4a7c15 >> 32;
+	return &table->buckets[(region + (address >> 4)) & table->bucket_mask];
+}
+
+/* The link that holds the block's id, or else the 0 at the end of its chain. */
+HS_INLINE uint32_t *hs_live_link(const struct hs_live_table *table, uint64_t address)
+{
+	uint32_t *link = hs_live_bucket(table, address);
+	while (*link && table->blocks.items[*link].address != address)
+		link = &table->blocks.items[*link].next;
+	return link;
+}
+
+/* Takes the block out of its chain; its record stays. Returns its id, or 0 if there is none. */
+HS_INLINE uint32_t hs_live_unlink(struct hs_live_table *table, uint64_t address)
+{
+	uint32_t *link = hs_live_link(table, address);
+	uint32_t id = *link;
+	if (hs_likely(id))
+		*link = table->blocks.items[id].next;
+	return id;
+}
+
+/* No linked block may have the same address. */
+HS_INLINE void hs_live_insert(struct hs_live_table *table, uint32_t id)
+{
+	uint32_t *bucket = hs_live_bucket(table, table->blocks.items[id].address);
+	table->blocks.items[id].next = *bucket;
+	*bucket = id;
+}
+
+uint32_t hs_live_add_record(struct hs_live_table *table);
+
+/* A record for the caller to fill in. */
+HS_INLINE uint32_t hs_live_take_record(struct hs_live_table *table)
+{
+	uint32_t id = table->first_spare;
+	if (!id)
+		return hs_live_add_record(table);
+	table->first_spare = table->blocks.items[id].next;
+	return id;
+}
+
+/* The record is in no chain, and not in use. */
+HS_INLINE void hs_live_give_back(struct hs_live_table *table, uint32_t id)
+{
+	table->blocks.items[id].next = table->first_spare;
+	table->first_spare = id;
+}

@@ -1,0 +1,13 @@
+decoder_sources += files(
+  'ancestors.c',
+  'live_table.c',
+  'mappings.c',
+  'modules.c',
+  'notes.c',
+  'play.c',
+  'pools.c',
+  'replay.c',
+  'resolver.c',
+  'sampling.c',
+  'stacks.c',
+)

@@ -1,0 +1,190 @@
+#include "decoder/replay/replay.h"
+
+#include "decoder/replay/player.h"
+
+static void tell_other_block(void *context, const struct hs_block_header *header,
+                             const void *payload)
+{
+	struct hs_player *player = context;
+	HS_TELL(player, other_block, header, payload);
+}
+
+void hs_player_start_image(struct hs_player *player, struct hs_trace *trace)
+{
+	struct hs_replay *replay = &player->replay;
+	replay->now = (struct hs_instant){ 0 };
+	replay->totals = (struct hs_totals){ 0 };
+	replay->thread = 0;
+	replay->paused = replay->ended = false;
+	replay->threads.count = 0;
+	hs_vector_push(&replay->threads, { 0 });
+	hs_modules_forget_loads(&replay->modules);
+
+	hs_resolver_start(&player->resolver, hs_trace_chains(trace));
+	hs_hash_map_free(&player->thread_by_serial);
+	hs_hash_map_free(&player->pools.last_key_by_thread);
+	player->lanes.count = 0;
+	player->next_in_batch = player->batch.count = 0;
+	player->stop_event = player->stop_time_us = UINT64_MAX;
+}
+
+void hs_player_drop_heap(struct hs_player *player)
+{
+	hs_live_table_free(&player->live);
+	hs_live_table_init(&player->live);
+	hs_pools_free(&player->pools);
+	hs_player_drop_mappings(player);
+}
+
+struct hs_replay *hs_replay_open(const char *path, struct hs_replay_options options,
+                                 struct hs_error *err)
+{
+	struct hs_trace *trace = hs_trace_open(path, options.open, err);
+	if (!trace)
+		return NULL;
+
+	struct hs_player *player = hs_new(struct hs_player);
+	struct hs_replay *replay = &player->replay;
+	replay->path = hs_trace_path(trace);
+	replay->process = hs_trace_process(trace);
+	hs_stacks_init(&replay->stacks);
+
+	player->options = options;
+	player->trace = trace;
+	player->resolver.modules = &replay->modules;
+	player->resolver.stacks = &replay->stacks;
+	hs_live_table_init(&player->live);
+	hs_player_start_image(player, trace);
+	return replay;
+}
+
+void hs_replay_close(struct hs_replay *replay)
+{
+	if (!replay)
+		return;
+	struct hs_player *player = hs_player_of(replay);
+	hs_live_table_free(&player->live);
+	hs_pools_free(&player->pools);
+	hs_player_drop_mappings(player);
+	hs_resolver_free(&player->resolver);
+	hs_hash_map_free(&player->thread_by_serial);
+	hs_vector_free(&player->lanes);
+	hs_vector_free(&player->listeners);
+	hs_trace_close(player->trace);
+
+	hs_stacks_free(&replay->stacks);
+	hs_modules_free(&replay->modules);
+	hs_vector_free(&replay->threads);
+	free(player);
+}
+
+void hs_replay_listen(struct hs_replay *replay, const struct hs_listener *listener)
+{
+	struct hs_player *player = hs_player_of(replay);
+	hs_vector_push(&player->listeners, *listener);
+	if (listener->other_block)
+		hs_trace_on_other_block(player->trace, tell_other_block, player);
+}
+
+static void finish(struct hs_player *player)
+{
+	struct hs_replay *replay = &player->replay;
+	replay->ending = *hs_trace_ending(player->trace);
+	if (replay->ending.kind != HS_ENDING_RUNNING)
+		hs_player_reattach_all(player);
+	if (replay->ending.kind == HS_ENDING_RECORDED)
+		replay->now.time_us = HS_MAX(replay->now.time_us, replay->ending.record.time_us);
+	replay->ended = true;
+	HS_TELL(player, end);
+}
+
+static bool run(struct hs_player *player, uint64_t stop_event, uint64_t stop_time_us)
+{
+	if (player->replay.ended)
+		return true;
+
+	bool begins = !player->begun;
+	if (begins)
+		hs_player_start_with_inheritance(player);
+	player->begun = true;
+	player->stop_event = stop_event;
+	player->stop_time_us = stop_time_us;
+	if (begins)
+		HS_TELL(player, begin);
+
+	if (!hs_player_play(player, player->trace))
+		return false;
+	finish(player);
+	return true;
+}
+
+bool hs_replay_run(struct hs_replay *replay)
+{
+	return run(hs_player_of(replay), UINT64_MAX, UINT64_MAX);
+}
+
+bool hs_replay_run_to_event(struct hs_replay *replay, uint64_t event)
+{
+	return run(hs_player_of(replay), event, UINT64_MAX);
+}
+
+bool hs_replay_run_to_time(struct hs_replay *replay, uint64_t time_us)
+{
+	return run(hs_player_of(replay), UINT64_MAX, time_us);
+}
+
+void hs_replay_stop(struct hs_replay *replay)
+{
+	hs_player_of(replay)->stop_event = 0;
+}
+
+bool hs_replay_follow(struct hs_replay *replay)
+{
+	if (!replay->ended || !hs_trace_follow(hs_player_of(replay)->trace))
+		return false;
+	replay->ended = false;
+	return true;
+}
+
+bool hs_replay_rewind(struct hs_replay *replay, struct hs_error *err)
+{
+	struct hs_player *player = hs_player_of(replay);
+	player->listeners.count = 0;
+	hs_trace_on_other_block(player->trace, NULL, NULL);
+	if (!hs_trace_rewind(player->trace, err))
+		return false;
+
+	player->begun = false;
+	hs_player_drop_heap(player);
+	hs_player_start_image(player, player->trace);
+	return true;
+}
+
+bool hs_replay_knows_every_block(const struct hs_replay *replay)
+{
+	return !replay->process->sample_bytes && !replay->totals.pauses &&
+	       !hs_player_of(replay)->ancestor_paused && replay->inheritance != HS_INHERITS_UNKNOWN;
+}
+
+const struct hs_live_block *hs_replay_next_block(const struct hs_replay *replay, size_t *position)
+{
+	const struct hs_live_table *live = &hs_player_of(replay)->live;
+	while (*position < live->blocks.count) {
+		const struct hs_live_block *block = &live->blocks.items[(*position)++];
+		if (block->in_use)
+			return block;
+	}
+	return NULL;
+}
+
+const struct hs_live_block *hs_replay_find_block(const struct hs_replay *replay, uint64_t address)
+{
+	const struct hs_live_table *live = &hs_player_of(replay)->live;
+	uint32_t id = *hs_live_link(live, address);
+	return id ? &live->blocks.items[id] : NULL;
+}
+
+uint32_t hs_replay_block_id(const struct hs_replay *replay, const struct hs_live_block *block)
+{
+	return (uint32_t)(block - hs_player_of(replay)->live.blocks.items);
+}

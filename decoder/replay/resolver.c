@@ -1,0 +1,71 @@
+#include "decoder/replay/resolver.h"
+
+void hs_resolver_start(struct hs_resolver *resolver, const struct hs_pair_table *chains)
+{
+	resolver->chains = chains;
+	resolver->by_chain.count = 0;
+	resolver->epoch = 1;
+	resolver->met_stray_address = false;
+}
+
+void hs_resolver_free(struct hs_resolver *resolver)
+{
+	hs_vector_free(&resolver->by_chain);
+	hs_vector_free(&resolver->path);
+}
+
+void hs_resolver_module_unloaded(struct hs_resolver *resolver)
+{
+	resolver->met_stray_address = false;
+	if (++resolver->epoch == 0)
+		hs_resolver_start(resolver, resolver->chains);
+}
+
+void hs_resolver_module_loaded(struct hs_resolver *resolver)
+{
+	if (resolver->met_stray_address)
+		hs_resolver_module_unloaded(resolver);
+}
+
+/* False for an address in the tracer's own code. */
+static bool locate(struct hs_resolver *resolver, uint64_t return_address, uint32_t *id)
+{
+	struct hs_location location = { .module = HS_NO_MODULE, .offset = return_address };
+	const struct hs_module_load *load = hs_modules_find(resolver->modules, return_address - 1);
+	if (!load)
+		resolver->met_stray_address = true;
+	else if (resolver->modules->files.items[load->module]->role == HS_MODULE_TRACER)
+		return false;
+	else
+		location = (struct hs_location){ load->module, return_address - load->bias };
+	*id = hs_location_id(resolver->stacks, location);
+	return true;
+}
+
+uint32_t hs_resolve_anew(struct hs_resolver *resolver, uint32_t chain)
+{
+	const struct hs_pair *chains = resolver->chains->pairs.items;
+	/* A chain's id is above those of the chains further out. */
+	hs_vector_at_grown(&resolver->by_chain, chain);
+	struct hs_resolution *known = resolver->by_chain.items;
+
+	if (chains[chain].owner == HS_CHAIN_OF_CALLERS) {
+		known[chain] = (struct hs_resolution){ resolver->epoch, HS_NO_LOCATION };
+		locate(resolver, chains[chain].key, &known[chain].id);
+		return known[chain].id;
+	}
+
+	for (; chain >= HS_CHAIN_ROOTS && known[chain].epoch != resolver->epoch;
+	     chain = chains[chain].owner)
+		hs_vector_push(&resolver->path, chain);
+
+	uint32_t stack = chain < HS_CHAIN_ROOTS ? chain : known[chain].id;
+	while (resolver->path.count > 0) {
+		chain = resolver->path.items[--resolver->path.count];
+		uint32_t location;
+		if (locate(resolver, chains[chain].key, &location))
+			stack = hs_stack_child(resolver->stacks, stack, location);
+		known[chain] = (struct hs_resolution){ resolver->epoch, stack };
+	}
+	return stack;
+}

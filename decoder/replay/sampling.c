@@ -1,0 +1,45 @@
+/* decoder/replay/sampling.c: what a sampled block stands for. */
+#include <math.h>
+
+#include "decoder/replay/replay.h"
+
+/* 1/p, with p as docs/format.md gives it. */
+static double scale_of(uint64_t sample_bytes, uint64_t size)
+{
+	return -1 / expm1(-(double)HS_MAX(size, 1) / (double)sample_bytes);
+}
+
+static uint64_t round_down(double value)
+{
+	return value < 0x1p63 ? (uint64_t)value : (uint64_t)1 << 63;
+}
+
+/*
+ * Weights are whole numbers, so that every sum of them is exact. Always rounding to the nearest
+ * would count a block with 1/p = 1.4 as one; rounding up for 4 dithers in 10 has no bias.
+ */
+struct hs_weight hs_sampled_weight(uint64_t sample_bytes, const struct hs_live_block *block)
+{
+	double scale = scale_of(sample_bytes, block->size);
+	double dither = (double)(hs_mix(block->dither) >> 48) / 0x1p16;
+	return (struct hs_weight){
+		.blocks = round_down(scale + dither),
+		.bytes = round_down(scale * (double)block->size + 0.5),
+	};
+}
+
+struct hs_variance hs_replay_variance(const struct hs_replay *replay,
+                                      const struct hs_live_block *block)
+{
+	if (!replay->process->sample_bytes)
+		return (struct hs_variance){ 0 };
+
+	/* Horvitz and Thompson's estimate, (1 - p) / p^2, and what the rounding adds. */
+	double scale = scale_of(replay->process->sample_bytes, block->size);
+	double sampling = scale * (scale - 1);
+	double fraction = scale - floor(scale);
+	return (struct hs_variance){
+		.blocks = sampling + fraction * (1 - fraction),
+		.bytes = sampling * (double)block->size * (double)block->size,
+	};
+}

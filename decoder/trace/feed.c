@@ -1,0 +1,143 @@
+/* decoder/trace/feed.c: deals a trace's blocks out to its lanes. */
+#include <errno.h>
+
+#include "decoder/trace/state.h"
+
+enum {
+	END_DETAIL_MAX_BYTES = 4096
+};
+
+void hs_trace_break(struct hs_trace *trace, enum hs_ending_kind kind, uint64_t offset,
+                    const char *problem)
+{
+	struct hs_ending *ending = &trace->pass.ending;
+	trace->pass.gap_rule = HS_GAP_STOP;
+	if (hs_ending_is_broken(ending))
+		return;
+	ending->kind = kind;
+	ending->offset = offset;
+	ending->problem = problem;
+}
+
+static struct hs_lane *find_lane(struct hs_trace *trace, uint32_t id)
+{
+	struct hs_pass *pass = &trace->pass;
+	bool added;
+	uint64_t *index = hs_hash_map_put(&pass->lane_by_id, id, &added);
+	if (added) {
+		*index = pass->lanes.count;
+		hs_vector_push(&pass->lanes, hs_new(struct hs_lane));
+		pass->lanes.items[*index]->id = id;
+	}
+	return pass->lanes.items[*index];
+}
+
+static uint64_t position_limit(const struct hs_trace *trace, uint32_t lane)
+{
+	if (!trace->repeats)
+		return UINT64_MAX;
+	const uint64_t *limit = hs_hash_map_find(&trace->position_limit_by_lane, lane);
+	return limit ? *limit : 0;
+}
+
+bool hs_trace_add_chunk(struct hs_trace *trace, struct hs_chunk *chunk)
+{
+	struct hs_lane *lane = find_lane(trace, chunk->header.stream);
+	uint64_t limit = position_limit(trace, lane->id);
+	if (chunk->header.position > lane->end_position) {
+		hs_chunk_free(&trace->context, chunk);
+		return lane->end_position >= limit;
+	}
+
+	bool was_waiting = hs_lane_has_bytes(lane);
+	hs_lane_append(lane, &trace->context, chunk, limit);
+	if (!was_waiting && hs_lane_has_bytes(lane))
+		hs_pass_add_waiting(&trace->pass, lane);
+	return true;
+}
+
+/* These return what is wrong with the block, or NULL. */
+
+static const char *take_events(struct hs_trace *trace, const struct hs_stored_block *block)
+{
+	if (block->header.stream >= HS_MAX_LANES)
+		return "a lane's number is out of range";
+	struct hs_chunk *chunk =
+		hs_chunk_new(&trace->context, &block->header, block->offset, block->stored);
+	return hs_trace_add_chunk(trace, chunk) ? NULL : "a block before this one is missing";
+}
+
+static const char *take_end(struct hs_trace *trace, const void *payload, size_t size)
+{
+	struct hs_end_record record;
+	struct hs_fields fields = hs_fields_reading(payload, size);
+	hs_end_record_fields(&fields, &record);
+	if (fields.failed)
+		return "the end record is malformed";
+
+	struct hs_end_record *last = &trace->pass.ending.record;
+	if (last->reason == HS_END_STOPPED)
+		return NULL;
+	record.detail.size = HS_MIN(record.detail.size, (size_t)END_DETAIL_MAX_BYTES);
+	hs_trace_keep_text(trace, &record.detail);
+	*last = record;
+	return NULL;
+}
+
+static const char *take_payload(struct hs_trace *trace, const struct hs_stored_block *block)
+{
+	const struct hs_block_header *header = &block->header;
+	bool is_end = header->kind == HS_BLOCK_END;
+	if (!is_end && (!trace->other_block_handler || header->coding > HS_CODING_MAPPED))
+		return NULL;
+
+	hs_auto_free uint8_t *payload = hs_resize(NULL, header->plain_bytes, 1);
+	if (!hs_block_reader_unpack(trace->context.reader, header, block->stored, payload))
+		return "a block does not decompress";
+	if (is_end)
+		return take_end(trace, payload, header->plain_bytes);
+	trace->other_block_handler(trace->other_block_context, header, payload);
+	return NULL;
+}
+
+static const char *take_block(struct hs_trace *trace, const struct hs_stored_block *block)
+{
+	if (trace->context.held_bytes > HS_MAX_HELD_BYTES)
+		return HS_TOO_MUCH_HELD;
+
+	switch (block->header.kind) {
+	case HS_BLOCK_PROCESS:
+		return block->offset == sizeof(struct hs_file_header) ? NULL
+		                                                      : "a second process begins";
+	case HS_BLOCK_EVENTS:
+		return take_events(trace, block);
+	case HS_BLOCK_LIVE:
+		hs_trace_take_live_block(trace, block);
+		return NULL;
+	case HS_BLOCK_WATERMARK:
+		trace->pass.watermark = HS_MAX(trace->pass.watermark, block->header.position);
+		return NULL;
+	case HS_BLOCK_CONTROL:
+		return NULL;
+	default:
+		return take_payload(trace, block);
+	}
+}
+
+enum hs_block_status hs_trace_feed(struct hs_trace *trace)
+{
+	struct hs_stored_block block;
+	enum hs_block_status status = hs_block_reader_next(trace->context.reader, &block);
+	if (status == HS_BLOCK_NO_MORE || status == HS_BLOCK_CUT)
+		return status;
+
+	const char *problem = status == HS_BLOCK_READ      ? take_block(trace, &block)
+	                      : status == HS_BLOCK_DAMAGED ? "a checksum is wrong"
+	                                                   : strerror(errno);
+	if (problem) {
+		hs_trace_break(trace, HS_ENDING_DAMAGED, block.offset, problem);
+		return HS_BLOCK_DAMAGED;
+	}
+	trace->pass.offset = hs_stored_block_end(&block);
+	return HS_BLOCK_READ;
+}

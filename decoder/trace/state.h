@@ -1,0 +1,102 @@
+/*
+ * decoder/trace/state.h: what the parts of the reader share.
+ *
+ * feed.c deals blocks out to the lanes, tail.c adds the LIVE blocks when the input ends and judges
+ * how it ended, and merge.c takes the lanes' events in order.
+ */
+#pragma once
+
+#include "decoder/base/hash_map.h"
+#include "decoder/trace/lane.h"
+
+/* Of events that wait for their turn. A real trace needs a few MiB, plus a buffer per thread. */
+#define HS_MAX_HELD_BYTES ((uint64_t)2 << 30)
+#define HS_TOO_MUCH_HELD "more than 2 GiB of events wait for earlier ones"
+
+/* What may be done about a stamp that no lane has. */
+enum hs_gap_rule {
+	HS_GAP_READ_ON,       /* The input has not ended. */
+	HS_GAP_STOP,          /* It may be in blocks that were lost or not read. */
+	HS_GAP_JUDGE,         /* The input looks whole: see how many are missing. */
+	HS_GAP_PASS,          /* Its thread died inside a hook. */
+	HS_GAP_PASS_TO_NOTED, /* The file is changing: go on until the lanes' noted positions. */
+};
+
+struct hs_waiting_lane {
+	uint64_t stamp; /* Its next event has at least this one. */
+	struct hs_lane *lane;
+};
+
+struct hs_live_place {
+	uint64_t block_offset;
+	uint64_t payload_offset;
+	uint32_t payload_bytes;
+};
+
+/* One reading of the trace, from its first event on. */
+struct hs_pass {
+	HS_VECTOR(struct hs_lane *) lanes;
+	struct hs_hash_map lane_by_id;
+	HS_VECTOR(struct hs_waiting_lane) waiting; /* A heap, with the lowest stamp first. */
+	uint64_t last_stamp;                       /* The greatest that has been taken. */
+	uint64_t watermark;
+	/* While the watermark is below this, an event that was passed over may still arrive. */
+	uint64_t unsettled_below;
+	enum hs_gap_rule gap_rule;
+	size_t lanes_before_noted;
+	bool done;
+
+	uint64_t offset;      /* Of the next block. */
+	uint64_t offset_goal; /* A file's size when reading began. */
+	HS_VECTOR(struct hs_live_place) live_places;
+	HS_VECTOR(struct hs_chunk *) live_copies;
+	bool has_bad_live_block;
+	uint64_t bad_live_offset;
+	struct hs_ending ending;
+};
+
+struct hs_trace {
+	char *path;
+	struct hs_input *input;
+	struct hs_process_record process;
+	HS_VECTOR(char *) texts;
+	struct hs_lane_context context;
+	struct hs_pass pass;
+
+	uint64_t stamp_limit;
+	hs_block_handler *other_block_handler;
+	void *other_block_context;
+
+	/* After a rewind, the lanes end where they did before, although the file may have grown. */
+	bool repeats;
+	struct hs_hash_map position_limit_by_lane;
+	struct hs_ending first_ending;
+};
+
+/* trace.c */
+
+/* Points `text` to a copy that ends with a NUL and lives as long as the trace. */
+void hs_trace_keep_text(struct hs_trace *trace, struct hs_text *text);
+
+/* feed.c */
+
+/* Reads a block and deals with it. At damage, it has called hs_trace_break(). */
+enum hs_block_status hs_trace_feed(struct hs_trace *trace);
+/* Takes over `chunk`. False if bytes are missing between the lane's end and it. */
+bool hs_trace_add_chunk(struct hs_trace *trace, struct hs_chunk *chunk);
+/* Ends the input here. The first problem is the one that is told. */
+void hs_trace_break(struct hs_trace *trace, enum hs_ending_kind kind, uint64_t offset,
+                    const char *problem);
+
+/* tail.c */
+
+void hs_trace_take_live_block(struct hs_trace *trace, const struct hs_stored_block *block);
+/* Reads a block. If the input ends, sets the ending and another gap rule. */
+void hs_trace_read_on(struct hs_trace *trace);
+/* Turns HS_GAP_JUDGE into HS_GAP_PASS or HS_GAP_STOP. */
+void hs_trace_judge_gaps(struct hs_trace *trace);
+
+/* merge.c */
+
+/* For a lane that had no bytes, and has now. */
+void hs_pass_add_waiting(struct hs_pass *pass, struct hs_lane *lane);

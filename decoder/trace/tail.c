@@ -1,0 +1,256 @@
+/* decoder/trace/tail.c: the end of the input: the LIVE blocks, and whether anything is missing. */
+#include <sched.h>
+
+#include "decoder/trace/input.h"
+#include "decoder/trace/state.h"
+
+enum {
+	/* A LIVE block fails its check only if it is reused during the moment of our read. */
+	LIVE_READ_ATTEMPTS = 50,
+	/* A reader that has fallen this far behind stops, for it might never catch up. */
+	MAX_LAG_BYTES = 32 << 20,
+	/* A thread that dies inside realloc has taken two stamps. */
+	STAMPS_PER_DYING_THREAD = 2,
+};
+
+/* False if its check fails. */
+static bool copy_live_records(struct hs_trace *trace, uint64_t offset, const uint8_t *payload,
+                              size_t payload_bytes)
+{
+	uint32_t size;
+	if (!hs_live_buffer_check(payload, payload_bytes, &size))
+		return false;
+	struct hs_live_buffer head;
+	memcpy(&head, payload, sizeof(head));
+	if (head.published == 0)
+		return true;
+	if (head.lane >= HS_MAX_LANES)
+		return false;
+
+	const struct hs_block_header header = { .stream = head.lane,
+		                                .position = head.position,
+		                                .stored_bytes = size,
+		                                .plain_bytes = size };
+	hs_vector_push(&trace->pass.live_copies,
+	               hs_chunk_new(&trace->context, &header, offset, payload + sizeof(head)));
+	return true;
+}
+
+static void note_bad_live_block(struct hs_pass *pass, uint64_t offset)
+{
+	if (!pass->has_bad_live_block)
+		pass->bad_live_offset = offset;
+	pass->has_bad_live_block = true;
+}
+
+void hs_trace_take_live_block(struct hs_trace *trace, const struct hs_stored_block *block)
+{
+	uint32_t size = block->header.stored_bytes;
+	hs_vector_push(&trace->pass.live_places,
+	               { .block_offset = block->offset,
+	                 .payload_offset = hs_stored_block_end(block) - size,
+	                 .payload_bytes = size });
+
+	/* A file's are read when they are needed, and may have changed by then. */
+	if (!hs_input_is_file(trace->input) &&
+	    !copy_live_records(trace, block->offset, block->stored, size))
+		note_bad_live_block(&trace->pass, block->offset);
+}
+
+/* The length comes first: the records below it were complete before it was published. */
+static bool read_live_block(struct hs_trace *trace, const struct hs_live_place *place)
+{
+	struct hs_live_buffer head;
+	if (place->payload_bytes < sizeof(head) ||
+	    hs_input_read(trace->input, place->payload_offset, &head, sizeof(head)) !=
+	            HS_BLOCK_READ)
+		return false;
+	uint32_t size = (uint32_t)head.published;
+	if (size > place->payload_bytes - sizeof(head))
+		return false;
+
+	hs_auto_free uint8_t *payload = hs_resize(NULL, sizeof(head) + size, 1);
+	memcpy(payload, &head, sizeof(head));
+	if (hs_input_read(trace->input, place->payload_offset + sizeof(head),
+	                  payload + sizeof(head), size) != HS_BLOCK_READ)
+		return false;
+	return copy_live_records(trace, place->block_offset, payload, sizeof(head) + size);
+}
+
+static void read_live_blocks(struct hs_trace *trace)
+{
+	hs_vector_for_each(place, &trace->pass.live_places) {
+		for (int attempt = 1; !read_live_block(trace, place); attempt++) {
+			if (attempt == LIVE_READ_ATTEMPTS) {
+				note_bad_live_block(&trace->pass, place->block_offset);
+				return;
+			}
+			sched_yield();
+		}
+	}
+}
+
+static int compare_positions(const void *left, const void *right)
+{
+	uint64_t a = (*(struct hs_chunk *const *)left)->header.position;
+	uint64_t b = (*(struct hs_chunk *const *)right)->header.position;
+	return (a > b) - (a < b);
+}
+
+static void add_live_copies(struct hs_trace *trace)
+{
+	struct hs_pass *pass = &trace->pass;
+	hs_vector_sort(&pass->live_copies, compare_positions);
+	hs_vector_for_each(copy, &pass->live_copies) {
+		if (!hs_trace_add_chunk(trace, *copy))
+			hs_trace_break(trace, HS_ENDING_CUT_SHORT, pass->offset,
+			               "its last blocks are missing");
+	}
+	pass->live_copies.count = 0;
+}
+
+/* Reads a file's LIVE blocks, and then the blocks that have been appended. */
+static void look_at_file(struct hs_trace *trace)
+{
+	read_live_blocks(trace);
+	uint64_t size = hs_input_size(trace->input);
+	while (trace->pass.offset < size && hs_trace_feed(trace) == HS_BLOCK_READ)
+		continue;
+	add_live_copies(trace);
+}
+
+/* As docs/format.md, "Reading in order", has it. Says whether the file was seen to change. */
+static bool look_at_file_twice(struct hs_trace *trace)
+{
+	struct hs_pass *pass = &trace->pass;
+	look_at_file(trace);
+	if (pass->gap_rule != HS_GAP_READ_ON)
+		return false;
+
+	pass->lanes_before_noted = 0;
+	hs_vector_for_each(lane, &pass->lanes) {
+		(*lane)->noted_position = (*lane)->end_position;
+		pass->lanes_before_noted += hs_lane_has_bytes(*lane);
+	}
+	look_at_file(trace);
+
+	hs_vector_for_each(lane, &pass->lanes) {
+		if ((*lane)->end_position != (*lane)->noted_position)
+			return true;
+	}
+	return false;
+}
+
+static void end_input(struct hs_trace *trace, enum hs_ending_kind kind, enum hs_gap_rule rule)
+{
+	trace->pass.ending.kind = kind;
+	trace->pass.ending.offset = trace->pass.offset;
+	trace->pass.gap_rule = rule;
+}
+
+static void finish(struct hs_trace *trace, bool ends_inside_block)
+{
+	struct hs_pass *pass = &trace->pass;
+	bool is_file = hs_input_is_file(trace->input);
+	bool has_live_blocks = pass->live_places.count > 0;
+
+	/* Asked first: what is read after "no" is final. A pipe ends when its writer does. */
+	bool running = (is_file || has_live_blocks) && hs_process_is_running(&trace->process);
+	bool changing = false;
+	if (is_file) {
+		changing = look_at_file_twice(trace);
+		ends_inside_block = pass->offset < hs_input_size(trace->input);
+	} else {
+		add_live_copies(trace);
+	}
+	if (pass->has_bad_live_block)
+		hs_trace_break(trace, HS_ENDING_DAMAGED, pass->bad_live_offset,
+		               "the check of a thread's newest events fails");
+	if (pass->gap_rule != HS_GAP_READ_ON)
+		return;
+
+	enum hs_gap_rule rule = changing ? HS_GAP_PASS_TO_NOTED : HS_GAP_JUDGE;
+	uint32_t reason = pass->ending.record.reason;
+	if (reason == HS_END_NONE && (running || changing)) {
+		end_input(trace, HS_ENDING_RUNNING, rule);
+	} else if (ends_inside_block && !running && reason != HS_END_STOPPED) {
+		hs_trace_break(trace, HS_ENDING_CUT_SHORT, pass->offset, "it ends inside a block");
+		/* A kill during a write leaves this, and the LIVE blocks then have the rest. */
+		if (has_live_blocks && trace->process.dense_stamps)
+			pass->gap_rule = HS_GAP_JUDGE;
+	} else {
+		end_input(trace, reason == HS_END_NONE ? HS_ENDING_LACKING : HS_ENDING_RECORDED,
+		          rule);
+	}
+}
+
+/* Has a running process written much more than there was when reading began? */
+static bool has_fallen_behind(struct hs_trace *trace)
+{
+	struct hs_pass *pass = &trace->pass;
+	return hs_input_is_file(trace->input) && !trace->repeats &&
+	       trace->stamp_limit == UINT64_MAX &&
+	       pass->offset > pass->offset_goal + MAX_LAG_BYTES &&
+	       hs_process_is_running(&trace->process);
+}
+
+void hs_trace_read_on(struct hs_trace *trace)
+{
+	if (has_fallen_behind(trace)) {
+		end_input(trace, HS_ENDING_RUNNING, HS_GAP_STOP);
+		return;
+	}
+	enum hs_block_status status = hs_trace_feed(trace);
+	if (status == HS_BLOCK_NO_MORE || status == HS_BLOCK_CUT)
+		finish(trace, status == HS_BLOCK_CUT);
+}
+
+/* The most stamps that can be missing although no block is. */
+static uint64_t excusable_gaps(const struct hs_trace *trace)
+{
+	const struct hs_pass *pass = &trace->pass;
+	return STAMPS_PER_DYING_THREAD * HS_MAX(pass->lanes.count, pass->live_places.count);
+}
+
+static uint64_t count_gaps(struct hs_trace *trace)
+{
+	struct hs_pass *pass = &trace->pass;
+	uint64_t events = 0, last_stamp = pass->last_stamp;
+	hs_vector_for_each(waiting, &pass->waiting) {
+		uint64_t stamp = hs_lane_survey(waiting->lane, &trace->context, &events);
+		last_stamp = HS_MAX(last_stamp, stamp);
+	}
+	uint64_t stamps = last_stamp - pass->last_stamp;
+	return stamps - HS_MIN(events, stamps);
+}
+
+void hs_trace_judge_gaps(struct hs_trace *trace)
+{
+	struct hs_pass *pass = &trace->pass;
+	pass->gap_rule = HS_GAP_PASS;
+	if (!trace->process.dense_stamps || trace->repeats)
+		return;
+
+	/* Without LIVE blocks, a process that had no orderly end has lost its last buffers. */
+	bool lost_buffers = pass->live_places.count == 0 && !hs_ending_is_complete(&pass->ending);
+	uint64_t gaps = count_gaps(trace);
+	if (!lost_buffers && gaps <= excusable_gaps(trace))
+		pass->ending.unfinished_events = gaps;
+	else if (lost_buffers || pass->ending.kind == HS_ENDING_RUNNING ||
+	         pass->ending.record.reason == HS_END_STOPPED)
+		pass->gap_rule = HS_GAP_STOP;
+	else
+		hs_trace_break(trace, HS_ENDING_CUT_SHORT, pass->offset,
+		               "some of its last events are missing");
+}
+
+bool hs_trace_reached_its_limit(const struct hs_trace *trace)
+{
+	const struct hs_pass *pass = &trace->pass;
+	if (pass->last_stamp + 1 >= trace->stamp_limit)
+		return true;
+	if (hs_ending_is_broken(&pass->ending) || pass->ending.record.reason == HS_END_STOPPED)
+		return false;
+	return !trace->process.dense_stamps ||
+	       pass->last_stamp + 1 + excusable_gaps(trace) >= trace->stamp_limit;
+}

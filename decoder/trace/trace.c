@@ -1,0 +1,195 @@
+#include "decoder/trace/trace.h"
+
+#include <errno.h>
+
+#include "decoder/trace/input.h"
+#include "decoder/trace/state.h"
+
+void hs_trace_keep_text(struct hs_trace *trace, struct hs_text *text)
+{
+	char *copy = memcpy(hs_alloc(text->size + 1, 1), text->bytes, text->size);
+	hs_vector_push(&trace->texts, copy);
+	text->bytes = copy;
+}
+
+static bool parse_process(struct hs_trace *trace, const struct hs_stored_block *block)
+{
+	hs_auto_free uint8_t *payload = hs_alloc(block->header.plain_bytes, 1);
+	if (block->header.kind != HS_BLOCK_PROCESS ||
+	    !hs_block_reader_unpack(trace->context.reader, &block->header, block->stored, payload))
+		return false;
+
+	struct hs_process_record *process = &trace->process;
+	struct hs_fields fields = hs_fields_reading(payload, block->header.plain_bytes);
+	hs_process_record_fields(&fields, process);
+
+	struct hs_text *texts[] = { &process->boot_id,        &process->host,
+		                    &process->tracer_version, &process->executable,
+		                    &process->arguments,      &process->directory,
+		                    &process->allocator,      &process->parent_trace };
+	for (size_t i = 0; i < HS_COUNT_OF(texts); i++)
+		hs_trace_keep_text(trace, texts[i]);
+	return !fields.failed;
+}
+
+static enum hs_refusal read_process(struct hs_trace *trace, struct hs_error *err)
+{
+	struct hs_stored_block block;
+	enum hs_block_status status = hs_block_reader_next(trace->context.reader, &block);
+	if (status == HS_BLOCK_READ && parse_process(trace, &block)) {
+		trace->pass.offset = hs_stored_block_end(&block);
+		return HS_REFUSAL_NONE;
+	}
+	if (status == HS_BLOCK_READ_ERROR) {
+		hs_fail(err, "cannot read '%s': %s", trace->path, strerror(errno));
+		return HS_REFUSAL_UNREADABLE;
+	}
+	bool is_cut = status == HS_BLOCK_NO_MORE || status == HS_BLOCK_CUT;
+	hs_fail(err,
+	        "'%s' has a damaged header\n"
+	        "The block that describes the process is %s. If it is a copy, copy it again.",
+	        trace->path, is_cut ? "cut short" : "not intact");
+	return HS_REFUSAL_DAMAGED_HEADER;
+}
+
+static void begin_pass(struct hs_trace *trace)
+{
+	trace->context.time_us = 0;
+	trace->pass.ending.record.detail = hs_text_of(NULL);
+	trace->pass.offset_goal = hs_input_size(trace->input);
+}
+
+static void drop_pass(struct hs_trace *trace)
+{
+	struct hs_pass *pass = &trace->pass;
+	hs_vector_for_each(lane, &pass->lanes)
+		hs_lane_free(*lane, &trace->context);
+	hs_vector_for_each(copy, &pass->live_copies)
+		hs_chunk_free(&trace->context, *copy);
+	hs_vector_free(&pass->lanes);
+	hs_vector_free(&pass->waiting);
+	hs_vector_free(&pass->live_places);
+	hs_vector_free(&pass->live_copies);
+	hs_hash_map_free(&pass->lane_by_id);
+	*pass = (struct hs_pass){ 0 };
+}
+
+struct hs_trace *hs_trace_open(const char *path, struct hs_open_options options,
+                               struct hs_error *err)
+{
+	struct hs_block_reader *reader = hs_block_reader_open(path, options, err);
+	if (!reader)
+		return NULL;
+
+	struct hs_trace *trace = hs_new(struct hs_trace);
+	trace->path = hs_strdup(path);
+	trace->input = hs_block_reader_input(reader);
+	trace->context.reader = reader;
+	trace->stamp_limit = UINT64_MAX;
+
+	enum hs_refusal refusal = read_process(trace, err);
+	if (options.refusal)
+		*options.refusal = refusal;
+	if (refusal != HS_REFUSAL_NONE) {
+		hs_trace_close(trace);
+		return NULL;
+	}
+	for (uint32_t root = 0; root < HS_CHAIN_ROOTS; root++)
+		hs_pair_table_id(&trace->context.chains, UINT32_MAX, root);
+	begin_pass(trace);
+	return trace;
+}
+
+void hs_trace_close(struct hs_trace *trace)
+{
+	if (!trace)
+		return;
+	drop_pass(trace);
+	hs_hash_map_free(&trace->position_limit_by_lane);
+	hs_pair_table_free(&trace->context.chains);
+	hs_block_reader_close(trace->context.reader);
+	hs_vector_for_each(text, &trace->texts)
+		free(*text);
+	hs_vector_free(&trace->texts);
+	free(trace->path);
+	free(trace);
+}
+
+/* A lane's bytes never change, so the same length of each gives the same events. */
+static void remember_extent(struct hs_trace *trace)
+{
+	hs_auto_free struct hs_batch *unread = hs_new(struct hs_batch);
+	while (hs_trace_read(trace, unread))
+		continue;
+
+	hs_vector_for_each(lane, &trace->pass.lanes)
+		*hs_hash_map_put(&trace->position_limit_by_lane, (*lane)->id, NULL) =
+			hs_lane_position(*lane);
+	trace->first_ending = trace->pass.ending;
+	trace->repeats = true;
+}
+
+bool hs_trace_rewind(struct hs_trace *trace, struct hs_error *err)
+{
+	bool input_ended = trace->pass.gap_rule != HS_GAP_READ_ON;
+	bool may_grow = !hs_ending_is_broken(&trace->pass.ending) && hs_input_is_file(trace->input);
+	if (input_ended && may_grow && !trace->repeats)
+		remember_extent(trace);
+
+	if (!hs_block_reader_rewind(trace->context.reader, err))
+		return false;
+	drop_pass(trace);
+	begin_pass(trace);
+	return true;
+}
+
+bool hs_trace_follow(struct hs_trace *trace)
+{
+	struct hs_pass *pass = &trace->pass;
+	if (!pass->done || pass->ending.kind != HS_ENDING_RUNNING || trace->repeats ||
+	    !hs_input_is_file(trace->input))
+		return false;
+	pass->done = false;
+	pass->gap_rule = HS_GAP_READ_ON;
+	pass->unsettled_below = pass->last_stamp;
+	pass->offset_goal = hs_input_size(trace->input);
+	return true;
+}
+
+const char *hs_trace_path(const struct hs_trace *trace)
+{
+	return trace->path;
+}
+
+const struct hs_process_record *hs_trace_process(const struct hs_trace *trace)
+{
+	return &trace->process;
+}
+
+const struct hs_ending *hs_trace_ending(const struct hs_trace *trace)
+{
+	return trace->repeats && !hs_ending_is_broken(&trace->pass.ending) ? &trace->first_ending
+	                                                                   : &trace->pass.ending;
+}
+
+const struct hs_pair_table *hs_trace_chains(const struct hs_trace *trace)
+{
+	return &trace->context.chains;
+}
+
+void hs_trace_on_other_block(struct hs_trace *trace, hs_block_handler *handler, void *context)
+{
+	trace->other_block_handler = handler;
+	trace->other_block_context = context;
+}
+
+void hs_trace_end_before(struct hs_trace *trace, uint64_t stamp)
+{
+	trace->stamp_limit = stamp;
+}
+
+void hs_trace_progress(const struct hs_trace *trace, uint64_t *read_bytes, uint64_t *total_bytes)
+{
+	*read_bytes = hs_input_read_bytes(trace->input);
+	*total_bytes = hs_input_size(trace->input);
+}
