@@ -21,6 +21,7 @@ decoder_sources += files(
   'dwarf/compat.c',
   'dwarf/debug_info.c',
   'dwarf/file.c',
+  'dwarf/line_program.c',
   'dwarf/lines.c',
   'dwarf/names.c',
   'dwarf/ranges.c',

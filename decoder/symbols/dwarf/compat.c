@@ -1,7 +1,6 @@
 #include "decoder/symbols/dwarf/compat.h"
 
 #ifdef DW_LIBDWARF_VERSION_MAJOR
-#define IS_OLD_LIBDWARF 0
 typedef Dwarf_Unsigned section_number;
 typedef Dwarf_Small byte_order;
 typedef Dwarf_Obj_Access_Section_a section_info;
@@ -12,7 +11,6 @@ typedef Dwarf_Obj_Access_Interface_a object_interface;
 #define METHOD(member) om_##member
 #define FINISH(debug) dwarf_object_finish(debug)
 #else
-#define IS_OLD_LIBDWARF 1
 typedef Dwarf_Half section_number;
 typedef Dwarf_Endianness byte_order;
 typedef Dwarf_Obj_Access_Section section_info;
@@ -75,7 +73,7 @@ static Dwarf_Small get_word_size(void *object)
 	return sizeof(uint64_t);
 }
 
-#if !IS_OLD_LIBDWARF
+#ifdef DW_LIBDWARF_VERSION_MAJOR
 /* libdwarf checks sizes against this one, so it counts the sections as decompressed. */
 static Dwarf_Unsigned get_file_size(void *object)
 {
@@ -94,7 +92,7 @@ static const object_methods methods = {
 	.METHOD(get_pointer_size) = get_word_size,
 	.METHOD(get_section_count) = get_section_count,
 	.METHOD(load_section) = load_section,
-#if !IS_OLD_LIBDWARF
+#ifdef DW_LIBDWARF_VERSION_MAJOR
 	.om_get_filesize = get_file_size,
 #endif
 };
@@ -120,59 +118,4 @@ void hs_libdwarf_close(struct hs_dwarf_sections *sections, Dwarf_Debug debug)
 	if (debug)
 		FINISH(debug);
 	free(sections->interface);
-}
-
-/* Steps over one instruction of a line program, and says whether it makes a row. */
-static bool skip_instruction(struct hs_bytes *program, struct hs_bytes operand_counts,
-                             bool *sets_file, bool *ends_sequence)
-{
-	uint64_t opcode = hs_bytes_fixed(program, 1);
-	if (opcode > operand_counts.size)
-		return true;
-	if (opcode == 0) {
-		struct hs_bytes extended = hs_bytes_take(program, hs_bytes_uleb128(program));
-		*ends_sequence = hs_bytes_fixed(&extended, 1) == DW_LNE_end_sequence;
-		return *ends_sequence;
-	}
-	if (opcode == DW_LNS_fixed_advance_pc) {
-		hs_bytes_take(program, 2);
-		return false;
-	}
-	for (uint64_t left = hs_bytes_item(&operand_counts, opcode - 1, 1); left > 0; left--)
-		hs_bytes_uleb128(program);
-	*sets_file |= opcode == DW_LNS_set_file;
-	return opcode == DW_LNS_copy;
-}
-
-/*
- * A sequence starts in file 1, but for DWARF 5 the old libdwarf starts it in file 0, which clang
- * also uses in earnest. Only the program itself tells which rows come before a file is set.
- */
-bool hs_libdwarf_repair_files(struct hs_bytes table, uint32_t *files, size_t row_count)
-{
-	if (!IS_OLD_LIBDWARF)
-		return true;
-
-	uint64_t length = hs_bytes_fixed(&table, 4);
-	size_t offset_bytes = length == UINT32_MAX ? 8 : 4;
-	struct hs_bytes program =
-		hs_bytes_take(&table, offset_bytes == 8 ? hs_bytes_fixed(&table, 8) : length);
-	if (hs_bytes_fixed(&program, 2) < 5)
-		return true;
-	hs_bytes_take(&program, 2); /* The sizes of an address and a segment selector. */
-	struct hs_bytes header = hs_bytes_take(&program, hs_bytes_fixed(&program, offset_bytes));
-	hs_bytes_take(&header, 5); /* From minimum_instruction_length to line_range. */
-	struct hs_bytes operand_counts = hs_bytes_take(&header, hs_bytes_fixed(&header, 1) - 1);
-
-	size_t row = 0;
-	for (bool file_is_set = false; program.size > 0 && row < row_count;) {
-		bool ends_sequence = false;
-		if (!skip_instruction(&program, operand_counts, &file_is_set, &ends_sequence))
-			continue;
-		if (!file_is_set)
-			files[row] = 1;
-		row++;
-		file_is_set &= !ends_sequence;
-	}
-	return !operand_counts.failed && row == row_count;
 }

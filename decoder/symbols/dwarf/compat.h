@@ -41,9 +41,3 @@ struct hs_bytes hs_dwarf_section_contents(const struct hs_dwarf_section *section
 /* NULL on failure. Either way the caller owes hs_libdwarf_close(). */
 Dwarf_Debug hs_libdwarf_open(struct hs_dwarf_sections *sections);
 void hs_libdwarf_close(struct hs_dwarf_sections *sections, Dwarf_Debug debug);
-
-/*
- * Corrects the file numbers that libdwarf gave for the rows of the line table at the start of
- * `table`. Returns false if they cannot be trusted.
- */
-bool hs_libdwarf_repair_files(struct hs_bytes table, uint32_t *files, size_t row_count);

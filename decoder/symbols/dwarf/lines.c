@@ -1,5 +1,6 @@
 #include "decoder/symbols/dwarf/lines.h"
 
+#include "decoder/symbols/dwarf/line_program.h"
 #include "decoder/symbols/paths.h"
 
 struct reader {
@@ -47,22 +48,6 @@ static void read_files(const struct reader *reader, struct hs_line_table *table)
 		*hs_vector_at_grown(&table->files, (size_t)number) = read_file_name(reader, number);
 }
 
-static bool read_file_numbers(const struct reader *reader, struct hs_die root, Dwarf_Line *lines,
-                              size_t count, uint32_t *numbers)
-{
-	struct hs_dwarf_file *file = reader->file;
-	for (size_t i = 0; i < count; i++) {
-		Dwarf_Unsigned number;
-		if (!hs_dwarf_ok(file, dwarf_line_srcfileno(lines[i], &number, &file->error)))
-			return false;
-		numbers[i] = (uint32_t)number;
-	}
-	struct hs_bytes program = hs_bytes_from(hs_dwarf_file_section(file, ".debug_line"),
-	                                        hs_die_number(root, DW_AT_stmt_list).value);
-	return hs_libdwarf_repair_files(program, numbers, count) ||
-	       hs_dwarf_fail(file->context, "a line table is damaged");
-}
-
 static void end_sequence(const struct reader *reader, struct hs_line_table *table, size_t first)
 {
 	size_t last = table->rows.count - 1;
@@ -83,21 +68,24 @@ static void read_rows(const struct reader *reader, struct hs_die root, struct hs
 	                                                       &file->error)) ||
 	    count <= 0 || count > UINT32_MAX)
 		return;
-	hs_auto_free uint32_t *files = hs_alloc((size_t)count, sizeof(*files));
-	if (!read_file_numbers(reader, root, lines, (size_t)count, files))
-		return;
 
+	struct hs_line_program program = hs_line_program_at(hs_bytes_from(
+		hs_dwarf_file_section(file, ".debug_line"), hs_die_number(root, DW_AT_stmt_list).value));
 	for (size_t i = 0, first = 0; i < (size_t)count; i++) {
 		Dwarf_Addr address;
-		Dwarf_Unsigned line;
-		Dwarf_Bool is_end;
+		Dwarf_Unsigned line, number;
+		if (!hs_line_program_next_row(&program)) {
+			hs_dwarf_fail(file->context, "a line table is damaged");
+			return;
+		}
 		if (!hs_dwarf_ok(file, dwarf_lineaddr(lines[i], &address, &file->error)) ||
 		    !hs_dwarf_ok(file, dwarf_lineno(lines[i], &line, &file->error)) ||
-		    !hs_dwarf_ok(file, dwarf_lineendsequence(lines[i], &is_end, &file->error)))
+		    !hs_dwarf_ok(file, dwarf_line_srcfileno(lines[i], &number, &file->error)))
 			return;
-		hs_vector_push(&table->rows,
-		               { .address = address, .file = files[i], .line = (uint32_t)line });
-		if (is_end) {
+		hs_vector_push(&table->rows, { .address = address,
+		                               .file = program.has_set_file ? (uint32_t)number : 1,
+		                               .line = (uint32_t)line });
+		if (program.ends_sequence) {
 			end_sequence(reader, table, first);
 			first = table->rows.count;
 		}

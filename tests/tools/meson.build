@@ -1,0 +1,1 @@
+symbolize = executable('symbolize', 'symbolize.c', dependencies: decoder)
