@@ -1,0 +1,134 @@
+// Stacks that look alike to a cache but differ, or that change without returning.
+#include <alloca.h>
+#include <csetjmp>
+#include <csignal>
+#include <stdexcept>
+#include <sys/time.h>
+
+#include "guest.h"
+
+ALLOCATING_FUNCTION(leaf)
+
+enum {
+	ROUNDS = 2000
+};
+
+static unsigned roll(unsigned sides)
+{
+	static unsigned dice = 1;
+	dice = dice * 1664525u + 1013904223u;
+	return (dice >> 16) % sides;
+}
+
+// Different depths reach the same stack pointer, over stale return addresses of earlier rounds.
+NOINLINE void recurse_with_alloca(unsigned depth)
+{
+	void *space = alloca(16 + 16 * roll(8));
+	__asm__ volatile("" : : "r"(space) : "memory");
+	if (depth)
+		recurse_with_alloca(depth - 1);
+	else
+		leaf(1);
+	__asm__ volatile("" : : "r"(space) : "memory");
+}
+
+static void with_alloca()
+{
+	for (int i = 0; i < ROUNDS; i++)
+		recurse_with_alloca(roll(6));
+}
+
+// An over-aligned local beside alloca makes gcc describe the frame with an expression.
+NOINLINE void recurse_realigned(unsigned depth)
+{
+	alignas(128) char aligned[128];
+	void *space = alloca(16 + 16 * roll(8));
+	__asm__ volatile("" : : "r"(aligned), "r"(space) : "memory");
+	if (depth)
+		recurse_realigned(depth - 1);
+	else
+		leaf(1);
+	__asm__ volatile("" : : "r"(aligned), "r"(space) : "memory");
+}
+
+static void with_realignment()
+{
+	for (int i = 0; i < ROUNDS; i++)
+		recurse_realigned(roll(6));
+}
+
+NOINLINE void descend(unsigned depth, void (*at_bottom)())
+{
+	if (depth)
+		descend(depth - 1, at_bottom);
+	else
+		at_bottom();
+	__asm__ volatile("" ::: "memory");
+}
+
+static void with_exceptions()
+{
+	struct AllocatesWhileUnwinding {
+		~AllocatesWhileUnwinding()
+		{
+			leaf(1);
+		}
+	};
+	for (int i = 0; i < ROUNDS / 2; i++) {
+		try {
+			descend(roll(6), [] {
+				AllocatesWhileUnwinding guard;
+				descend(roll(6), [] { throw std::runtime_error("thrown"); });
+			});
+		} catch (const std::runtime_error &) {
+			descend(roll(6), [] { leaf(1); });
+		}
+	}
+}
+
+static void with_longjmp()
+{
+	static jmp_buf target;
+	for (volatile int i = 0; i < ROUNDS; i++) {
+		if (setjmp(target) == 0) {
+			descend(roll(6), [] {
+				leaf(1);
+				longjmp(target, 1);
+			});
+		}
+	}
+}
+
+static void with_signals()
+{
+	static char memory[64 << 10];
+	stack_t alternate = { memory, 0, sizeof memory };
+	struct sigaction action = {};
+	action.sa_handler = [](int) { leaf(1); };
+	CHECK(sigaction(SIGUSR1, &action, nullptr) == 0 && sigaltstack(&alternate, nullptr) == 0);
+	action.sa_handler = [](int) { descend(roll(3), [] { raise(SIGUSR1); }); };
+	action.sa_flags = SA_ONSTACK;
+	CHECK(sigaction(SIGUSR2, &action, nullptr) == 0);
+	for (int i = 0; i < ROUNDS; i++)
+		descend(roll(6), [] { raise(roll(2) ? SIGUSR1 : SIGUSR2); });
+}
+
+// The signal lands on any instruction, in prologues and epilogues too.
+static void with_timer()
+{
+	static volatile sig_atomic_t handled;
+	signal(SIGALRM, [](int) {
+		if (handled < ROUNDS) {
+			leaf(1);
+			handled++;
+		}
+	});
+	itimerval timer = { { 0, 100 }, { 0, 100 } };
+	CHECK(setitimer(ITIMER_REAL, &timer, nullptr) == 0);
+	while (handled < ROUNDS)
+		descend(roll(6), [] {});
+	signal(SIGALRM, SIG_IGN);
+}
+
+SCENARIO_MAIN(SCENARIO(with_alloca), SCENARIO(with_realignment), SCENARIO(with_exceptions),
+              SCENARIO(with_longjmp), SCENARIO(with_signals), SCENARIO(with_timer))
