@@ -1,7 +1,12 @@
 cmocka = dependency('cmocka')
 
+synthetic_trace = declare_dependency(
+  link_with: static_library('synthetic_trace', 'synthetic_trace.c', dependencies: decoder),
+)
+
 foreach name : [
   'containers',
+  'replay_model',
 ]
-  test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: [decoder, cmocka]))
+  test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: [decoder, cmocka, synthetic_trace]))
 endforeach
