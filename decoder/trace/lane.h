@@ -37,6 +37,7 @@ struct hs_lane {
 	uint32_t id;
 	uint64_t stamp;   /* Of the latest event. */
 	uint64_t skipped; /* By a SKIP that has been read since. */
+	uint64_t events;
 	uint64_t time_us;
 
 	/* The chunk that is being read, decompressed. */

@@ -117,5 +117,7 @@ bool hs_trace_read(struct hs_trace *trace, struct hs_batch *batch)
 		else
 			pass->done = true;
 	}
+	if (batch->count == 0)
+		hs_trace_audit_stamps(trace);
 	return batch->count > 0;
 }

@@ -12,6 +12,7 @@ HS_INLINE void count_event(struct hs_lane *lane)
 {
 	lane->stamp = hs_lane_next_stamp(lane);
 	lane->skipped = 0;
+	lane->events++;
 }
 
 static uint32_t chain_child(struct hs_pair_table *chains, uint32_t outer, uint64_t return_address)

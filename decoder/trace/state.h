@@ -95,6 +95,8 @@ void hs_trace_take_live_block(struct hs_trace *trace, const struct hs_stored_blo
 void hs_trace_read_on(struct hs_trace *trace);
 /* Turns HS_GAP_JUDGE into HS_GAP_PASS or HS_GAP_STOP. */
 void hs_trace_judge_gaps(struct hs_trace *trace);
+/* After the last event: were there as many as the stamps and the watermark promised? */
+void hs_trace_audit_stamps(struct hs_trace *trace);
 
 /* merge.c */
 

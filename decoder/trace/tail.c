@@ -212,7 +212,7 @@ static uint64_t excusable_gaps(const struct hs_trace *trace)
 	return STAMPS_PER_DYING_THREAD * HS_MAX(pass->lanes.count, pass->live_places.count);
 }
 
-static uint64_t count_gaps(struct hs_trace *trace)
+static uint64_t count_gaps_ahead(struct hs_trace *trace)
 {
 	struct hs_pass *pass = &trace->pass;
 	uint64_t events = 0, last_stamp = pass->last_stamp;
@@ -224,24 +224,42 @@ static uint64_t count_gaps(struct hs_trace *trace)
 	return stamps - HS_MIN(events, stamps);
 }
 
+static void break_for_gaps(struct hs_trace *trace)
+{
+	hs_trace_break(trace, HS_ENDING_CUT_SHORT, trace->pass.offset,
+	               "some of its events are missing");
+}
+
 void hs_trace_judge_gaps(struct hs_trace *trace)
 {
 	struct hs_pass *pass = &trace->pass;
-	pass->gap_rule = HS_GAP_PASS;
-	if (!trace->process.dense_stamps || trace->repeats)
-		return;
-
 	/* Without LIVE blocks, a process that had no orderly end has lost its last buffers. */
 	bool lost_buffers = pass->live_places.count == 0 && !hs_ending_is_complete(&pass->ending);
-	uint64_t gaps = count_gaps(trace);
-	if (!lost_buffers && gaps <= excusable_gaps(trace))
-		pass->ending.unfinished_events = gaps;
+
+	if (trace->repeats || (!lost_buffers && (!trace->process.dense_stamps ||
+	                                         count_gaps_ahead(trace) <= excusable_gaps(trace))))
+		pass->gap_rule = HS_GAP_PASS;
 	else if (lost_buffers || pass->ending.kind == HS_ENDING_RUNNING ||
 	         pass->ending.record.reason == HS_END_STOPPED)
 		pass->gap_rule = HS_GAP_STOP;
 	else
-		hs_trace_break(trace, HS_ENDING_CUT_SHORT, pass->offset,
-		               "some of its last events are missing");
+		break_for_gaps(trace);
+}
+
+void hs_trace_audit_stamps(struct hs_trace *trace)
+{
+	struct hs_pass *pass = &trace->pass;
+	if (!trace->process.dense_stamps || trace->repeats || trace->stamp_limit != UINT64_MAX ||
+	    pass->ending.kind == HS_ENDING_RUNNING || pass->ending.kind == HS_ENDING_DAMAGED)
+		return;
+
+	uint64_t missing = HS_MAX(pass->last_stamp + 1, pass->watermark) - 1;
+	hs_vector_for_each(lane, &pass->lanes)
+		missing -= HS_MIN((*lane)->events, missing);
+	if (missing <= excusable_gaps(trace))
+		pass->ending.unfinished_events = missing;
+	else
+		break_for_gaps(trace);
 }
 
 bool hs_trace_reached_its_limit(const struct hs_trace *trace)

@@ -6,7 +6,14 @@ synthetic_trace = declare_dependency(
 
 foreach name : [
   'containers',
+  'format',
+  'identity',
+  'replay',
+  'replay_fork',
   'replay_model',
+  'settings',
+  'trace',
+  'trace_damage',
 ]
   test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: [decoder, cmocka, synthetic_trace]))
 endforeach
