@@ -203,11 +203,11 @@ static void consider(struct inquiry *inquiry, const char *path)
 	}
 }
 
-static void consider_all(struct inquiry *inquiry, struct hs_path_list paths)
+static void consider_all(struct inquiry *inquiry, struct hs_candidates paths)
 {
 	for (size_t i = 0; i < paths.count && !has_the_best(inquiry); i++)
 		consider(inquiry, paths.items[i]);
-	hs_path_list_free(&paths);
+	hs_candidates_free(&paths);
 }
 
 static void search_directories(struct inquiry *inquiry)

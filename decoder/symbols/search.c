@@ -13,7 +13,7 @@ enum {
 
 #define add_path(paths, ...) hs_vector_push(paths, hs_format(__VA_ARGS__))
 
-void hs_path_list_free(struct hs_path_list *paths)
+void hs_candidates_free(struct hs_candidates *paths)
 {
 	hs_vector_for_each(path, paths)
 		free(*path);
@@ -29,9 +29,9 @@ void hs_search_free(struct hs_search *search)
 }
 
 /* The user's first, then the sysroot's, then this machine's. */
-static struct hs_path_list debug_directories(const struct hs_search *search)
+static struct hs_candidates debug_directories(const struct hs_search *search)
 {
-	struct hs_path_list directories = { 0 };
+	struct hs_candidates directories = { 0 };
 	for (size_t i = 0; i < search->options.debug_dir_count; i++)
 		add_path(&directories, "%s", search->options.debug_dirs[i]);
 	if (search->options.sysroot)
@@ -40,22 +40,22 @@ static struct hs_path_list debug_directories(const struct hs_search *search)
 	return directories;
 }
 
-static void add_build_id_paths(struct hs_path_list *paths, const struct hs_search *search,
+static void add_build_id_paths(struct hs_candidates *paths, const struct hs_search *search,
                                const struct hs_build_id *id)
 {
 	if (id->size < 2)
 		return;
 	char hex[HS_BUILD_ID_TEXT_BYTES];
 	hs_build_id_format(id, hex);
-	struct hs_path_list directories = debug_directories(search);
+	struct hs_candidates directories = debug_directories(search);
 	hs_vector_for_each(directory, &directories) {
 		add_path(paths, "%s/.build-id/%.2s/%s.debug", *directory, hex, hex + 2);
 		add_path(paths, "%s/.build-id/%.2s/%s", *directory, hex, hex + 2);
 	}
-	hs_path_list_free(&directories);
+	hs_candidates_free(&directories);
 }
 
-static void add_named_paths(struct hs_path_list *paths, const struct hs_search *search,
+static void add_named_paths(struct hs_candidates *paths, const struct hs_search *search,
                             const char *home, const char *name)
 {
 	const char *roots[] = { search->options.sysroot, "" };
@@ -63,18 +63,18 @@ static void add_named_paths(struct hs_path_list *paths, const struct hs_search *
 		add_path(paths, "%s%s/%s", roots[i], home, name);
 		add_path(paths, "%s%s/.debug/%s", roots[i], home, name);
 	}
-	struct hs_path_list directories = debug_directories(search);
+	struct hs_candidates directories = debug_directories(search);
 	hs_vector_for_each(directory, &directories) {
 		add_path(paths, "%s/%s", *directory, name);
 		add_path(paths, "%s%s/%s", *directory, home, name);
 	}
-	hs_path_list_free(&directories);
+	hs_candidates_free(&directories);
 }
 
-struct hs_path_list hs_search_conventional(const struct hs_search *search, const char *module_path,
-                                           const struct hs_build_id *id, const char *debuglink)
+struct hs_candidates hs_search_conventional(const struct hs_search *search, const char *module_path,
+                                            const struct hs_build_id *id, const char *debuglink)
 {
-	struct hs_path_list paths = { 0 };
+	struct hs_candidates paths = { 0 };
 	hs_auto_free char *home = hs_path_directory(module_path);
 	hs_auto_free char *debug_name = hs_format("%s.debug", hs_path_name(module_path));
 
@@ -125,7 +125,7 @@ static void scan_directory(struct hs_search *search, const char *directory)
 }
 
 /* Any of the criteria may be absent. */
-static void add_scanned_paths(struct hs_path_list *paths, struct hs_search *search,
+static void add_scanned_paths(struct hs_candidates *paths, struct hs_search *search,
                               const struct hs_identity *identity, const char *name)
 {
 	for (size_t i = 0; !search->has_scanned && i < search->options.debug_dir_count; i++)
@@ -141,18 +141,18 @@ static void add_scanned_paths(struct hs_path_list *paths, struct hs_search *sear
 	}
 }
 
-struct hs_path_list hs_search_scanned(struct hs_search *search, const struct hs_identity *identity,
-                                      const char *debuglink)
+struct hs_candidates hs_search_scanned(struct hs_search *search, const struct hs_identity *identity,
+                                       const char *debuglink)
 {
-	struct hs_path_list paths = { 0 };
+	struct hs_candidates paths = { 0 };
 	add_scanned_paths(&paths, search, identity, debuglink);
 	return paths;
 }
 
-struct hs_path_list hs_search_places(struct hs_search *search, const char *referrer,
-                                     const char *path)
+struct hs_candidates hs_search_places(struct hs_search *search, const char *referrer,
+                                      const char *path)
 {
-	struct hs_path_list paths = { 0 };
+	struct hs_candidates paths = { 0 };
 	/* A relative path is from the file itself, not from a link to it in .build-id. */
 	hs_auto_free char *real_referrer = realpath(referrer, NULL);
 	hs_auto_free char *home = hs_path_directory(real_referrer ? real_referrer : referrer);
@@ -184,12 +184,12 @@ static struct hs_elf_file *open_supplement(const char *path, const struct hs_bui
 struct hs_elf_file *hs_search_supplement(struct hs_search *search, const char *referrer,
                                          const char *path, const struct hs_build_id *id)
 {
-	struct hs_path_list paths = hs_search_places(search, referrer, path);
+	struct hs_candidates paths = hs_search_places(search, referrer, path);
 	add_build_id_paths(&paths, search, id);
 	struct hs_elf_file *file = NULL;
 	for (size_t i = 0; i < paths.count && !file; i++)
 		file = open_supplement(paths.items[i], id);
-	hs_path_list_free(&paths);
+	hs_candidates_free(&paths);
 	if (file)
 		return file;
 

@@ -4,13 +4,13 @@
 #include "decoder/symbols/debuginfod.h"
 #include "decoder/symbols/symbols.h"
 
-struct hs_path_list {
+struct hs_candidates {
 	char **items; /* An HS_VECTOR of owned strings. */
 	size_t count;
 	size_t capacity;
 };
 
-void hs_path_list_free(struct hs_path_list *paths);
+void hs_candidates_free(struct hs_candidates *paths);
 
 /* An ELF file somewhere below a debug directory. */
 struct hs_found_file {
@@ -30,19 +30,19 @@ struct hs_search {
 void hs_search_free(struct hs_search *search);
 
 /* Where copies and debug files of a module are by convention. `debuglink` may be NULL. */
-struct hs_path_list hs_search_conventional(const struct hs_search *search, const char *module_path,
-                                           const struct hs_build_id *id, const char *debuglink);
+struct hs_candidates hs_search_conventional(const struct hs_search *search, const char *module_path,
+                                            const struct hs_build_id *id, const char *debuglink);
 
 /*
  * The files at any depth below the debug directories that have the module's build-id or size, or
  * the name `debuglink`.
  */
-struct hs_path_list hs_search_scanned(struct hs_search *search, const struct hs_identity *identity,
-                                      const char *debuglink);
+struct hs_candidates hs_search_scanned(struct hs_search *search, const struct hs_identity *identity,
+                                       const char *debuglink);
 
 /* Where a file may be that was at `path` when the file `referrer` was made. */
-struct hs_path_list hs_search_places(struct hs_search *search, const char *referrer,
-                                     const char *path);
+struct hs_candidates hs_search_places(struct hs_search *search, const char *referrer,
+                                      const char *path);
 
 /* The file into which dwz moved a part of `referrer`, proved by its id; or NULL. */
 struct hs_elf_file *hs_search_supplement(struct hs_search *search, const char *referrer,

@@ -126,13 +126,13 @@ void hs_debug_info_close(struct hs_debug_info *info)
 static void open_packages(struct hs_debug_info *info)
 {
 	hs_auto_free char *name = hs_format("%s.dwp", info->module_path);
-	struct hs_path_list paths = hs_search_places(info->search, info->context.elf->path, name);
+	struct hs_candidates paths = hs_search_places(info->search, info->context.elf->path, name);
 	hs_vector_for_each(path, &paths) {
 		struct hs_elf_file *package = hs_elf_file_open_path(*path);
 		if (package)
 			hs_vector_push(&info->packages, package);
 	}
-	hs_path_list_free(&paths);
+	hs_candidates_free(&paths);
 	info->has_sought_packages = true;
 }
 
@@ -147,7 +147,7 @@ static struct hs_die find_split_unit(struct hs_debug_info *info, struct unit_slo
 		body = hs_dwarf_open_split_unit(&info->context, info->packages.items[i],
 		                                slot->split_id);
 
-	struct hs_path_list paths =
+	struct hs_candidates paths =
 		hs_search_places(info->search, info->context.elf->path, dwo_path);
 	for (size_t i = 0; i < paths.count && !body.handle; i++) {
 		hs_elf_file_close(slot->dwo);
@@ -155,7 +155,7 @@ static struct hs_die find_split_unit(struct hs_debug_info *info, struct unit_slo
 		if (slot->dwo)
 			body = hs_dwarf_open_split_unit(&info->context, slot->dwo, slot->split_id);
 	}
-	hs_path_list_free(&paths);
+	hs_candidates_free(&paths);
 	if (!body.handle)
 		hs_dwarf_fail(&info->context,
 		              "a part of it is in '%s', which is missing or of another build",

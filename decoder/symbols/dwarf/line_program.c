@@ -36,7 +36,8 @@ static bool step(struct hs_line_program *program)
 		hs_bytes_take(rest, 2);
 		return false;
 	}
-	for (uint64_t left = hs_bytes_item(&program->operand_counts, opcode - 1, 1); left > 0; left--)
+	for (uint64_t left = hs_bytes_item(&program->operand_counts, opcode - 1, 1); left > 0;
+	     left--)
 		hs_bytes_uleb128(rest);
 	program->has_set_file |= opcode == DW_LNS_set_file;
 	return opcode == DW_LNS_copy;

@@ -69,8 +69,9 @@ static void read_rows(const struct reader *reader, struct hs_die root, struct hs
 	    count <= 0 || count > UINT32_MAX)
 		return;
 
-	struct hs_line_program program = hs_line_program_at(hs_bytes_from(
-		hs_dwarf_file_section(file, ".debug_line"), hs_die_number(root, DW_AT_stmt_list).value));
+	struct hs_line_program program =
+		hs_line_program_at(hs_bytes_from(hs_dwarf_file_section(file, ".debug_line"),
+	                                         hs_die_number(root, DW_AT_stmt_list).value));
 	for (size_t i = 0, first = 0; i < (size_t)count; i++) {
 		Dwarf_Addr address;
 		Dwarf_Unsigned line, number;
