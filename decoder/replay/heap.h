@@ -14,6 +14,7 @@ struct hs_live_block {
 	uint8_t function;   /* enum hs_function */
 	bool inherited : 1; /* From the parent of a forked child. It is in no total but its own. */
 	bool in_use : 1;    /* The table's own. */
+	bool detached : 1;  /* Likewise. */
 	uint16_t dither;    /* Rounds its weight in a sampled trace. */
 };
 

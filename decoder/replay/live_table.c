@@ -1,51 +1,88 @@
 #include "decoder/replay/live_table.h"
 
+#include <sys/mman.h>
+
 enum {
-	FIRST_BUCKETS = 1 << 12
+	FIRST_BUCKETS = 1 << 14,
+	FIRST_RECORDS = 1 << 10,
+	HUGE_PAGE_BYTES = 2 << 20,
 };
 
 _Static_assert(sizeof(struct hs_live_block) == 40, "the decoder's memory is mostly these");
 
+/* The kernel aligns a mapping of whole huge pages so that it can use them. */
+static size_t mapped_bytes(size_t bytes)
+{
+	return bytes < HUGE_PAGE_BYTES / 2 ? bytes : hs_align_up(bytes, HUGE_PAGE_BYTES);
+}
+
+/* Not from malloc: with small pages, nearly every look-up in a large table misses the TLB. */
+static void *grow_pages(void *old, size_t old_bytes, size_t bytes)
+{
+	bytes = mapped_bytes(bytes);
+	void *pages =
+		old ? mremap(old, mapped_bytes(old_bytes), bytes, MREMAP_MAYMOVE)
+		    : mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (pages == MAP_FAILED)
+		hs_out_of_memory();
+	madvise(pages, bytes, MADV_HUGEPAGE);
+	return pages;
+}
+
+static void make_buckets(struct hs_live_table *table, size_t count)
+{
+	table->buckets = grow_pages(NULL, 0, count * sizeof(*table->buckets));
+	table->bucket_mask = count - 1;
+}
+
+static void drop_buckets(struct hs_live_table *table)
+{
+	munmap(table->buckets, mapped_bytes((table->bucket_mask + 1) * sizeof(*table->buckets)));
+}
+
+static void reserve_records(struct hs_live_table *table, size_t count)
+{
+	const size_t record_bytes = sizeof(struct hs_live_block);
+	table->blocks.items = grow_pages(table->blocks.items, table->blocks.capacity * record_bytes,
+	                                 count * record_bytes);
+	table->blocks.capacity = count;
+}
+
 void hs_live_table_init(struct hs_live_table *table)
 {
-	*table = (struct hs_live_table){
-		.buckets = hs_alloc(FIRST_BUCKETS, sizeof(*table->buckets)),
-		.bucket_mask = FIRST_BUCKETS - 1,
-	};
+	*table = (struct hs_live_table){ .blocks.count = 1 };
+	make_buckets(table, FIRST_BUCKETS);
+	reserve_records(table, FIRST_RECORDS);
 	/* Differs from run to run, so that no trace can be made to fill one chain. */
 	table->seed = hs_mix((uintptr_t)table->buckets);
-	hs_vector_push(&table->blocks, { 0 });
 }
 
 void hs_live_table_free(struct hs_live_table *table)
 {
-	hs_vector_free(&table->blocks);
-	free(table->buckets);
-	table->buckets = NULL;
+	drop_buckets(table);
+	munmap(table->blocks.items,
+	       mapped_bytes(table->blocks.capacity * sizeof(struct hs_live_block)));
+	*table = (struct hs_live_table){ 0 };
 }
 
-/* Goes by the chains, because a block in the middle of a realloc is live but must stay out. */
-HS_COLD static void double_buckets(struct hs_live_table *table)
+static void double_buckets(struct hs_live_table *table)
 {
-	hs_auto_free uint32_t *old = table->buckets;
-	size_t old_count = table->bucket_mask + 1;
-	table->buckets = hs_alloc(2 * old_count, sizeof(*table->buckets));
-	table->bucket_mask = 2 * old_count - 1;
-
-	for (size_t i = 0; i < old_count; i++) {
-		for (uint32_t id = old[i], next; id; id = next) {
-			next = table->blocks.items[id].next;
+	drop_buckets(table);
+	make_buckets(table, 2 * (table->bucket_mask + 1));
+	for (uint32_t id = 1; id < table->blocks.count; id++) {
+		if (table->blocks.items[id].in_use && !table->blocks.items[id].detached)
 			hs_live_insert(table, id);
-		}
 	}
 }
 
-uint32_t hs_live_add_record(struct hs_live_table *table)
+void hs_live_make_room(struct hs_live_table *table)
 {
 	if (table->blocks.count == UINT32_MAX)
 		hs_out_of_memory();
 	if (table->blocks.count > table->bucket_mask / 2)
 		double_buckets(table);
-	hs_vector_reserve(&table->blocks, table->blocks.count + 1);
-	return (uint32_t)table->blocks.count++;
+	if (table->blocks.count == table->blocks.capacity)
+		reserve_records(table, table->blocks.count + table->blocks.count / 2);
+
+	table->first_spare = (uint32_t)table->blocks.count++;
 }

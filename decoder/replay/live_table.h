@@ -10,7 +10,7 @@
 #include "decoder/replay/heap.h"
 
 struct hs_live_table {
-	HS_VECTOR(struct hs_live_block) blocks; /* By id. Taking a record may move them. */
+	HS_VECTOR(struct hs_live_block) blocks; /* By id. Only live_table.c grows it. */
 	uint32_t first_spare;
 	uint32_t *buckets;
 	uint64_t bucket_mask;
@@ -54,14 +54,13 @@ HS_INLINE void hs_live_insert(struct hs_live_table *table, uint32_t id)
 	*bucket = id;
 }
 
-uint32_t hs_live_add_record(struct hs_live_table *table);
+/* Adds a spare record. Records and links may move. */
+void hs_live_make_room(struct hs_live_table *table);
 
-/* A record for the caller to fill in. */
+/* A spare record, of which there must be one, for the caller to fill in. */
 HS_INLINE uint32_t hs_live_take_record(struct hs_live_table *table)
 {
 	uint32_t id = table->first_spare;
-	if (!id)
-		return hs_live_add_record(table);
 	table->first_spare = table->blocks.items[id].next;
 	return id;
 }

@@ -39,14 +39,22 @@ HS_COLD static void release_implicitly(struct hs_player *player, uint32_t id)
 	hs_live_give_back(&player->live, id);
 }
 
-/* Whatever is still live at an address that is given out was freed unseen. */
-HS_INLINE void vacate(struct hs_player *player, uint64_t address)
+/* Returns the link at which a block with this address is to be added. */
+HS_INLINE uint32_t *make_way(struct hs_player *player, uint64_t address)
 {
-	if (hs_unlikely(*hs_live_link(&player->live, address)))
-		release_implicitly(player, hs_live_unlink(&player->live, address));
+	struct hs_live_table *live = &player->live;
+	if (!live->first_spare)
+		hs_live_make_room(live);
+	uint32_t *link = hs_live_link(live, address);
+	if (hs_likely(!*link))
+		return link;
+
+	/* What is still live at an address that is given out was freed unseen. */
+	release_implicitly(player, hs_live_unlink(live, address));
+	return hs_live_link(live, address);
 }
 
-HS_INLINE const struct hs_live_block *add_block(struct hs_player *player,
+HS_INLINE const struct hs_live_block *add_block(struct hs_player *player, uint32_t *link,
                                                 const struct hs_event *event, uint32_t stack)
 {
 	struct hs_replay *replay = &player->replay;
@@ -62,7 +70,7 @@ HS_INLINE const struct hs_live_block *add_block(struct hs_player *player,
 		.in_use = true,
 		.dither = (uint16_t)replay->totals.recorded_allocations++,
 	};
-	hs_live_insert(&player->live, id);
+	*link = id;
 	replay->threads.items[replay->thread].last_block = id;
 	hs_totals_add_block(&replay->totals.heap, hs_replay_weight(replay, block), &replay->now);
 	return block;
@@ -88,8 +96,8 @@ __attribute__((noinline)) static void tell_unmatched(struct hs_player *player, u
 HS_INLINE void play_allocate(struct hs_player *player, const struct hs_event *event)
 {
 	uint32_t stack = hs_resolve(&player->resolver, event->chain);
-	vacate(player, event->address);
-	const struct hs_live_block *block = add_block(player, event, stack);
+	uint32_t *link = make_way(player, event->address);
+	const struct hs_live_block *block = add_block(player, link, event, stack);
 	HS_TELL(player, allocate, block);
 }
 
@@ -120,10 +128,11 @@ static void play_reallocate(struct hs_player *player, struct hs_lane_state *lane
 		play_allocate(player, event);
 		return;
 	}
-	vacate(player, event->address);
+	player->live.blocks.items[id].detached = true;
+	uint32_t *link = make_way(player, event->address);
 
 	/* Those who hear of two halves hear of the first before the second can set a new peak. */
-	struct hs_free old = release(player, id, caller, event->function, false);
+	const struct hs_free old = release(player, id, caller, event->function, false);
 	bool inherited = old.block->inherited;
 	hs_vector_for_each(listener, &player->listeners) {
 		if (!listener->reallocate && listener->free &&
@@ -131,8 +140,7 @@ static void play_reallocate(struct hs_player *player, struct hs_lane_state *lane
 			listener->free(listener->context, replay, &old);
 	}
 
-	const struct hs_live_block *block = add_block(player, event, stack);
-	old.block = &player->live.blocks.items[id];
+	const struct hs_live_block *block = add_block(player, link, event, stack);
 	hs_vector_for_each(listener, &player->listeners) {
 		if (listener->reallocate && (!inherited || listener->hears_inherited))
 			listener->reallocate(listener->context, replay, &old, block);
@@ -152,6 +160,7 @@ void hs_player_reattach(struct hs_player *player, struct hs_lane_state *lane)
 {
 	if (!lane->detached_block)
 		return;
+	player->live.blocks.items[lane->detached_block].detached = false;
 	if (lost_its_address(player, lane))
 		release_implicitly(player, lane->detached_block);
 	else
@@ -175,6 +184,7 @@ HS_INLINE void play_event(struct hs_player *player, const struct hs_event *event
 	if (hs_unlikely(event->kind == HS_EVENT_DETACH)) {
 		hs_player_reattach(player, lane);
 		lane->detached_block = hs_live_unlink(&player->live, event->address);
+		player->live.blocks.items[lane->detached_block].detached = true;
 		return;
 	}
 
@@ -190,8 +200,11 @@ HS_INLINE void play_event(struct hs_player *player, const struct hs_event *event
 		hs_player_note(player, lane, event);
 }
 
-/* In two rounds, so that the cache misses of a whole batch overlap. */
-static void prefetch(const struct hs_live_table *live, const struct hs_batch *batch)
+/*
+ * In two rounds, so that the cache misses of a whole batch overlap. Forced inline, because gcc
+ * takes a function that only prefetches for one without effect, and drops the call.
+ */
+HS_INLINE void prefetch(const struct hs_live_table *live, const struct hs_batch *batch)
 {
 	for (size_t i = 0; i < batch->count; i++)
 		__builtin_prefetch(hs_live_bucket(live, batch->events[i].address));
