@@ -23,6 +23,7 @@ struct hs_mapping {
 	uint64_t address;
 	uint64_t size;
 	uint64_t time_us;
+	uint64_t event; /* That made it; 0 if inherited. */
 	uint32_t stack; /* A root for the allocator's own. */
 	uint32_t thread;
 	uint32_t flags; /* enum hs_map_flag */

@@ -101,6 +101,7 @@ void hs_player_map(struct hs_player *player, struct hs_lane_state *lane,
 		.address = call->address,
 		.size = end_of_call(call) - call->address,
 		.time_us = replay->now.time_us,
+		.event = replay->now.event,
 		.stack = stack,
 		.thread = replay->thread,
 		.flags = call->flags | (call->flags & HS_MAP_MOVED ? lane->moved_flags : 0),
@@ -137,7 +138,7 @@ void hs_player_inherit_mappings(struct hs_player *player)
 	     mapping = lowest_within(player, end_of(mapping), UINT64_MAX)) {
 		mapping->inherited = true;
 		mapping->thread = 0;
-		mapping->time_us = 0;
+		mapping->time_us = mapping->event = 0;
 		account(totals, mapping, mapping->size);
 	}
 	totals->inherited.mapped_bytes_at_fork = totals->inherited.mapped_bytes;
