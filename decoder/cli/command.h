@@ -1,7 +1,8 @@
 /*
  * decoder/cli/command.h: what a command declares, and what it is handed.
  *
- * A new command is one file that defines a `struct hs_command`, and one row in command_table.h.
+ * A new command is a file command_NAME.c that defines hs_command_NAME, and a row in
+ * command_table.h.
  */
 #pragma once
 
@@ -29,6 +30,8 @@ struct hs_invocation {
 
 	/* A command may set this. If it does not, failing gives HS_STATUS_UNUSABLE_FILE. */
 	int status;
+
+	struct hs_context *context; /* See context.h. */
 };
 
 struct hs_example {

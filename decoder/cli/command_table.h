@@ -1,3 +1,5 @@
 /* decoder/cli/command_table.h: the commands, in the order of `heapscribe --help`. */
 
+HS_COMMAND(report)
+HS_COMMAND(events)
 HS_COMMAND(help)

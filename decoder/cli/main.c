@@ -2,6 +2,7 @@
 #include <signal.h>
 
 #include "decoder/cli/arguments.h"
+#include "decoder/cli/context.h"
 #include "decoder/cli/diagnostics.h"
 #include "decoder/cli/help.h"
 #include "decoder/cli/library.h"
@@ -102,7 +103,7 @@ static bool dispatch(struct hs_invocation *call, char **words, struct hs_error *
 		return run_command(call, words + 1, err);
 
 	call->command = hs_command_find("report");
-	if (call->command && (names_a_trace(first) || (first[0] == '-' && words[1])))
+	if (names_a_trace(first) || (first[0] == '-' && words[1]))
 		return run_command(call, words, err);
 
 	call->status = HS_STATUS_USAGE;
@@ -127,7 +128,10 @@ int main(int argc, char **argv)
 		hs_print_error(&err);
 		if (call.status == HS_STATUS_DONE || call.status == HS_STATUS_CHECK_FAILED)
 			call.status = HS_STATUS_UNUSABLE_FILE;
+	} else {
+		hs_context_warn_of_unused_suppressions(call.context);
 	}
+	hs_context_free(call.context);
 	hs_vector_free(&call.operands);
 	return call.status;
 }

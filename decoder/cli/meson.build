@@ -1,13 +1,19 @@
 cli_sources = files(
   'arguments.c',
   'command.c',
+  'command_events.c',
+  'command_report.c',
+  'context.c',
   'diagnostics.c',
   'help.c',
+  'input.c',
   'library.c',
   'main.c',
   'option.c',
   'shared_options.c',
   'suggestion.c',
+  'trace_paths.c',
+  'trace_warnings.c',
 )
 
 # The way from the installed executable to the installed library, which holds when a prefix moves.

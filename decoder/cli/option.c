@@ -38,6 +38,16 @@ bool hs_option_parse_size(const struct hs_option *option, const char *value, str
 	       hs_fail(err, "It must be a size, such as 4096, 512K or 1.5G.");
 }
 
+bool hs_option_parse_percent(const struct hs_option *option, const char *value,
+                             struct hs_error *err)
+{
+	char *end;
+	*(double *)option->target = strtod(value, &end);
+	if (end == value || end != value + strspn(value, "0123456789.") || end[*end == '%'])
+		return hs_fail(err, "It must be a percentage, such as 5 or 0.5%%.");
+	return true;
+}
+
 bool hs_option_parse_choice(const struct hs_option *option, const char *value, struct hs_error *err)
 {
 	for (unsigned i = 0; option->choices[i]; i++) {

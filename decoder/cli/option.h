@@ -29,6 +29,7 @@ bool hs_option_parse_text(const struct hs_option *, const char *value, struct hs
 bool hs_option_parse_list(const struct hs_option *, const char *value, struct hs_error *err);
 bool hs_option_parse_count(const struct hs_option *, const char *value, struct hs_error *err);
 bool hs_option_parse_size(const struct hs_option *, const char *value, struct hs_error *err);
+bool hs_option_parse_percent(const struct hs_option *, const char *value, struct hs_error *err);
 bool hs_option_parse_choice(const struct hs_option *, const char *value, struct hs_error *err);
 
 /* Does not compile unless `pointer` points to `type`. */
@@ -41,6 +42,8 @@ bool hs_option_parse_choice(const struct hs_option *, const char *value, struct 
 #define HS_OPTION_LIST(pointer) HS_OPTION_OF(hs_word_list, hs_option_parse_list, pointer)
 #define HS_OPTION_COUNT(pointer) HS_OPTION_OF(uint64_t, hs_option_parse_count, pointer)
 #define HS_OPTION_SIZE(pointer) HS_OPTION_OF(uint64_t, hs_option_parse_size, pointer)
+/* "2.5" and "2.5%" both store 2.5. */
+#define HS_OPTION_PERCENT(pointer) HS_OPTION_OF(double, hs_option_parse_percent, pointer)
 /* Stores the index of the value in `words`; the target may be an enum. */
 #define HS_OPTION_CHOICE(pointer, words) \
 	HS_OPTION_OF(unsigned, hs_option_parse_choice, pointer), .choices = (words)

@@ -1,7 +1,18 @@
 decoder_sources += files(
   'escape.c',
+  'events.c',
   'file.c',
   'json.c',
   'printer.c',
+  'process.c',
+  'ranking.c',
+  'report_details.c',
+  'report_json.c',
+  'report_processes.c',
+  'report_summary.c',
+  'report_text.c',
+  'stack_json.c',
+  'stack_text.c',
+  'tree_text.c',
   'units.c',
 )

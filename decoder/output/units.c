@@ -1,5 +1,6 @@
 #include "decoder/output/units.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -57,7 +58,7 @@ struct hs_short_text hs_count_text(uint64_t count)
 
 struct hs_short_text hs_counted_text(uint64_t count, const char *noun)
 {
-	const char *ending = *noun && noun[strlen(noun) - 1] == 's' ? "es" : "s";
+	const char *ending = fnmatch("*@(s|ch)", noun, FNM_EXTMATCH) == 0 ? "es" : "s";
 	return short_text("%s %s%s", HS_COUNT(count), noun, count == 1 ? "" : ending);
 }
 
@@ -94,6 +95,12 @@ struct hs_short_text hs_percent_text(uint64_t part, uint64_t whole)
 	if (part < whole && percent >= 99.5)
 		return short_text(">99%%");
 	return short_text("%.*f%%", percent < 9.95, percent);
+}
+
+struct hs_short_text hs_margin_text(uint64_t estimate, uint64_t margin)
+{
+	double percent = estimate ? 100.0 * (double)margin / (double)estimate : 0;
+	return short_text("+/-%.*f%%", percent < 9.95, percent);
 }
 
 struct hs_short_text hs_signal_text(unsigned number)

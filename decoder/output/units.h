@@ -13,6 +13,8 @@ struct hs_short_text hs_count_text(uint64_t count);
 struct hs_short_text hs_counted_text(uint64_t count, const char *noun);
 struct hs_short_text hs_duration_text(uint64_t time_us);
 struct hs_short_text hs_percent_text(uint64_t part, uint64_t whole);
+/* "+/-3.1%": the margin of an estimate. */
+struct hs_short_text hs_margin_text(uint64_t estimate, uint64_t margin);
 struct hs_short_text hs_signal_text(unsigned number);
 
 /* These strings last to the end of the statement, so they are for use as arguments. */

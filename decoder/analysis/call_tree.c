@@ -1,0 +1,225 @@
+#include "decoder/analysis/call_tree.h"
+
+#include "decoder/analysis/runtime.h"
+
+/* What makes two frames the same. */
+struct frame_key {
+	uint64_t parts[4];
+};
+
+/* One site's way through the tree. */
+struct hs_tree_path {
+	const struct hs_site *site;
+	struct hs_frame_cursor next;               /* Bottom-up. */
+	HS_VECTOR(struct hs_frame_cursor) pending; /* Top-down: the next one is last. */
+
+	/* The latest step. */
+	enum hs_branch_kind kind;
+	struct hs_frame_cursor taken;
+	struct frame_key key;
+	uint32_t folded;
+	bool repeats_step;
+};
+
+static struct frame_key function_key(const struct hs_call_tree *tree, const struct hs_frame *frame)
+{
+	const char *name =
+		tree->full_names ? frame->function : hs_frame_short_name(tree->names, frame);
+	return (struct frame_key){ { (uintptr_t)name,
+		                     (uintptr_t)(frame->file ? frame->file : frame->module),
+		                     name ? 0 : frame->offset } };
+}
+
+static enum hs_branch_kind ending_of(const struct hs_call_tree *tree, uint32_t stack)
+{
+	static const enum hs_branch_kind kinds[] = {
+		[HS_STACK_WHOLE] = HS_BRANCH_END,
+		[HS_STACK_CUT_AT_DEPTH] = HS_BRANCH_CUT_AT_DEPTH,
+		[HS_STACK_CUT_UNWINDING] = HS_BRANCH_CUT_UNWINDING,
+	};
+	return kinds[hs_stack_end_of(&tree->names->replay->stacks, stack)];
+}
+
+static struct hs_frame frame_at(const struct hs_call_tree *tree, struct hs_frame_cursor cursor)
+{
+	struct hs_frame frame = { 0 };
+	hs_frame_next(tree->names, &cursor, &frame);
+	return frame;
+}
+
+static bool is_at_startup(const struct hs_call_tree *tree, struct hs_frame_cursor cursor)
+{
+	const struct hs_frame frame = frame_at(tree, cursor);
+	return hs_frame_is_startup(tree->names, &frame);
+}
+
+/* Moves `next` outwards, but not into the frames that only lead to main() or to a thread. */
+static enum hs_branch_kind step_outwards(const struct hs_call_tree *tree, struct hs_tree_path *path)
+{
+	struct hs_frame frame;
+	path->taken = path->next;
+	if (!hs_frame_next(tree->names, &path->next, &frame))
+		return ending_of(tree, path->next.stack);
+
+	/* Asking about main() first saves reading libc's debug file for its caller. */
+	if ((frame.function && strcmp(frame.function, "main") == 0) ||
+	    is_at_startup(tree, path->next))
+		path->next = hs_all_frames_of(HS_STACK_WHOLE);
+	return HS_BRANCH_FRAME;
+}
+
+static enum hs_branch_kind step(const struct hs_call_tree *tree, struct hs_tree_path *path)
+{
+	if (tree->direction == HS_TREE_BOTTOM_UP)
+		return step_outwards(tree, path);
+	if (!path->pending.count)
+		return HS_BRANCH_END;
+
+	/* A stack that was cut starts with the cut, so that it is not taken for a whole one. */
+	path->taken = path->pending.items[--path->pending.count];
+	return hs_stack_is_root(path->taken.stack) ? ending_of(tree, path->taken.stack)
+	                                           : HS_BRANCH_FRAME;
+}
+
+static struct hs_tree_path path_of(const struct hs_call_tree *tree, const struct hs_site *site)
+{
+	struct hs_tree_path path = { .site = site, .next = hs_frames_of(tree->names, site->stack) };
+
+	for (enum hs_branch_kind kind = HS_BRANCH_FRAME;
+	     tree->direction == HS_TREE_TOP_DOWN && kind == HS_BRANCH_FRAME;) {
+		kind = step_outwards(tree, &path);
+		if (kind != HS_BRANCH_END)
+			hs_vector_push(&path.pending, path.taken);
+	}
+	return path;
+}
+
+struct hs_branch hs_call_tree_root(struct hs_call_tree *tree, const struct hs_site *sites,
+                                   size_t count)
+{
+	struct hs_branch root = { .kind = HS_BRANCH_END };
+
+	tree->paths = hs_alloc(count, sizeof(*tree->paths));
+	for (size_t i = 0; i < count; i++) {
+		const struct hs_figures *figures = &sites[i].figures;
+		if (hs_figures_have(figures, tree->metric)) {
+			tree->paths[tree->path_count++] = path_of(tree, &sites[i]);
+			hs_figures_add(&root.figures, figures);
+		}
+	}
+	root.paths = tree->paths;
+	root.path_count = tree->path_count;
+	return root;
+}
+
+void hs_call_tree_free(struct hs_call_tree *tree)
+{
+	for (size_t i = 0; i < tree->path_count; i++)
+		hs_vector_free(&tree->paths[i].pending);
+	free(tree->paths);
+}
+
+/* Overloads and other instances of a template are no recursion, so this takes the full name. */
+static uint64_t recursion_key(const struct hs_frame *frame)
+{
+	return hs_mix((uintptr_t)(frame->file ? frame->file : frame->module)) ^
+	       (frame->function ? (uintptr_t)frame->function : frame->offset);
+}
+
+static void advance(const struct hs_call_tree *tree, struct hs_tree_path *path,
+                    const struct hs_hash_map *functions_on_way)
+{
+	for (path->folded = 0; (path->kind = step(tree, path)) == HS_BRANCH_FRAME; path->folded++) {
+		const struct hs_frame frame = frame_at(tree, path->taken);
+		if (!hs_hash_map_find(functions_on_way, recursion_key(&frame)))
+			return;
+	}
+}
+
+static struct frame_key key_of(const struct hs_call_tree *tree, const struct hs_tree_path *path,
+                               enum hs_split split)
+{
+	if (path->kind != HS_BRANCH_FRAME)
+		return (struct frame_key){ .parts[3] = path->kind };
+
+	const struct hs_frame frame = frame_at(tree, path->taken);
+	struct frame_key key = function_key(tree, &frame);
+	if (split == HS_SPLIT_BY_LINE)
+		key.parts[2] |= frame.function ? frame.line : 0;
+	return key;
+}
+
+static int compare_paths(const void *left, const void *right)
+{
+	const struct hs_tree_path *a = left;
+	const struct hs_tree_path *b = right;
+	return memcmp(&a->key, &b->key, sizeof(a->key));
+}
+
+int hs_branch_compare(const struct hs_branch *a, const struct hs_branch *b, enum hs_metric metric)
+{
+	int order = hs_figures_compare(&a->figures, &b->figures, metric);
+	return order ? order : hs_compare_u64(a->heaviest_stack, b->heaviest_stack);
+}
+
+static int compare_branches(const void *a, const void *b, void *metric)
+{
+	return hs_branch_compare(a, b, *(enum hs_metric *)metric);
+}
+
+/* The branch of the first paths, as many as have the same key. */
+static struct hs_branch gather(const struct hs_call_tree *tree, struct hs_tree_path *paths,
+                               size_t count)
+{
+	struct hs_branch branch = { .kind = paths->kind,
+		                    .least_folded = UINT32_MAX,
+		                    .paths = paths };
+	const struct hs_tree_path *heaviest = paths;
+
+	for (const struct hs_tree_path *path = paths;
+	     path < paths + count && compare_paths(path, paths) == 0; path++) {
+		branch.path_count++;
+		hs_figures_add(&branch.figures, &path->site->figures);
+		branch.least_folded = HS_MIN(branch.least_folded, path->folded);
+		branch.most_folded = HS_MAX(branch.most_folded, path->folded);
+		if (hs_site_compare(path->site, heaviest->site, tree->metric) < 0)
+			heaviest = path;
+	}
+	branch.heaviest_stack = heaviest->site->stack;
+	if (branch.kind == HS_BRANCH_FRAME)
+		branch.frame = frame_at(tree, heaviest->taken);
+	return branch;
+}
+
+hs_branch_list hs_branch_split(struct hs_call_tree *tree, const struct hs_branch *branch,
+                               enum hs_split split)
+{
+	hs_branch_list parts = { 0 };
+	struct hs_hash_map functions_on_way = { 0 };
+	for (const struct hs_branch *way = branch; way; way = way->parent) {
+		if (way->kind == HS_BRANCH_FRAME)
+			hs_hash_map_put(&functions_on_way, recursion_key(&way->frame), NULL);
+	}
+
+	for (size_t i = 0; i < branch->path_count; i++) {
+		struct hs_tree_path *path = &branch->paths[i];
+		if (!path->repeats_step)
+			advance(tree, path, &functions_on_way);
+		path->repeats_step = split == HS_SPLIT_PREVIEW;
+		path->key = key_of(tree, path, split);
+	}
+	hs_hash_map_free(&functions_on_way);
+	qsort(branch->paths, branch->path_count, sizeof(*branch->paths), compare_paths);
+
+	for (size_t done = 0; done < branch->path_count;) {
+		struct hs_branch part =
+			gather(tree, branch->paths + done, branch->path_count - done);
+		part.parent = branch;
+		done += part.path_count;
+		hs_vector_push(&parts, part);
+	}
+	if (parts.count)
+		qsort_r(parts.items, parts.count, sizeof(*parts.items), compare_branches,
+		        &tree->metric);
+	return parts;
+}

@@ -1,0 +1,59 @@
+#include "decoder/analysis/figures.h"
+
+#include <math.h>
+
+void hs_figures_add(struct hs_figures *sum, const struct hs_figures *figures)
+{
+	sum->allocations += figures->allocations;
+	sum->allocated_bytes += figures->allocated_bytes;
+	sum->live_bytes += figures->live_bytes;
+	sum->live_blocks += figures->live_blocks;
+	sum->temporary += figures->temporary;
+	sum->peak_bytes += figures->peak_bytes;
+	sum->peak_blocks += figures->peak_blocks;
+	sum->suppressed_bytes += figures->suppressed_bytes;
+	sum->suppressed_blocks += figures->suppressed_blocks;
+
+	sum->variance.allocations += figures->variance.allocations;
+	sum->variance.allocated_bytes += figures->variance.allocated_bytes;
+	sum->variance.peak_bytes += figures->variance.peak_bytes;
+	sum->variance.live_bytes += figures->variance.live_bytes;
+	sum->variance.live_blocks += figures->variance.live_blocks;
+}
+
+uint64_t hs_figures_value(const struct hs_figures *figures, enum hs_metric metric)
+{
+	const uint64_t values[HS_METRIC_COUNT] = {
+		[HS_METRIC_PEAK] = figures->peak_bytes,
+		[HS_METRIC_LIVE] = figures->live_bytes,
+		[HS_METRIC_ALLOCATIONS] = figures->allocations,
+		[HS_METRIC_BYTES] = figures->allocated_bytes,
+		[HS_METRIC_TEMPORARY] = figures->temporary,
+	};
+	return values[metric];
+}
+
+double hs_figures_variance(const struct hs_figures *figures, enum hs_metric metric)
+{
+	const double variances[HS_METRIC_COUNT] = {
+		[HS_METRIC_PEAK] = figures->variance.peak_bytes,
+		[HS_METRIC_LIVE] = figures->variance.live_bytes,
+		[HS_METRIC_ALLOCATIONS] = figures->variance.allocations,
+		[HS_METRIC_BYTES] = figures->variance.allocated_bytes,
+	};
+	return variances[metric];
+}
+
+int hs_figures_compare(const struct hs_figures *a, const struct hs_figures *b,
+                       enum hs_metric metric)
+{
+	int order = hs_compare_u64(hs_figures_value(b, metric), hs_figures_value(a, metric));
+	return order ? order : hs_compare_u64(b->allocated_bytes, a->allocated_bytes);
+}
+
+uint64_t hs_margin(double variance)
+{
+	/* Adding and subtracting can leave a variance a little below zero. */
+	double margin = variance > 0 ? 1.96 * sqrt(variance) : 0;
+	return margin < 0x1p63 ? (uint64_t)(margin + 0.5) : UINT64_MAX;
+}

@@ -1,0 +1,194 @@
+#include "decoder/analysis/filter.h"
+
+#include <fnmatch.h>
+
+enum match {
+	MATCH_KNOWN = 1,
+	MATCH_FOCUS = 2,
+	MATCH_IGNORE = 4,
+};
+
+/* In `suppression_by_location`, where 0 is "not known yet". */
+enum {
+	NO_SUPPRESSION = 1,
+	FIRST_SUPPRESSION = 2,
+};
+
+bool hs_patterns_add(hs_patterns *patterns, const char *text, struct hs_error *err)
+{
+	struct hs_pattern pattern = { .sees_folders = strchr(text, '/') != NULL };
+	int error = regcomp(&pattern.regex, text, REG_EXTENDED | REG_NOSUB);
+	if (error) {
+		char reason[128];
+		regerror(error, &pattern.regex, reason, sizeof(reason));
+		return hs_fail(
+			err,
+			"'%s' is not a regular expression: %s\n"
+			"Write .* for any text, and a backslash before a literal ( [ { * or +.",
+			text, reason);
+	}
+	hs_vector_push(patterns, pattern);
+	return true;
+}
+
+static void free_patterns(hs_patterns *patterns)
+{
+	hs_vector_for_each(pattern, patterns)
+		regfree(&pattern->regex);
+	hs_vector_free(patterns);
+}
+
+void hs_filter_rules_free(struct hs_filter_rules *rules)
+{
+	free_patterns(&rules->focus);
+	free_patterns(&rules->ignore);
+	hs_suppressions_free(&rules->suppressions);
+}
+
+void hs_filter_free(struct hs_filter *filter)
+{
+	hs_vector_free(&filter->matches_by_stack);
+	hs_vector_free(&filter->matches_by_location);
+	hs_vector_free(&filter->suppression_by_location);
+	hs_vector_free(&filter->kept_by_thread);
+}
+
+static bool names_thread(const char *rule, const struct hs_thread *thread, uint32_t pid)
+{
+	hs_auto_free char *tid = hs_format("%u", thread->tid);
+	return strcmp(rule, tid) == 0 || strcmp(rule, thread->name) == 0 ||
+	       fnmatch(rule, thread->name, 0) == 0 ||
+	       (strcmp(rule, "main") == 0 && thread->tid == pid);
+}
+
+const char *hs_filter_choose_threads(struct hs_filter *filter)
+{
+	const struct hs_replay *replay = filter->names->replay;
+	const char *unused = NULL;
+
+	for (size_t i = 0; i < filter->rules->thread_count; i++) {
+		const char *rule = filter->rules->threads[i];
+		bool used = false;
+		for (size_t thread = 1; thread < replay->threads.count; thread++) {
+			if (names_thread(rule, &replay->threads.items[thread],
+			                 replay->process->pid))
+				used = *hs_vector_at_grown(&filter->kept_by_thread, thread) = true;
+		}
+		unused = used ? unused : rule;
+	}
+	return unused;
+}
+
+static bool filters_stacks(const struct hs_filter *filter)
+{
+	return filter->rules->focus.count || filter->rules->ignore.count;
+}
+
+bool hs_filter_is_active(const struct hs_filter *filter)
+{
+	return filters_stacks(filter) || filter->rules->thread_count;
+}
+
+bool hs_filter_keeps_thread(const struct hs_filter *filter, uint32_t thread)
+{
+	return !filter->rules->thread_count ||
+	       (thread < filter->kept_by_thread.count && filter->kept_by_thread.items[thread]);
+}
+
+static bool matches_text(const struct hs_pattern *pattern, const char *text)
+{
+	return text && regexec(&pattern->regex, text, 0, NULL, 0) == 0;
+}
+
+static bool matches_path(const struct hs_pattern *pattern, const char *path)
+{
+	return path && matches_text(pattern, pattern->sees_folders ? path : basename(path));
+}
+
+static bool matches_frame(struct hs_names *names, const hs_patterns *patterns,
+                          const struct hs_frame *frame)
+{
+	hs_vector_for_each(pattern, patterns) {
+		if (matches_text(pattern, frame->function) ||
+		    matches_text(pattern, hs_frame_short_name(names, frame)) ||
+		    matches_path(pattern, frame->file) || matches_path(pattern, frame->module))
+			return true;
+	}
+	return false;
+}
+
+static uint8_t location_matches(struct hs_filter *filter, uint32_t location)
+{
+	uint8_t *matches = hs_vector_at_grown(&filter->matches_by_location, location);
+	if (*matches)
+		return *matches;
+
+	*matches = MATCH_KNOWN;
+	for (size_t i = 0; i < hs_location_frame_count(filter->names, location); i++) {
+		struct hs_frame frame = hs_location_frame(filter->names, location, i);
+		if (matches_frame(filter->names, &filter->rules->focus, &frame))
+			*matches |= MATCH_FOCUS;
+		if (matches_frame(filter->names, &filter->rules->ignore, &frame))
+			*matches |= MATCH_IGNORE;
+	}
+	return *matches;
+}
+
+bool hs_filter_keeps_stack(struct hs_filter *filter, uint32_t stack)
+{
+	if (!filters_stacks(filter))
+		return true;
+
+	const struct hs_stacks *stacks = &filter->names->replay->stacks;
+	uint8_t *matches = hs_vector_at_grown(&filter->matches_by_stack, stack);
+	if (!*matches) {
+		*matches = MATCH_KNOWN;
+		for (; !hs_stack_is_root(stack); stack = hs_stack_parent(stacks, stack))
+			*matches |= location_matches(filter, hs_stack_location(stacks, stack));
+	}
+	return !(*matches & MATCH_IGNORE) &&
+	       (*matches & MATCH_FOCUS || !filter->rules->focus.count);
+}
+
+static bool suppresses(struct hs_names *names, const char *pattern, uint32_t location)
+{
+	for (size_t i = 0; i < hs_location_frame_count(names, location); i++) {
+		struct hs_frame frame = hs_location_frame(names, location, i);
+		const char *texts[] = { frame.function, hs_frame_short_name(names, &frame),
+			                frame.file, frame.module };
+		for (size_t j = 0; j < HS_COUNT_OF(texts); j++) {
+			if (texts[j] && hs_suppression_matches(pattern, texts[j]))
+				return true;
+		}
+	}
+	return false;
+}
+
+static uint32_t location_suppression(struct hs_filter *filter, uint32_t location)
+{
+	const hs_suppressions *list = &filter->rules->suppressions;
+	uint32_t *known = hs_vector_at_grown(&filter->suppression_by_location, location);
+
+	for (uint32_t i = 0; !*known && i < list->count; i++) {
+		if (suppresses(filter->names, list->items[i].pattern, location))
+			*known = FIRST_SUPPRESSION + i;
+	}
+	if (!*known)
+		*known = NO_SUPPRESSION;
+	return *known;
+}
+
+const struct hs_suppression *hs_filter_suppression(struct hs_filter *filter, uint32_t stack)
+{
+	const struct hs_stacks *stacks = &filter->names->replay->stacks;
+	hs_suppressions *list = &filter->rules->suppressions;
+
+	for (; list->count && !hs_stack_is_root(stack); stack = hs_stack_parent(stacks, stack)) {
+		uint32_t found = location_suppression(filter, hs_stack_location(stacks, stack));
+		if (found != NO_SUPPRESSION) {
+			list->items[found - FIRST_SUPPRESSION].used = true;
+			return &list->items[found - FIRST_SUPPRESSION];
+		}
+	}
+	return NULL;
+}

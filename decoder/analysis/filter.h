@@ -1,0 +1,60 @@
+/* decoder/analysis/filter.h: which stacks and threads the user asked about. */
+#pragma once
+
+#include <regex.h>
+
+#include "decoder/analysis/names.h"
+#include "decoder/analysis/suppressions.h"
+
+struct hs_pattern {
+	regex_t regex;
+	bool sees_folders; /* It has a slash. Otherwise it is tried on the last part of a path. */
+};
+
+typedef HS_VECTOR(struct hs_pattern) hs_patterns;
+
+/* What the command line says, for every trace. All zeroes keeps everything. */
+struct hs_filter_rules {
+	hs_patterns focus;
+	hs_patterns ignore;
+	const char *const *threads; /* Tids, or globs for names. Borrowed. */
+	size_t thread_count;
+	hs_suppressions suppressions;
+};
+
+/* `text` is a POSIX extended regular expression. */
+bool hs_patterns_add(hs_patterns *patterns, const char *text, struct hs_error *err);
+void hs_filter_rules_free(struct hs_filter_rules *rules);
+
+/* The rules, applied to one trace. Set the first two members, and leave the rest zero. */
+struct hs_filter {
+	struct hs_filter_rules *rules;
+	struct hs_names *names;
+
+	HS_VECTOR(uint8_t) matches_by_stack;
+	HS_VECTOR(uint8_t) matches_by_location;
+	HS_VECTOR(uint32_t) suppression_by_location;
+	HS_VECTOR(bool) kept_by_thread;
+};
+
+void hs_filter_free(struct hs_filter *filter);
+
+/*
+ * Threads are chosen by their last names, so call this once the whole trace has been played, before
+ * the pass that is filtered. Returns a rule that names no thread, or NULL.
+ */
+const char *hs_filter_choose_threads(struct hs_filter *filter);
+
+/* Does it leave anything out? Suppressions do not count. */
+bool hs_filter_is_active(const struct hs_filter *filter);
+
+bool hs_filter_keeps_stack(struct hs_filter *filter, uint32_t stack);
+bool hs_filter_keeps_thread(const struct hs_filter *filter, uint32_t thread);
+
+static inline bool hs_filter_keeps(struct hs_filter *filter, uint32_t stack, uint32_t thread)
+{
+	return hs_filter_keeps_thread(filter, thread) && hs_filter_keeps_stack(filter, stack);
+}
+
+/* The suppression that matches a frame of the stack, or NULL. It is marked as used. */
+const struct hs_suppression *hs_filter_suppression(struct hs_filter *filter, uint32_t stack);

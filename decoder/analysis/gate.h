@@ -1,0 +1,16 @@
+/* decoder/analysis/gate.h: stands between a replay and a listener, and applies a filter. */
+#pragma once
+
+#include "decoder/analysis/filter.h"
+
+struct hs_gate;
+
+/*
+ * Adds `listener` to the replay, so that it hears only of the blocks and mappings whose allocating
+ * stack and thread are kept; with `only_new`, also only of those that are allocated from now on.
+ * A realloc of which just one half is kept becomes an `allocate` or a `free`. Other events pass.
+ * Free the gate once the replay has dropped its listeners.
+ */
+struct hs_gate *hs_gate_listen(struct hs_replay *replay, struct hs_filter *filter, bool only_new,
+                               const struct hs_listener *listener);
+void hs_gate_free(struct hs_gate *gate);

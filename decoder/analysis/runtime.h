@@ -1,0 +1,13 @@
+/* decoder/analysis/runtime.h: the blocks that the C and C++ runtimes keep for themselves. */
+#pragma once
+
+#include "decoder/analysis/names.h"
+
+/* What the stack allocates, such as "stdio buffer", if it is one of those; otherwise NULL. */
+const char *hs_runtime_label(struct hs_names *names, uint32_t stack);
+
+/* The stack from the frame that called into the runtime on. */
+uint32_t hs_runtime_caller(const struct hs_replay *replay, uint32_t stack);
+
+/* Is this frame, and so each one outside it, only the way into main() or a thread's function? */
+bool hs_frame_is_startup(struct hs_names *names, const struct hs_frame *frame);

@@ -1,0 +1,121 @@
+#include "decoder/output/stack_text.h"
+
+#include <inttypes.h>
+
+#include "decoder/output/escape.h"
+
+enum {
+	DEFAULT_DEPTH = 8,
+	GAP = 2,
+};
+
+static const char *shown_path(const struct hs_stack_style *style, const char *path)
+{
+	return style->full_names ? path : basename(path);
+}
+
+char *hs_frame_name(const struct hs_stack_style *style, const struct hs_frame *frame)
+{
+	if (frame->function)
+		return hs_strdup(style->full_names ? frame->function
+		                                   : hs_frame_short_name(style->names, frame));
+	if (frame->module)
+		return hs_format("%s+0x%" PRIx64, shown_path(style, frame->module), frame->offset);
+	return frame->offset ? hs_format("0x%" PRIx64, frame->offset) : hs_strdup("(not known)");
+}
+
+char *hs_frame_place(const struct hs_stack_style *style, const struct hs_frame *frame)
+{
+	if (frame->file && frame->line)
+		return hs_format("%s:%u", shown_path(style, frame->file), frame->line);
+	if (frame->file)
+		return hs_strdup(shown_path(style, frame->file));
+	return hs_strdup(frame->function && frame->module ? shown_path(style, frame->module) : "");
+}
+
+size_t hs_print_frame(const struct hs_printer *out, const struct hs_stack_style *style,
+                      const struct hs_frame *frame, enum hs_style name_style, size_t used)
+{
+	hs_auto_free char *name = hs_frame_name(style, frame);
+	hs_auto_free char *place = hs_frame_place(style, frame);
+	size_t room = style->full_names ? SIZE_MAX : hs_printer_room(out, used);
+	size_t place_columns = *place ? HS_MIN(GAP + hs_columns(place), room / 2) : 0;
+
+	size_t name_columns = hs_print_fitted(out, name_style, name, room - place_columns);
+	if (!*place)
+		return used + name_columns;
+	used += name_columns + hs_print(out, "%*s", GAP, "");
+	return used + hs_print_fitted(out, HS_STYLE_DIM, place, room - name_columns - GAP);
+}
+
+size_t hs_print_branch(const struct hs_printer *out, const struct hs_stack_style *style,
+                       const struct hs_branch *branch, enum hs_style name_style, size_t used)
+{
+	static const char *const endings[] = {
+		[HS_BRANCH_END] = "(end of the stack)",
+		[HS_BRANCH_CUT_AT_DEPTH] = "(stack cut at the depth limit)",
+		[HS_BRANCH_CUT_UNWINDING] = "(stack cut: cannot unwind further)",
+	};
+
+	if (branch->kind == HS_BRANCH_FRAME)
+		return hs_print_frame(out, style, &branch->frame, name_style, used);
+	return used + hs_print_fitted(out, HS_STYLE_DIM, endings[branch->kind],
+	                              hs_printer_room(out, used));
+}
+
+void hs_print_folded(const struct hs_printer *out, const struct hs_branch *branch)
+{
+	hs_print_styled(out, HS_STYLE_DIM, "(%s%s)",
+	                branch->least_folded < branch->most_folded ? "up to " : "",
+	                HS_COUNTED(branch->most_folded, "recursive frame"));
+}
+
+void hs_print_skipped(const struct hs_printer *out, const struct hs_stack_style *style,
+                      uint32_t stack, size_t used)
+{
+	const struct hs_frame wrapper = hs_skipped_frame(style->names, stack);
+	if (!wrapper.function)
+		return;
+
+	hs_auto_free char *text =
+		hs_format("  via %s", hs_frame_short_name(style->names, &wrapper));
+	if (!out->fits_names || used + hs_columns(text) <= out->width)
+		hs_print_styled(out, HS_STYLE_DIM, "%s", text);
+}
+
+void hs_print_stack(const struct hs_printer *out, const struct hs_stack_style *style,
+                    uint32_t stack, size_t used)
+{
+	const struct hs_site site = { .stack = stack, .figures.allocations = 1 };
+	struct hs_call_tree tree = { .names = style->names, .metric = HS_METRIC_ALLOCATIONS };
+	const struct hs_branch root = hs_call_tree_root(&tree, &site, 1);
+	size_t depth = style->depth ? style->depth : DEFAULT_DEPTH;
+	HS_VECTOR(struct hs_branch *) shown = { 0 };
+
+	for (const struct hs_branch *branch = &root;
+	     shown.count < depth && (branch == &root || branch->kind == HS_BRANCH_FRAME);) {
+		bool is_first = branch == &root;
+		hs_vector_push(&shown, hs_branch_split(&tree, branch, HS_SPLIT_BY_LINE).items);
+		branch = shown.items[shown.count - 1];
+
+		if (branch->most_folded) {
+			hs_print(out, "%*s", (int)used, "");
+			hs_print_folded(out, branch);
+			hs_print(out, "\n");
+		}
+		if (is_first) {
+			hs_print_skipped(out, style, stack,
+			                 hs_print_branch(out, style, branch, HS_STYLE_NAME, used));
+			hs_print(out, "\n");
+		} else if (branch->kind != HS_BRANCH_END) {
+			hs_print_branch(out, style, branch, HS_STYLE_PLAIN,
+			                hs_print(out, "%*s", (int)used, ""));
+			hs_print(out, "\n");
+		}
+	}
+
+	hs_vector_for_each(branch, &shown)
+		free(*branch);
+	hs_vector_free(&shown);
+	hs_call_tree_free(&tree);
+}

@@ -1,0 +1,41 @@
+/* decoder/output/stack_text.h: frames and stacks for people. */
+#pragma once
+
+#include "decoder/analysis/call_tree.h"
+#include "decoder/output/printer.h"
+#include "decoder/output/units.h"
+
+struct hs_stack_style {
+	struct hs_names *names;
+	size_t depth; /* Frames to show. 0 leaves it to whoever prints. */
+	bool full_names;
+};
+
+/* The caller frees these two. They are not escaped. */
+
+/* The function, else "module+0xoffset". */
+char *hs_frame_name(const struct hs_stack_style *style, const struct hs_frame *frame);
+/* "file.c:12", else the module, else nothing. Without a line, "file.c". */
+char *hs_frame_place(const struct hs_stack_style *style, const struct hs_frame *frame);
+
+/* Name and place in what is left of a line that has `used` columns. Returns its new length. */
+size_t hs_print_frame(const struct hs_printer *out, const struct hs_stack_style *style,
+                      const struct hs_frame *frame, enum hs_style name_style, size_t used);
+
+/*
+ * Ends the current line, which has `used` columns, with the allocating frame. Its callers follow on
+ * lines of their own, below it. Wrappers are skipped, recursion is folded, and a cut is marked.
+ */
+void hs_print_stack(const struct hs_printer *out, const struct hs_stack_style *style,
+                    uint32_t stack, size_t used);
+
+/* The parts of that, for trees. None ends its line. */
+
+/* The branch's frame, or what stands in for one at the end of a stack. */
+size_t hs_print_branch(const struct hs_printer *out, const struct hs_stack_style *style,
+                       const struct hs_branch *branch, enum hs_style name_style, size_t used);
+/* The recursion that was folded before the branch. */
+void hs_print_folded(const struct hs_printer *out, const struct hs_branch *branch);
+/* The wrapper through which the stack allocates, if it has one and there is room. */
+void hs_print_skipped(const struct hs_printer *out, const struct hs_stack_style *style,
+                      uint32_t stack, size_t used);
