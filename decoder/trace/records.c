@@ -8,13 +8,6 @@ enum {
 /* Far beyond any real stamp or time, and far from wrapping around. */
 #define MAX_COUNTER ((uint64_t)1 << 62)
 
-HS_INLINE void count_event(struct hs_lane *lane)
-{
-	lane->stamp = hs_lane_next_stamp(lane);
-	lane->skipped = 0;
-	lane->events++;
-}
-
 static uint32_t chain_child(struct hs_pair_table *chains, uint32_t outer, uint64_t return_address)
 {
 	uint32_t child = chains->pairs.items[outer].extra;
@@ -124,8 +117,6 @@ read_other_record(struct hs_lane *lane, struct hs_lane_context *context, enum hs
 		return define_caller(lane, &context->chains, value);
 	if (kind == HS_RECORD_NOTE) {
 		*added = read_note(lane, &context->chains, value, batch, event);
-		if (*added)
-			count_event(lane);
 		return *added;
 	}
 
@@ -170,25 +161,36 @@ _Static_assert((int)HS_EVENT_ALLOCATE == HS_RECORD_ALLOCATE &&
                        (int)HS_EVENT_REALLOCATE == HS_RECORD_REALLOCATE,
                "read_call() copies the kind");
 
+static void count_events(struct hs_lane *lane, uint64_t count)
+{
+	if (count == 0)
+		return;
+	lane->stamp += lane->skipped + count;
+	lane->skipped = 0;
+	lane->events += count;
+}
+
 bool hs_lane_decode(struct hs_lane *lane, struct hs_lane_context *context, struct hs_batch *batch,
                     size_t room)
 {
 	const uint8_t *next = lane->next, *const end = lane->end;
-	struct hs_event *event = batch->events + batch->count, *const full = event + room;
+	struct hs_event *const first = batch->events + batch->count, *const full = first + room;
+	struct hs_event *event = first;
+	uint64_t times = 0, skipped = 0;
 	bool intact = true;
 
 	while (next < end && event < full) {
 		uint64_t value;
 		enum hs_record_kind kind = hs_get_head(&next, &value);
 		if (hs_likely(kind <= HS_RECORD_REALLOCATE)) {
-			intact = read_call(lane, &next, kind, value, event) && next <= end;
-			if (hs_unlikely(!intact))
+			if (hs_unlikely(!read_call(lane, &next, kind, value, event) ||
+			                next > end)) {
+				intact = false;
 				break;
+			}
 			event++;
-			count_event(lane);
 		} else if (kind == HS_RECORD_SKIP) {
-			lane->skipped += value;
-			intact = hs_lane_next_stamp(lane) < MAX_COUNTER && next <= end;
+			skipped = value;
 			break;
 		} else {
 			bool added;
@@ -197,13 +199,17 @@ bool hs_lane_decode(struct hs_lane *lane, struct hs_lane_context *context, struc
 				read_other_record(lane, context, kind, value, batch, event, &added);
 			next = lane->next;
 			event += added;
+			times += added && kind == HS_RECORD_TIME;
 			if (!intact || batch->has_note)
 				break;
 		}
 	}
+
+	count_events(lane, (uint64_t)(event - first) - times);
+	lane->skipped += skipped;
 	lane->next = next;
-	batch->count = (size_t)(event - batch->events);
-	return intact;
+	batch->count += (size_t)(event - first);
+	return intact && next <= end && hs_lane_next_stamp(lane) < MAX_COUNTER;
 }
 
 static void skip_varints(const uint8_t **next, const uint8_t *end, uint64_t count)

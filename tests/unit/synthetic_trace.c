@@ -138,14 +138,14 @@ static size_t add_live_block(struct synthetic *trace)
 	return trace->bytes.count - size;
 }
 
-static struct lane *lane_of(struct synthetic *trace, uint32_t id)
+static struct lane *lane_of(struct synthetic *trace, uint32_t lane_id)
 {
-	struct lane **place = hs_vector_at_grown(&trace->lanes, id);
+	struct lane **place = hs_vector_at_grown(&trace->lanes, lane_id);
 	if (*place)
 		return *place;
 
 	struct lane *lane = *place = hs_new(struct lane);
-	lane->id = id;
+	lane->id = lane_id;
 	lane->previous = &lane->stacks[0];
 	lane->buffer = hs_resize(NULL, trace->options.buffer_bytes + EVENT_MAX_BYTES, 1);
 	restart_buffer(lane);
@@ -165,9 +165,9 @@ static void append_new_bytes(struct synthetic *trace, struct lane *lane)
 	lane->appended_bytes = buffered_bytes(lane);
 }
 
-void synthetic_seal(struct synthetic *trace, uint32_t id)
+void synthetic_seal(struct synthetic *trace, uint32_t lane_id)
 {
-	struct lane *lane = lane_of(trace, id);
+	struct lane *lane = lane_of(trace, lane_id);
 	append_new_bytes(trace, lane);
 	lane->position += buffered_bytes(lane);
 	restart_buffer(lane);
@@ -216,9 +216,9 @@ uint64_t synthetic_next_stamp(const struct synthetic *trace)
 	return trace->stamp + 1;
 }
 
-static struct lane *begin_event(struct synthetic *trace, uint32_t id)
+static struct lane *begin_event(struct synthetic *trace, uint32_t lane_id)
 {
-	struct lane *lane = lane_of(trace, id);
+	struct lane *lane = lane_of(trace, lane_id);
 	trace->stamp += 1 + (trace->options.sparse_stamps ? hs_mix(trace->stamp) % 3 : 0);
 	if (trace->stamp > lane->stamp + 1)
 		hs_put_head(&lane->out, HS_RECORD_SKIP, trace->stamp - lane->stamp - 1);
@@ -281,29 +281,29 @@ static void put_head_with_stack(struct lane *lane, enum hs_record_kind kind,
 	lane->previous = &lane->stacks[slot];
 }
 
-void synthetic_allocate(struct synthetic *trace, uint32_t id, uint64_t address, uint64_t size,
+void synthetic_allocate(struct synthetic *trace, uint32_t lane_id, uint64_t address, uint64_t size,
                         struct synthetic_stack stack)
 {
-	struct lane *lane = begin_event(trace, id);
+	struct lane *lane = begin_event(trace, lane_id);
 	put_head_with_stack(lane, HS_RECORD_ALLOCATE, &stack);
 	hs_put_allocated(&lane->out, &lane->addresses, address, size);
 	end_event(trace, lane);
 }
 
-void synthetic_reallocate(struct synthetic *trace, uint32_t id, uint64_t old_address,
+void synthetic_reallocate(struct synthetic *trace, uint32_t lane_id, uint64_t old_address,
                           uint64_t address, uint64_t size, struct synthetic_stack stack)
 {
-	struct lane *lane = begin_event(trace, id);
+	struct lane *lane = begin_event(trace, lane_id);
 	put_head_with_stack(lane, HS_RECORD_REALLOCATE, &stack);
 	hs_put_freed(&lane->out, &lane->addresses, old_address);
 	hs_put_allocated(&lane->out, &lane->addresses, address, size);
 	end_event(trace, lane);
 }
 
-void synthetic_free_with(struct synthetic *trace, uint32_t id, uint64_t address, uint64_t caller,
-                         enum hs_function function)
+void synthetic_free_with(struct synthetic *trace, uint32_t lane_id, uint64_t address,
+                         uint64_t caller, enum hs_function function)
 {
-	struct lane *lane = begin_event(trace, id);
+	struct lane *lane = begin_event(trace, lane_id);
 	uint32_t slot = hs_mix(caller) % SLOTS;
 	if (lane->callers[slot].address != caller || lane->callers[slot].function != function) {
 		hs_put_head(&lane->out, HS_RECORD_CALLER, slot);
@@ -316,9 +316,9 @@ void synthetic_free_with(struct synthetic *trace, uint32_t id, uint64_t address,
 	end_event(trace, lane);
 }
 
-void synthetic_free(struct synthetic *trace, uint32_t lane, uint64_t address, uint64_t caller)
+void synthetic_free(struct synthetic *trace, uint32_t lane_id, uint64_t address, uint64_t caller)
 {
-	synthetic_free_with(trace, lane, address, caller, HS_FN_FREE);
+	synthetic_free_with(trace, lane_id, address, caller, HS_FN_FREE);
 }
 
 static void put_note(struct synthetic *trace, struct lane *lane, struct hs_note *note)
@@ -332,27 +332,27 @@ static void put_note(struct synthetic *trace, struct lane *lane, struct hs_note 
 	end_event(trace, lane);
 }
 
-void synthetic_note(struct synthetic *trace, uint32_t lane, struct hs_note note)
+void synthetic_note(struct synthetic *trace, uint32_t lane_id, struct hs_note note)
 {
-	put_note(trace, begin_event(trace, lane), &note);
+	put_note(trace, begin_event(trace, lane_id), &note);
 }
 
-void synthetic_call(struct synthetic *trace, uint32_t id, enum hs_note_type type,
+void synthetic_call(struct synthetic *trace, uint32_t lane_id, enum hs_note_type type,
                     struct hs_call_note call, struct synthetic_stack stack)
 {
-	struct lane *lane = begin_event(trace, id);
+	struct lane *lane = begin_event(trace, lane_id);
 	call.stack_slot = put_stack(lane, &stack);
 	put_note(trace, lane, &(struct hs_note){ .type = type, .call = call });
 }
 
-void synthetic_thread(struct synthetic *trace, uint32_t lane, uint32_t serial, const char *name)
+void synthetic_thread(struct synthetic *trace, uint32_t lane_id, uint32_t serial, const char *name)
 {
-	synthetic_note(trace, lane,
+	synthetic_note(trace, lane_id,
 	               (struct hs_note){ .type = HS_NOTE_THREAD,
 	                                 .thread = { serial, 1000 + serial, hs_text_of(name) } });
 }
 
-void synthetic_module(struct synthetic *trace, uint32_t lane, uint32_t serial, const char *path,
+void synthetic_module(struct synthetic *trace, uint32_t lane_id, uint32_t serial, const char *path,
                       uint64_t start, uint64_t size)
 {
 	const struct hs_module_note module = { .serial = serial,
@@ -360,13 +360,13 @@ void synthetic_module(struct synthetic *trace, uint32_t lane, uint32_t serial, c
 		                               .bias = start,
 		                               .start = start,
 		                               .size = size };
-	synthetic_note(trace, lane,
+	synthetic_note(trace, lane_id,
 	               (struct hs_note){ .type = HS_NOTE_MODULE_LOAD, .module = module });
 }
 
-void synthetic_raw(struct synthetic *trace, uint32_t id, const void *bytes, size_t size)
+void synthetic_raw(struct synthetic *trace, uint32_t lane_id, const void *bytes, size_t size)
 {
-	struct lane *lane = begin_event(trace, id);
+	struct lane *lane = begin_event(trace, lane_id);
 	hs_put_bytes(&lane->out, bytes, size);
 	end_event(trace, lane);
 }

@@ -42,23 +42,23 @@ void synthetic_delete(struct synthetic *trace);
 
 /* Events. */
 
-void synthetic_allocate(struct synthetic *trace, uint32_t lane, uint64_t address, uint64_t size,
+void synthetic_allocate(struct synthetic *trace, uint32_t lane_id, uint64_t address, uint64_t size,
                         struct synthetic_stack stack);
-void synthetic_free(struct synthetic *trace, uint32_t lane, uint64_t address, uint64_t caller);
-void synthetic_free_with(struct synthetic *trace, uint32_t lane, uint64_t address, uint64_t caller,
-                         enum hs_function function);
-void synthetic_reallocate(struct synthetic *trace, uint32_t lane, uint64_t old_address,
+void synthetic_free(struct synthetic *trace, uint32_t lane_id, uint64_t address, uint64_t caller);
+void synthetic_free_with(struct synthetic *trace, uint32_t lane_id, uint64_t address,
+                         uint64_t caller, enum hs_function function);
+void synthetic_reallocate(struct synthetic *trace, uint32_t lane_id, uint64_t old_address,
                           uint64_t address, uint64_t size, struct synthetic_stack stack);
-void synthetic_note(struct synthetic *trace, uint32_t lane, struct hs_note note);
+void synthetic_note(struct synthetic *trace, uint32_t lane_id, struct hs_note note);
 /* A note that has a stack slot: FAILED, MAP or POOL_ALLOC. */
-void synthetic_call(struct synthetic *trace, uint32_t lane, enum hs_note_type type,
+void synthetic_call(struct synthetic *trace, uint32_t lane_id, enum hs_note_type type,
                     struct hs_call_note call, struct synthetic_stack stack);
-void synthetic_thread(struct synthetic *trace, uint32_t lane, uint32_t serial, const char *name);
+void synthetic_thread(struct synthetic *trace, uint32_t lane_id, uint32_t serial, const char *name);
 /* Loads a library whose bias is `start`, without a CRC. */
-void synthetic_module(struct synthetic *trace, uint32_t lane, uint32_t serial, const char *path,
+void synthetic_module(struct synthetic *trace, uint32_t lane_id, uint32_t serial, const char *path,
                       uint64_t start, uint64_t size);
 /* Bytes that go into the lane as they are. */
-void synthetic_raw(struct synthetic *trace, uint32_t lane, const void *bytes, size_t size);
+void synthetic_raw(struct synthetic *trace, uint32_t lane_id, const void *bytes, size_t size);
 
 /* The time of the events that follow. */
 void synthetic_set_time(struct synthetic *trace, uint64_t time_us);
@@ -70,7 +70,7 @@ uint64_t synthetic_next_stamp(const struct synthetic *trace);
 /* Blocks. */
 
 /* Appends the lane's new bytes, and uses its buffer again. */
-void synthetic_seal(struct synthetic *trace, uint32_t lane);
+void synthetic_seal(struct synthetic *trace, uint32_t lane_id);
 /* Appends every lane's new bytes, and a WATERMARK. */
 void synthetic_flush(struct synthetic *trace);
 void synthetic_end(struct synthetic *trace, struct hs_end_record end);
