@@ -1,5 +1,6 @@
 /* decoder/cli/command_table.h: the commands, in the order of `heapscribe --help`. */
 
+HS_COMMAND(run)
 HS_COMMAND(report)
 HS_COMMAND(events)
 HS_COMMAND(help)
