@@ -5,6 +5,7 @@
 #include "common/identity.h"
 
 enum hs_note_type {
+	HS_NOTE_NOTHING = 0, /* Uses up the stamp of a call that came to nothing. */
 	HS_NOTE_THREAD = 1,        /* .thread: whose events the lane holds from here on. */
 	HS_NOTE_THREAD_END = 2,    /* .thread. Its last frees may follow, after another THREAD. */
 	HS_NOTE_MODULE_LOAD = 3,   /* .module */
@@ -36,7 +37,7 @@ enum hs_module_role {
 	HS_MODULE_LIBRARY = 0,
 	HS_MODULE_EXECUTABLE = 1,
 	HS_MODULE_VDSO = 2,
-	HS_MODULE_TRACER = 3, /* libheapscribe.so, and what it loaded for itself. */
+	HS_MODULE_TRACER = 3, /* libheapscribe.so itself. */
 };
 
 struct hs_segment {

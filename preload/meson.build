@@ -1,1 +1,113 @@
+preload_sources = files(
+  'base/aside.c',
+  'base/descriptor.c',
+  'base/fresh.c',
+  'base/log.c',
+  'base/pages.c',
+  'base/proc.c',
+  'hooks/api.c',
+  'hooks/arena.c',
+  'hooks/close.c',
+  'hooks/dlclose.c',
+  'hooks/ending.c',
+  'hooks/malloc.c',
+  'hooks/mmap.c',
+  'hooks/native.c',
+  'hooks/new.c',
+  'modules/loader.c',
+  'modules/module_file.c',
+  'modules/modules.c',
+  'process/ending.c',
+  'process/environment.c',
+  'process/memory.c',
+  'process/next.c',
+  'process/operators.c',
+  'process/recorder.c',
+  'process/recorder_pool.c',
+  'process/sampled_set.c',
+  'process/selection.c',
+  'process/start.c',
+  'process/steering.c',
+  'process/unrecorded_set.c',
+  'record/clock.c',
+  'record/compressors.c',
+  'record/lane.c',
+  'record/output.c',
+  'record/sinks.c',
+  'record/trace.c',
+  'stack/bounds.c',
+  'stack/cache.c',
+  'stack/rule.c',
+  'stack/rule_table.c',
+  'stack/unwinder.c',
+  'stack/walk.c',
+  'stack/walk_slowly.c',
+)
 
+# These take stacks, so the test build compiles them again.
+stack_taking_sources = files(
+  'process/call_site.c',
+  'process/heap_events.c',
+  'process/range_events.c',
+)
+
+# zstd and libdeflate are linked in and hidden, so that the program's own copies stay its own.
+# Of libunwind only the header is used: it is loaded privately at run time.
+preload_dependencies = [
+  cc.find_library('zstd', static: true),
+  cc.find_library('deflate', static: true),
+  zstd.partial_dependency(compile_args: true),
+  deflate.partial_dependency(compile_args: true),
+  dependency('libunwind-generic').partial_dependency(compile_args: true),
+  dependency('dl'),
+  dependency('threads'),
+]
+
+preload_build = {
+  'include_directories': top,
+  'dependencies': preload_dependencies,
+  'gnu_symbol_visibility': 'hidden',
+  # The hooks count on tail calls, and cannot run under a sanitizer that hooks malloc itself.
+  'override_options': ['optimization=2', 'b_sanitize=none', 'b_lto=false'],
+}
+preload_arguments = [
+  '-fasynchronous-unwind-tables',
+  '-ffunction-sections',
+  '-fdata-sections',
+  '-fno-plt',
+  # Or the compiler may turn one hook's body into a call to another.
+  '-fno-builtin-malloc',
+  '-fno-builtin-calloc',
+  '-fno-builtin-realloc',
+  '-fno-builtin-free',
+]
+preload_link_arguments = [
+  '-Wl,--exclude-libs,ALL',
+  '-Wl,--gc-sections',
+  '-Wl,-z,now',
+  '-Wl,-z,nodelete',
+]
+
+preload_core = static_library('preload', common_sources, preload_sources,
+  c_args: preload_arguments,
+  pic: true,
+  kwargs: preload_build,
+)
+
+preload_library = shared_library('heapscribe', stack_taking_sources,
+  objects: preload_core.extract_all_objects(recursive: false),
+  c_args: preload_arguments,
+  link_args: preload_link_arguments,
+  install: true,
+  kwargs: preload_build,
+)
+install_headers('include/heapscribe.h')
+
+if get_option('tests')
+  shared_library('heapscribe-check', stack_taking_sources, '../tests/check/stack_check.c',
+    objects: preload_core.extract_all_objects(recursive: false),
+    c_args: preload_arguments + ['-DHS_CHECK_STACKS'],
+    link_args: preload_link_arguments,
+    kwargs: preload_build,
+  )
+endif

@@ -1,0 +1,34 @@
+/*
+ * preload/base/aside.h: where the tracer does anything slow.
+ *
+ * Work done aside runs on the tracer's own stack, so that a small one cannot overflow; with signals
+ * blocked, so that no handler meets a lock that its thread holds; and with errno kept.
+ */
+#pragma once
+
+#include <sys/uio.h>
+
+#include "preload/base/sys.h"
+
+struct hs_side_stack {
+	_Alignas(16) uint8_t bytes[64 * HS_KIB];
+};
+
+/* True while calls into the hooks are the tracer's own, and not the program's. */
+extern HS_THREAD_LOCAL HS_HIDDEN bool hs_inside_tracer;
+
+/* With no `stack`, light work stays on the program's. If aside already, this is a plain call. */
+void hs_aside(struct hs_side_stack *stack, void (*work)(void *), void *argument);
+
+/* The change of stack alone. */
+HS_HIDDEN void hs_call_on_stack(void *argument, void (*work)(void *), void *stack_top);
+
+/* Around a wait that may be long: lets in those of ^C and its kin that would end the program. */
+void hs_aside_wait_begin(void);
+void hs_aside_wait_end(void);
+
+/*
+ * Writes all the parts, at `offset` or, if that is negative, at the descriptor's own position.
+ * Takes back the SIGPIPE or SIGXFSZ that a failure raises. At most 4 parts.
+ */
+bool hs_aside_write(int fd, const struct iovec *parts, size_t count, int64_t offset);

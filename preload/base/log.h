@@ -1,0 +1,14 @@
+/* preload/base/log.h: the library's few words on stderr. Call while aside. */
+#pragma once
+
+#include "common/settings.h"
+
+/* Nothing is printed once descriptor 2 is another file than it is now: that is the program's own.
+ */
+void hs_log_start(enum hs_log_level level);
+
+void hs_log_warn(const char *format, ...) HS_PRINTF(1, 2);
+void hs_log_debug(const char *format, ...) HS_PRINTF(1, 2);
+
+/* Like strerror, but never translates, so it neither locks nor allocates. */
+const char *hs_errno_text(int number);

@@ -1,0 +1,62 @@
+/* preload/hooks/api.c: the one function behind heapscribe.h. */
+#include "preload/hooks/hook.h"
+#include "preload/include/heapscribe.h"
+#include "preload/process/range_events.h"
+#include "preload/process/steering.h"
+
+struct request {
+	struct hs_lane *lane;
+	enum hs_control_action action;
+	const char *name;
+};
+
+static void act(void *argument)
+{
+	const struct request *request = argument;
+	hs_steering_act(request->lane, request->action, request->name);
+}
+
+static void steer(enum hs_control_action action, const char *name, const struct hs_frame *frame)
+{
+	struct hs_recorder *recorder = hs_recorder_enter(frame);
+	if (!recorder)
+		return;
+	hs_aside(&recorder->side_stack, act, &(struct request){ &recorder->lane, action, name });
+	hs_recorder_leave(recorder);
+}
+
+HS_EXPORT heapscribe_entry_type heapscribe_entry;
+
+void heapscribe_entry(int request, const void *subject, const void *block, size_t size)
+{
+	const struct hs_call_note call = { .address = (uintptr_t)block,
+		                           .size = size,
+		                           .pool = (uintptr_t)subject };
+
+	switch (request) {
+	case HEAPSCRIBE_REQUEST_MARK:
+		steer(HS_CONTROL_MARK, subject, HS_FRAME);
+		break;
+	case HEAPSCRIBE_REQUEST_SNAPSHOT:
+		steer(HS_CONTROL_SNAPSHOT, subject, HS_FRAME);
+		break;
+	case HEAPSCRIBE_REQUEST_PAUSE:
+		steer(HS_CONTROL_PAUSE, NULL, HS_FRAME);
+		break;
+	case HEAPSCRIBE_REQUEST_RESUME:
+		steer(HS_CONTROL_RESUME, NULL, HS_FRAME);
+		break;
+	case HEAPSCRIBE_REQUEST_POOL_ALLOC:
+		if (block)
+			hs_record_range_obtained(HS_SORT_POOL, call, HS_FRAME);
+		break;
+	case HEAPSCRIBE_REQUEST_POOL_FREE:
+		if (block)
+			hs_record_range_released(HS_SORT_POOL, call, HS_FRAME);
+		break;
+	default:
+		/* From a later header. */
+		break;
+	}
+	HS_KEEP_FRAME();
+}

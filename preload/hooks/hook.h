@@ -1,0 +1,69 @@
+/* preload/hooks/hook.h: the shapes that the exported functions share. */
+#pragma once
+
+#include "preload/hooks/arena.h"
+#include "preload/modules/loader.h"
+#include "preload/process/heap_events.h"
+#include "preload/process/sampled_set.h"
+
+#define HS_EXPORT __attribute__((visibility("default")))
+
+/*
+ * The frame of the exported function, where a walk starts. Use it only in that function or in what
+ * is always inlined there, and never as the argument of a last call, which would pop the frame.
+ */
+#define HS_FRAME ((const struct hs_frame *)__builtin_frame_address(0))
+
+/* Keeps the call before it from being a tail call. */
+#define HS_KEEP_FRAME() __asm__ volatile("" ::: "memory")
+
+/* A product that overflows is a size that no allocator grants. */
+HS_INLINE size_t hs_product(size_t count, size_t size)
+{
+	size_t product;
+	return __builtin_mul_overflow(count, size, &product) ? SIZE_MAX : product;
+}
+
+/*
+ * The body of a hook that allocates: evaluates `real_call` once, and gives its result. What the
+ * tracer's own libraries ask for comes from the arena instead.
+ */
+#define HS_ALLOCATE(function, size, alignment, real_call)               \
+	({                                                              \
+		if (hs_sampling_skips(size))                            \
+			return real_call;                               \
+		if (hs_unlikely(!hs_process_ready()))                   \
+			return hs_arena_allocate(size, alignment);      \
+		void *block_ = real_call;                               \
+		hs_record_allocation(block_, size, function, HS_FRAME); \
+		block_;                                                 \
+	})
+
+/* The loader's frees tell of unloads, so they are looked at even where their block is not. */
+HS_INLINE bool hs_sampling_skips_free(const void *block)
+{
+	return hs_sampled_set_rules_out((uintptr_t)block) &&
+	       !hs_range_holds(hs_loader_range, (uintptr_t)__builtin_return_address(0));
+}
+
+/* Records a free, and says whether to pass it on. */
+HS_INLINE bool hs_before_free(void *block, enum hs_function function)
+{
+	if (hs_unlikely(!block || hs_arena_holds(block)))
+		return false;
+	if (!hs_sampling_skips_free(block))
+		hs_record_free(block, function, HS_FRAME);
+	return true;
+}
+
+/* The body of a hook that resizes a block that is not NULL. */
+#define HS_RESIZE(function, block, size, real_call)                                \
+	({                                                                         \
+		if (hs_sampling_skips_free(block) && hs_sampling_skips(size))      \
+			return real_call;                                          \
+		struct hs_resize resize_;                                          \
+		hs_record_resize_begin(&resize_, block, size, function, HS_FRAME); \
+		void *block_ = real_call;                                          \
+		hs_record_resize_end(&resize_, block_, size);                      \
+		block_;                                                            \
+	})

@@ -1,0 +1,145 @@
+/*
+ * preload/hooks/new.c: C++'s operators new and delete.
+ *
+ * An exception may pass through these, so they hold nothing while a handler or the allocator runs.
+ * All take their arguments in registers, so one signature serves to pass any of them on.
+ */
+#include "preload/hooks/hook.h"
+#include "preload/process/operators.h"
+
+typedef void *new_function(size_t size, uintptr_t second, uintptr_t third);
+typedef void delete_function(void *block, uintptr_t second, uintptr_t third);
+typedef void handler_function(void);
+
+HS_INLINE enum hs_operator_mode mode_of(const struct hs_operator *op)
+{
+	if (hs_unlikely(op->mode == HS_OPERATOR_UNRESOLVED))
+		hs_process_ready();
+	return op->mode;
+}
+
+/* As the runtime's operator asks for it, from the malloc behind us or the one ahead. */
+HS_INLINE void *obtain(size_t size, size_t alignment, bool is_ahead)
+{
+	size += !size;
+	if (!alignment)
+		return is_ahead ? malloc(size) : hs_next.malloc(size);
+
+	alignment = HS_MAX(alignment, sizeof(void *));
+	size = HS_MAX(size, hs_align_up(size, alignment));
+	return is_ahead ? aligned_alloc(alignment, size) : hs_next.aligned_alloc(alignment, size);
+}
+
+HS_COLD static handler_function *find_new_handler(const void *caller)
+{
+	handler_function *(*get_new_handler)(void) =
+		hs_definition_for("_ZSt15get_new_handlerv", caller).function;
+	return get_new_handler ? get_new_handler() : NULL;
+}
+
+HS_COLD static _Noreturn void throw_bad_alloc(const void *caller)
+{
+	handler_function *throw_it = hs_definition_for("_ZSt17__throw_bad_allocv", caller).function;
+	if (throw_it)
+		throw_it();
+	abort();
+}
+
+/* The standard's loop, after a first failure. */
+HS_COLD static void *obtain_with_handler(const struct hs_operator *op, unsigned flags, size_t size,
+                                         uintptr_t second, uintptr_t third,
+                                         const struct hs_frame *frame)
+{
+	const void *caller = (const void *)frame->return_address;
+	enum hs_function function = flags & HS_OPERATOR_ARRAY ? HS_FN_NEW_ARRAY : HS_FN_NEW;
+	handler_function *handler;
+	void *block = NULL;
+
+	while (!block && (handler = find_new_handler(caller))) {
+		/* Only C++ can catch what the handler throws. It comes back by the throwing
+		 * operator. */
+		new_function *catching = flags & HS_OPERATOR_NOTHROW
+		                                 ? hs_definition_for(op->symbol, caller).function
+		                                 : NULL;
+		if (catching)
+			return catching(size, second, third);
+		handler();
+		block = obtain(size, flags & HS_OPERATOR_ALIGNED ? second : 0,
+		               hs_allocator.is_ahead);
+	}
+
+	if (!hs_allocator.is_ahead && !hs_sampling_skips(size))
+		hs_record_allocation(block, size, function, frame);
+	if (!block && !(flags & HS_OPERATOR_NOTHROW))
+		throw_bad_alloc(caller);
+	return block;
+}
+
+HS_INLINE void *operator_new(const struct hs_operator *op, unsigned flags, size_t size,
+                             uintptr_t second, uintptr_t third)
+{
+	enum hs_operator_mode mode = mode_of(op);
+	new_function *next = op->next;
+	if (hs_unlikely(mode == HS_OPERATOR_PASSED_ON && next))
+		return next(size, second, third);
+
+	void *block;
+	if (mode == HS_OPERATOR_FORWARDED) {
+		block = next(size, second, third);
+	} else {
+		block = obtain(size, flags & HS_OPERATOR_ALIGNED ? second : 0,
+		               mode == HS_OPERATOR_PASSED_ON);
+		if (hs_unlikely(!block)) {
+			block = obtain_with_handler(op, flags, size, second, third, HS_FRAME);
+			HS_KEEP_FRAME();
+			return block;
+		}
+	}
+	if (mode != HS_OPERATOR_PASSED_ON && !hs_sampling_skips(size))
+		hs_record_allocation(block, size,
+		                     flags & HS_OPERATOR_ARRAY ? HS_FN_NEW_ARRAY : HS_FN_NEW,
+		                     HS_FRAME);
+	return block;
+}
+
+HS_INLINE void operator_delete(const struct hs_operator *op, unsigned flags, void *block,
+                               uintptr_t second, uintptr_t third)
+{
+	enum hs_operator_mode mode = mode_of(op);
+	delete_function *next = op->next;
+
+	/* Tail calls, so that a free at the far end is seen to come from the program. */
+	if (hs_unlikely(mode == HS_OPERATOR_PASSED_ON)) {
+		if (next)
+			next(block, second, third);
+		else
+			free(block);
+		return;
+	}
+
+	if (!hs_before_free(block, flags & HS_OPERATOR_ARRAY ? HS_FN_DELETE_ARRAY : HS_FN_DELETE))
+		return;
+	if (mode == HS_OPERATOR_FORWARDED)
+		next(block, second, third);
+	else
+		hs_next.free(block);
+	HS_KEEP_FRAME();
+}
+
+#define DEFINE_NEW(symbol, flags)                                                            \
+	HS_EXPORT new_function symbol;                                                       \
+	void *symbol(size_t size, uintptr_t second, uintptr_t third)                         \
+	{                                                                                    \
+		return operator_new(&hs_operators[HS_OPERATOR##symbol], flags, size, second, \
+		                    third);                                                  \
+	}
+
+#define DEFINE_DELETE(symbol, flags)                                                              \
+	HS_EXPORT delete_function symbol;                                                         \
+	void symbol(void *block, uintptr_t second, uintptr_t third)                               \
+	{                                                                                         \
+		operator_delete(&hs_operators[HS_OPERATOR##symbol], flags, block, second, third); \
+	}
+
+HS_NEW_OPERATORS(DEFINE_NEW)
+HS_DELETE_OPERATORS(DEFINE_DELETE)

@@ -1,0 +1,48 @@
+/* preload/modules/modules.h: the loaded modules, and the log of their loads and unloads. */
+#pragma once
+
+#include "preload/record/lane.h"
+
+struct hs_module {
+	struct hs_module_note note;
+	uint64_t eh_frame_header; /* In memory; 0 if it has none. */
+
+	/* What the loader said, by which the module is known again. */
+	const char *loader_name;
+	uint64_t loader_name_hash;
+	const void *program_headers;
+
+	char *path;
+	size_t path_capacity;
+	uint64_t inode; /* Of the mapped file; 0 if /proc did not say. */
+	bool is_new;
+	bool is_still_there;
+	struct hs_module *next;
+};
+
+static inline struct hs_range hs_module_range(const struct hs_module *module)
+{
+	return (struct hs_range){ module->note.start, module->note.size };
+}
+
+/* Call all of these while aside. */
+
+/*
+ * Brings the table up to date, and writes the changes to `lane`. For each range whose code has
+ * changed it calls `forget`, with HS_LOCK_MODULES held, and raises the epoch.
+ *
+ * It takes the loader's lock, so hold none of ours. That lock can hang a forked child, or a thread
+ * that holds a lock of the program's: call it only where the loader has just taken it anyway.
+ */
+void hs_modules_scan(struct hs_lane *lane, void (*forget)(struct hs_range range));
+
+/* In a forked child: writes the whole table to the new trace, without asking the loader. */
+void hs_modules_announce(struct hs_lane *lane);
+
+/* These need HS_LOCK_MODULES. */
+
+const struct hs_module *hs_modules_first_locked(void);
+const struct hs_module *hs_modules_find_locked(uint64_t address);
+
+/* Whether the 8 bytes at `address` lie in one of the module's readable segments. */
+bool hs_module_can_read(const struct hs_module *module, uint64_t address);

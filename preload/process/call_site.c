@@ -1,0 +1,39 @@
+#include "preload/process/call_site.h"
+
+#include "preload/modules/loader.h"
+#include "preload/stack/rule_table.h"
+
+bool hs_call_site_screen(struct hs_recorder *recorder, uint64_t caller)
+{
+	/* ld.so allocates after mapping a module and before running it, and frees after unmapping
+	 * one and before it lets another be loaded. */
+	if (hs_range_holds(hs_loader_range, caller) && hs_loader_is_busy())
+		hs_rule_table_scan_modules(&recorder->lane);
+	return !hs_is_allocators_call(caller);
+}
+
+const struct hs_chain *hs_call_site_walk(struct hs_recorder *recorder, const struct hs_frame *frame,
+                                         enum hs_function function, uint64_t key)
+{
+	if (!hs_call_site_screen(recorder, frame->return_address))
+		return NULL;
+	if (hs_range_holds(hs_loader_range, frame->return_address))
+		key = 0;
+	return hs_stack_cache_add(&recorder->stacks, &recorder->lane, frame, function, key);
+}
+
+bool hs_caller_admit(struct hs_recorder *recorder, uint64_t address)
+{
+	return hs_call_site_screen(recorder, address) && hs_rule_of(&recorder->lane, address);
+}
+
+struct hs_writer hs_caller_tell(struct hs_recorder *recorder, struct hs_writer out,
+                                struct hs_caller caller)
+{
+	size_t slot = hs_caller_slot(caller);
+	hs_put_head(&out, HS_RECORD_CALLER, slot);
+	hs_put_caller(&out, caller.function, caller.address);
+	recorder->callers[slot] =
+		hs_range_holds(hs_loader_range, caller.address) ? 0 : hs_caller_key(caller);
+	return out;
+}

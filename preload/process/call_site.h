@@ -1,0 +1,79 @@
+/* preload/process/call_site.h: who made a call: its whole stack, or for a free only its caller. */
+#pragma once
+
+#include "preload/process/next.h"
+#include "preload/process/recorder.h"
+
+#ifdef HS_CHECK_STACKS
+/* The test build compares each stack with another unwinder's. */
+void hs_check_stack(const struct hs_chain *chain, const struct hs_frame *frame);
+#else
+#define hs_check_stack(chain, frame) ((void)0)
+#endif
+
+/* What the allocator asks of the hooks is part of a call that is being recorded already. */
+static inline bool hs_is_allocators_call(uint64_t caller)
+{
+	return hs_range_holds(hs_allocator.range, caller) ||
+	       hs_range_holds(hs_allocator.own_range, caller);
+}
+
+/*
+ * False for the allocator's own calls. On the loader's, it looks for loads and unloads. Neither
+ * kind is ever cached, so the hot path need not ask.
+ */
+bool hs_call_site_screen(struct hs_recorder *recorder, uint64_t caller);
+
+const struct hs_chain *hs_call_site_walk(struct hs_recorder *recorder, const struct hs_frame *frame,
+                                         enum hs_function function, uint64_t key);
+
+/* NULL if the call is not to be recorded. Otherwise hs_event_begin() must follow. */
+HS_INLINE const struct hs_chain *hs_call_site_stack(struct hs_recorder *recorder,
+                                                    const struct hs_frame *frame,
+                                                    enum hs_function function)
+{
+	uint64_t key;
+	const struct hs_chain *chain =
+		hs_stack_cache_find(&recorder->stacks, frame, function, &key);
+	if (hs_unlikely(!chain))
+		chain = hs_call_site_walk(recorder, frame, function, key);
+	hs_check_stack(chain, frame);
+	return chain;
+}
+
+/* Starts the event that has `stamp`, with its stack's definition if that is new. */
+HS_INLINE struct hs_writer hs_event_begin(struct hs_recorder *recorder, uint64_t stamp)
+{
+	struct hs_writer out = recorder->lane.out;
+	hs_lane_begin(&recorder->lane, &out, stamp);
+	if (hs_unlikely(recorder->stacks.untold))
+		out = hs_stack_cache_tell(&recorder->stacks, out);
+	return out;
+}
+
+struct hs_caller {
+	uint64_t address;
+	enum hs_function function;
+};
+
+HS_INLINE uint64_t hs_caller_key(struct hs_caller caller)
+{
+	return caller.address * HS_FN_LIMIT + caller.function;
+}
+
+HS_INLINE size_t hs_caller_slot(struct hs_caller caller)
+{
+	return hs_caller_key(caller) * 0x9e3779b97f4a7c15 >> (64 - HS_CALLER_SLOT_BITS);
+}
+
+HS_INLINE bool hs_caller_is_told(const struct hs_recorder *recorder, struct hs_caller caller)
+{
+	return recorder->callers[hs_caller_slot(caller)] == hs_caller_key(caller);
+}
+
+/* Before the stamp, for a caller not yet told: screens it, and sees that its module is logged. */
+bool hs_caller_admit(struct hs_recorder *recorder, uint64_t address);
+
+/* Writes its CALLER record. */
+struct hs_writer hs_caller_tell(struct hs_recorder *recorder, struct hs_writer out,
+                                struct hs_caller caller);

@@ -1,0 +1,217 @@
+#include "preload/process/environment.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <link.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/random.h>
+#include <time.h>
+
+#include "preload/base/log.h"
+#include "preload/base/pages.h"
+#include "preload/base/proc.h"
+
+#define ROOT_PREFIX HS_ROOT_VARIABLE "="
+
+enum {
+	MAX_ARGUMENT_BYTES = HS_MIB
+};
+
+extern void *__libc_stack_end;
+
+struct hs_environment hs_environment;
+
+static char root_variable[sizeof(ROOT_PREFIX) + 32 + PATH_MAX];
+
+/* The kernel leaves argc, argv, the environment and the auxiliary vector atop the first stack. */
+static char **first_arguments(void)
+{
+	return (char **)__libc_stack_end + 1;
+}
+
+static char **first_variables(void)
+{
+	return first_arguments() + *(long *)__libc_stack_end + 1;
+}
+
+static bool starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static const char *value_if_named(const char *variable, const char *name)
+{
+	return starts_with(variable, name) && variable[strlen(name)] == '='
+	               ? variable + strlen(name) + 1
+	               : NULL;
+}
+
+/* Servers overwrite their environment to change what ps shows. */
+static const char *copy_of(const char *text)
+{
+	char *copy = hs_pages_take(strlen(text) + 1);
+	return copy ? memcpy(copy, text, strlen(text) + 1) : text;
+}
+
+static void read_variable(const char *variable, bool warns)
+{
+	for (const struct hs_setting *setting = hs_setting_table;
+	     setting < hs_setting_table + hs_setting_count; setting++) {
+		const char *value = value_if_named(variable, setting->variable);
+		if (!value)
+			continue;
+		if (*value &&
+		    !setting->parse(&hs_environment.settings, warns ? copy_of(value) : value) &&
+		    warns && hs_environment.is_first_image)
+			hs_log_warn("ignoring %s: it must be %s. Using the default, %s.", variable,
+			            setting->expected, setting->default_text);
+		return;
+	}
+	if (warns && hs_environment.is_first_image && !starts_with(variable, ROOT_PREFIX))
+		hs_log_warn("ignoring %.*s: there is no such setting. 'heapscribe run --help' "
+		            "lists them.",
+		            (int)strcspn(variable, "="), variable);
+}
+
+static void read_settings(char **variables, bool warns)
+{
+	hs_environment.settings = hs_settings_default();
+	for (; *variables; variables++) {
+		if (starts_with(*variables, HS_VARIABLE_PREFIX))
+			read_variable(*variables, warns);
+	}
+}
+
+uint64_t hs_random_seed(void)
+{
+	uint64_t seed = 0;
+	if (syscall(SYS_getrandom, &seed, sizeof(seed), GRND_NONBLOCK) == sizeof(seed))
+		return seed;
+	struct timespec now = { 0 };
+	syscall(SYS_clock_gettime, CLOCK_REALTIME, &now);
+	return hs_mix(hs_mix((uint64_t)now.tv_sec << 30 ^ (uint64_t)now.tv_nsec) ^
+	              (uint64_t)hs_sys_gettid());
+}
+
+static void read_root(char **variables)
+{
+	const char *root = NULL;
+	for (; *variables && !root; variables++)
+		root = value_if_named(*variables, HS_ROOT_VARIABLE);
+
+	struct hs_environment *environment = &hs_environment;
+	if (root) {
+		environment->run_id = hs_proc_number(&root, 16);
+		root += *root == ':';
+		environment->first_pid = (pid_t)hs_proc_number(&root, 10);
+		root += *root == ':';
+	}
+	environment->is_first_image = !root || !environment->first_pid;
+	if (!environment->is_first_image) {
+		environment->first_directory = copy_of(root);
+		return;
+	}
+
+	environment->run_id = environment->run_id ? environment->run_id : hs_random_seed();
+	environment->first_pid = hs_sys_getpid();
+	char *directory =
+		root_variable + snprintf(root_variable, sizeof(root_variable),
+	                                 ROOT_PREFIX "%" PRIx64 ":%d:", environment->run_id,
+	                                 environment->first_pid);
+	if (syscall(SYS_getcwd, directory, PATH_MAX) < 0 || directory[0] != '/')
+		directory[0] = '\0';
+	environment->first_directory = copy_of(directory);
+}
+
+static void copy_arguments(void)
+{
+	size_t size = 0;
+	for (char **argument = first_arguments(); *argument; argument++)
+		size += strlen(*argument) + 1;
+	size = HS_MIN(size, MAX_ARGUMENT_BYTES);
+
+	char *copy = hs_pages_take(size);
+	if (!copy)
+		return;
+	hs_environment.arguments = (struct hs_text){ copy, size };
+	for (char **argument = first_arguments(); size; argument++) {
+		size_t length = HS_MIN(strlen(*argument), size - 1);
+		memcpy(copy, *argument, length);
+		copy += length + 1;
+		size -= length + 1;
+	}
+}
+
+/* As ps has it: a script goes by its own name, not its interpreter's. */
+static void name_program(void)
+{
+	struct hs_environment *environment = &hs_environment;
+	const char *started_as = (const char *)getauxval(AT_EXECFN);
+	started_as = started_as ? started_as : "";
+
+	if (syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", environment->executable,
+	            sizeof(environment->executable) - 1) <= 0)
+		snprintf(environment->executable, sizeof(environment->executable), "%s",
+		         started_as);
+	if (!*started_as || starts_with(started_as, "/proc/") ||
+	    starts_with(started_as, "/dev/fd/"))
+		started_as = environment->executable;
+	snprintf(environment->program, sizeof(environment->program), "%.*s", NAME_MAX,
+	         basename(started_as));
+}
+
+void hs_environment_read(void)
+{
+	char **variables = environ ? environ : first_variables();
+
+	/* The first pass only finds out how much the second may say. */
+	read_settings(variables, false);
+	hs_log_start(hs_environment.settings.log);
+	read_root(variables);
+	read_settings(variables, true);
+
+	copy_arguments();
+	name_program();
+}
+
+bool hs_environment_selects_program(void)
+{
+	const struct hs_environment *environment = &hs_environment;
+	const char *glob = environment->settings.only;
+	return !glob || fnmatch(glob, environment->program, 0) == 0 ||
+	       fnmatch(glob, basename(environment->executable), 0) == 0 ||
+	       (strchr(glob, '/') && fnmatch(glob, environment->executable, 0) == 0);
+}
+
+/* Not setenv: that allocates, and shells define their own. */
+void hs_environment_hand_down(void)
+{
+	if (!hs_environment.is_first_image || !environ)
+		return;
+
+	size_t count = 0;
+	for (; environ[count]; count++) {
+		if (starts_with(environ[count], ROOT_PREFIX)) {
+			environ[count] = root_variable;
+			return;
+		}
+	}
+
+	/* Some runtimes find the auxiliary vector by walking off the end of the environment. */
+	size_t tail_words = 1;
+	if (environ == first_variables() && first_variables()[count + 1]) {
+		while (environ[count + tail_words])
+			tail_words += 2;
+		tail_words += 2;
+	}
+	char **longer = hs_pages_take((count + 1 + tail_words) * sizeof(*longer));
+	if (!longer)
+		return;
+	memcpy((void *)longer, (void *)environ, count * sizeof(*longer));
+	longer[count] = root_variable;
+	memcpy((void *)(longer + count + 1), (void *)(environ + count),
+	       tail_words * sizeof(*longer));
+	environ = longer;
+}

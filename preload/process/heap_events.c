@@ -1,0 +1,183 @@
+#include "preload/process/heap_events.h"
+
+HS_INLINE void write_allocation(struct hs_recorder *recorder, const struct hs_chain *chain,
+                                const struct hs_frame *frame, struct hs_writer out,
+                                uint64_t address, size_t size)
+{
+	hs_put_head(&out, HS_RECORD_ALLOCATE, chain->slot);
+	hs_put_allocated(&out, &recorder->lane.addresses, address, size);
+	hs_stack_cache_used(&recorder->stacks, chain, frame);
+	hs_lane_publish(&recorder->lane, out);
+}
+
+HS_INLINE void write_free(struct hs_recorder *recorder, struct hs_caller caller, bool is_told,
+                          struct hs_writer out, uint64_t address)
+{
+	if (hs_unlikely(!is_told))
+		out = hs_caller_tell(recorder, out, caller);
+	hs_put_head(&out, HS_RECORD_FREE, hs_caller_slot(caller));
+	hs_put_freed(&out, &recorder->lane.addresses, address);
+	hs_lane_publish(&recorder->lane, out);
+}
+
+HS_COLD static void write_note(struct hs_recorder *recorder, struct hs_writer out,
+                               enum hs_note_type type, struct hs_call_note call)
+{
+	hs_put_call_note(&out, type, call);
+	hs_lane_publish(&recorder->lane, out);
+}
+
+/* For a call that failed, or came while sampling or paused. Says whether a block is to be written.
+ */
+__attribute__((noinline)) static bool sift_allocation(struct hs_recorder *recorder, void *block,
+                                                      size_t size, enum hs_function function,
+                                                      const struct hs_frame *frame)
+{
+	if (!hs_call_site_screen(recorder, frame->return_address))
+		return false;
+
+	bool is_selected = hs_select_allocation(recorder->selection, HS_SORT_HEAP, size);
+	if (block) {
+		hs_selection_remember(recorder->selection, &recorder->lane, HS_SORT_HEAP,
+		                      (uintptr_t)block, is_selected);
+		return is_selected;
+	}
+	if (is_selected) {
+		const struct hs_chain *chain = hs_call_site_stack(recorder, frame, function);
+		write_note(recorder, hs_event_begin(recorder, hs_lane_stamp(&recorder->lane)),
+		           HS_NOTE_FAILED,
+		           (struct hs_call_note){ .size = size, .stack_slot = chain->slot });
+	}
+	return false;
+}
+
+void hs_record_allocation(void *block, size_t size, enum hs_function function,
+                          const struct hs_frame *frame)
+{
+	struct hs_recorder *recorder = hs_recorder_enter(frame);
+	if (hs_unlikely(!recorder))
+		return;
+
+	if (hs_likely(block && !recorder->selection.is_partial) ||
+	    sift_allocation(recorder, block, size, function, frame)) {
+		const struct hs_chain *chain = hs_call_site_stack(recorder, frame, function);
+		if (hs_likely(chain))
+			write_allocation(recorder, chain, frame,
+			                 hs_event_begin(recorder, hs_lane_stamp(&recorder->lane)),
+			                 (uintptr_t)block, size);
+	}
+	hs_recorder_leave(recorder);
+}
+
+__attribute__((noinline)) static bool sift_free(struct hs_recorder *recorder, void *block,
+                                                uint64_t caller)
+{
+	return hs_call_site_screen(recorder, caller) &&
+	       hs_select_release(recorder->selection, &recorder->lane, HS_SORT_HEAP,
+	                         (uintptr_t)block);
+}
+
+void hs_record_free(void *block, enum hs_function function, const struct hs_frame *frame)
+{
+	struct hs_recorder *recorder = hs_recorder_enter(frame);
+	if (hs_unlikely(!recorder))
+		return;
+
+	const struct hs_caller caller = { frame->return_address, function };
+	bool is_told = hs_caller_is_told(recorder, caller);
+	if ((hs_likely(!recorder->selection.is_partial) ||
+	     sift_free(recorder, block, caller.address)) &&
+	    (hs_likely(is_told) || hs_caller_admit(recorder, caller.address))) {
+		struct hs_writer out = recorder->lane.out;
+		hs_lane_begin(&recorder->lane, &out, hs_lane_stamp(&recorder->lane));
+		write_free(recorder, caller, is_told, out, (uintptr_t)block);
+	}
+	hs_recorder_leave(recorder);
+}
+
+void hs_record_resize_begin(struct hs_resize *resize, void *old_block, size_t size,
+                            enum hs_function function, const struct hs_frame *frame)
+{
+	struct hs_recorder *recorder = hs_recorder_enter(frame);
+	*resize = (struct hs_resize){
+		.recorder = recorder,
+		.frame = frame,
+		.old_block = old_block,
+		.records_old = true,
+		.records_new = true,
+	};
+	if (hs_unlikely(!recorder))
+		return;
+
+	if (hs_unlikely(recorder->selection.is_partial)) {
+		if (hs_is_allocators_call(frame->return_address))
+			return;
+		resize->records_old = sift_free(recorder, old_block, frame->return_address);
+		resize->records_new = hs_select_allocation(recorder->selection, HS_SORT_HEAP, size);
+		if (!resize->records_old && !resize->records_new)
+			return;
+	}
+	resize->chain = hs_call_site_stack(recorder, frame, function);
+	if (hs_likely(resize->chain))
+		resize->stamp = hs_lane_stamp(&recorder->lane);
+}
+
+static void write_resize(const struct hs_resize *resize, uint64_t address, size_t size)
+{
+	struct hs_recorder *recorder = resize->recorder;
+	struct hs_writer out = hs_event_begin(recorder, resize->stamp);
+
+	/* Meanwhile another thread may have been given the old address, or have freed the new one.
+	 */
+	if (!hs_stamp_is_latest(resize->stamp)) {
+		write_note(recorder, out, resize->records_old ? HS_NOTE_DETACH : HS_NOTE_NOTHING,
+		           (struct hs_call_note){ .address = (uintptr_t)resize->old_block });
+		out = hs_event_begin(recorder, hs_lane_stamp(&recorder->lane));
+	}
+
+	hs_put_head(&out, resize->records_old ? HS_RECORD_REALLOCATE : HS_RECORD_ALLOCATE,
+	            resize->chain->slot);
+	if (resize->records_old)
+		hs_put_freed(&out, &recorder->lane.addresses, (uintptr_t)resize->old_block);
+	hs_put_allocated(&out, &recorder->lane.addresses, address, size);
+	hs_stack_cache_used(&recorder->stacks, resize->chain, resize->frame);
+	hs_lane_publish(&recorder->lane, out);
+}
+
+/* For a resize that leaves no new block in the trace. */
+HS_COLD static void write_resize_remainder(const struct hs_resize *resize, bool has_failed,
+                                           size_t size)
+{
+	struct hs_recorder *recorder = resize->recorder;
+	struct hs_writer out = hs_event_begin(recorder, resize->stamp);
+	const struct hs_caller caller = { resize->frame->return_address, resize->chain->function };
+	const struct hs_call_note call = { .address = (uintptr_t)resize->old_block,
+		                           .size = size,
+		                           .stack_slot = resize->chain->slot };
+
+	if (has_failed || !resize->records_old)
+		write_note(recorder, out, has_failed ? HS_NOTE_FAILED : HS_NOTE_NOTHING, call);
+	else
+		write_free(recorder, caller, hs_caller_is_told(recorder, caller), out,
+		           call.address);
+}
+
+void hs_record_resize_end(struct hs_resize *resize, void *new_block, size_t size)
+{
+	struct hs_recorder *recorder = resize->recorder;
+	if (hs_unlikely(!recorder))
+		return;
+	bool has_failed = !new_block && size;
+
+	if (hs_likely(resize->chain && new_block && resize->records_new))
+		write_resize(resize, (uintptr_t)new_block, size);
+	else if (resize->chain)
+		write_resize_remainder(resize, has_failed, size);
+
+	if (hs_unlikely(recorder->selection.is_partial) && (new_block || has_failed) &&
+	    !hs_is_allocators_call(resize->frame->return_address))
+		hs_selection_remember(recorder->selection, &recorder->lane, HS_SORT_HEAP,
+		                      (uintptr_t)(has_failed ? resize->old_block : new_block),
+		                      has_failed ? resize->records_old : resize->records_new);
+	hs_recorder_leave(recorder);
+}

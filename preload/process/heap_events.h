@@ -1,0 +1,29 @@
+/* preload/process/heap_events.h: recording what the heap's hooks have seen. All keep errno. */
+#pragma once
+
+#include "preload/process/call_site.h"
+
+/* After the real call. `block` is NULL if that failed. */
+void hs_record_allocation(void *block, size_t size, enum hs_function function,
+                          const struct hs_frame *frame);
+
+/* Before the real call. */
+void hs_record_free(void *block, enum hs_function function, const struct hs_frame *frame);
+
+/* A resize releases one address and obtains another, so it needs a stamp on each side. */
+struct hs_resize {
+	struct hs_recorder *recorder;
+	const struct hs_frame *frame;
+	const struct hs_chain *chain; /* NULL if neither block is recorded. */
+	uint64_t stamp;
+	void *old_block;
+	bool records_old;
+	bool records_new;
+};
+
+/* Before the real call. `old_block` is not NULL. */
+void hs_record_resize_begin(struct hs_resize *resize, void *old_block, size_t size,
+                            enum hs_function function, const struct hs_frame *frame);
+
+/* After it. With no `new_block`, a size of 0 means freed, and any other means failed. */
+void hs_record_resize_end(struct hs_resize *resize, void *new_block, size_t size);

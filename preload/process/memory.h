@@ -1,0 +1,13 @@
+/* preload/process/memory.h: what the kernel says of the process's memory, now and then. */
+#pragma once
+
+#include "preload/record/lane.h"
+
+/* Whether a sample is due, which it then is for this caller alone. */
+bool hs_memory_claim_sample(uint64_t now_us);
+
+/* Call these while aside. */
+
+/* Takes the first sample of a new trace. */
+void hs_memory_start(struct hs_lane *lane);
+void hs_memory_sample(struct hs_lane *lane);

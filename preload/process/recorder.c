@@ -1,0 +1,236 @@
+#include "preload/process/recorder.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <sys/prctl.h>
+
+#include "preload/process/memory.h"
+#include "preload/process/recorder_pool.h"
+#include "preload/process/steering.h"
+#include "preload/record/trace.h"
+
+enum {
+	MAX_NESTED_EVENTS = 32,
+	NAME_CHECK_STRIDE_US = 10 * 1000,
+	/* glibc allocates for a thread's keys from this one on. */
+	KEYS_WITHOUT_ALLOCATION = 32,
+};
+
+#define NO_EPOCH UINT64_MAX
+
+HS_THREAD_LOCAL struct hs_recorder *hs_own_recorder;
+
+static HS_THREAD_LOCAL uint32_t thread_serial;
+static _Atomic uint32_t thread_count;
+static pthread_key_t ending_key = KEYS_WITHOUT_ALLOCATION;
+
+static void tell_of_thread(struct hs_recorder *recorder, enum hs_note_type type)
+{
+	const struct hs_thread_note thread = { thread_serial, (uint32_t)recorder->tid,
+		                               hs_text_of(recorder->name) };
+	hs_lane_note(&recorder->lane, &(struct hs_note){ .type = type, .thread = thread });
+}
+
+/* Says whether the thread's name or id is news. */
+static bool look_at_thread(struct hs_recorder *recorder)
+{
+	/* A vfork child must not pass for the owner: the recorder would be taken when it is gone.
+	 */
+	if (hs_process_is_vfork_child())
+		return false;
+
+	char name[sizeof(recorder->name)] = "";
+	syscall(SYS_prctl, PR_GET_NAME, name);
+	bool is_news = !recorder->tid || strcmp(name, recorder->name) != 0;
+	memcpy(recorder->name, name, sizeof(name));
+	recorder->tid = hs_sys_gettid();
+	return is_news;
+}
+
+static void tell_of_ending(void *recorder)
+{
+	if (look_at_thread(recorder))
+		tell_of_thread(recorder, HS_NOTE_THREAD);
+	tell_of_thread(recorder, HS_NOTE_THREAD_END);
+}
+
+static void at_thread_end(void *unused)
+{
+	(void)unused;
+	struct hs_recorder *recorder = hs_recorder_enter(__builtin_frame_address(0));
+	if (recorder) {
+		hs_aside(&recorder->side_stack, tell_of_ending, recorder);
+		hs_recorder_leave(recorder);
+	}
+	for (recorder = hs_own_recorder; recorder; recorder = recorder->spare)
+		recorder->is_ending = true;
+}
+
+static void introduce_owner(struct hs_recorder *recorder)
+{
+	if (!thread_serial) {
+		thread_serial = ++thread_count;
+		if (ending_key < KEYS_WITHOUT_ALLOCATION)
+			pthread_setspecific(ending_key, recorder);
+	}
+	recorder->is_introduced = true;
+	recorder->stacks.own_stack = hs_own_stack_find();
+	recorder->tid = 0;
+	recorder->next_name_check_us = hs_lane_read_clock(&recorder->lane) + NAME_CHECK_STRIDE_US;
+	look_at_thread(recorder);
+	tell_of_thread(recorder, HS_NOTE_THREAD);
+}
+
+/* Catches up with whatever the epoch was raised for. */
+static void follow_epoch(void *argument)
+{
+	struct hs_recorder *recorder = argument;
+	uint64_t epoch = hs_fresh.epoch;
+	recorder->epoch = epoch && hs_trace_is_open() ? epoch : NO_EPOCH;
+
+	if (recorder->generation != hs_process_generation) {
+		recorder->generation = hs_process_generation;
+		recorder->is_introduced = false;
+		hs_lane_open(&recorder->lane);
+		hs_stack_cache_open(&recorder->stacks, recorder->chain_memory);
+	}
+	hs_lane_refresh(&recorder->lane);
+	hs_stack_cache_clear(&recorder->stacks);
+	memset(recorder->callers, 0, sizeof(recorder->callers));
+	recorder->selection = hs_selection_now();
+	if (!recorder->is_introduced)
+		introduce_owner(recorder);
+}
+
+static void serve_requests(void *recorder)
+{
+	hs_steering_serve_requests(&((struct hs_recorder *)recorder)->lane);
+}
+
+static void sample_memory(void *recorder)
+{
+	hs_memory_sample(&((struct hs_recorder *)recorder)->lane);
+}
+
+static void check_name(void *recorder)
+{
+	if (look_at_thread(recorder))
+		tell_of_thread(recorder, HS_NOTE_THREAD);
+}
+
+static void follow_clock(struct hs_recorder *recorder)
+{
+	uint64_t tick = hs_clock_tick();
+	if (tick == recorder->lane.tick)
+		return;
+	recorder->lane.tick = tick;
+
+	uint64_t now_us = hs_lane_read_clock(&recorder->lane);
+	if (hs_memory_claim_sample(now_us))
+		hs_aside(&recorder->side_stack, sample_memory, recorder);
+	if (now_us >= recorder->next_name_check_us) {
+		recorder->next_name_check_us = now_us + NAME_CHECK_STRIDE_US;
+		hs_aside(&recorder->side_stack, check_name, recorder);
+	}
+	if (hs_steering_has_requests())
+		hs_aside(&recorder->side_stack, serve_requests, recorder);
+}
+
+/* Whether a signal handler has left the recorder's event for good, by longjmp or an exception. */
+static bool is_abandoned(const struct hs_recorder *recorder, const void *frame)
+{
+	struct hs_range stack = recorder->stacks.own_stack.readable;
+	if (frame < recorder->event_frame || !hs_range_holds(stack, (uintptr_t)frame) ||
+	    !hs_range_holds(stack, (uintptr_t)recorder->event_frame))
+		return false;
+
+	HS_KEEP_ERRNO;
+	stack_t handlers_stack;
+	return syscall(SYS_sigaltstack, NULL, &handlers_stack) == 0 &&
+	       !(handlers_stack.ss_flags & SS_ONSTACK);
+}
+
+static void take_recorder(void *argument)
+{
+	struct hs_recorder **place = argument;
+	/* A signal handler may have come first. */
+	if (*place)
+		return;
+	*place = hs_recorder_pool_take();
+	if (*place)
+		(*place)->epoch = NO_EPOCH;
+	else
+		hs_trace_stop("there was no memory for another thread", ENOMEM);
+}
+
+static void give_up_on_nesting(void *unused)
+{
+	(void)unused;
+	hs_trace_stop("signal handlers interrupted too many allocations at once", 0);
+}
+
+static struct hs_recorder *find_idle_recorder(const void *frame)
+{
+	struct hs_recorder **place = &hs_own_recorder;
+
+	for (int nesting = 0; nesting < MAX_NESTED_EVENTS; nesting++, place = &(*place)->spare) {
+		if (!*place)
+			hs_aside(NULL, take_recorder, (void *)place);
+		struct hs_recorder *recorder = *place;
+		if (!recorder || !recorder->event_frame)
+			return recorder;
+		if (is_abandoned(recorder, frame)) {
+			/* Half an event has put the lane's state out of step with its reader's. */
+			recorder->generation = 0;
+			recorder->epoch = NO_EPOCH;
+			return recorder;
+		}
+	}
+	hs_aside(NULL, give_up_on_nesting, NULL);
+	return NULL;
+}
+
+static struct hs_recorder *enter(const void *frame)
+{
+	struct hs_recorder *recorder = hs_trace_is_open() ? find_idle_recorder(frame) : NULL;
+	if (!recorder)
+		return NULL;
+	recorder->event_frame = frame;
+	atomic_signal_fence(memory_order_seq_cst);
+
+	if (recorder->epoch != hs_fresh.epoch)
+		hs_aside(&recorder->side_stack, follow_epoch, recorder);
+	return recorder;
+}
+
+HS_COLD struct hs_recorder *hs_recorder_enter_slowly(const void *frame)
+{
+	struct hs_recorder *recorder = hs_process_ready() ? enter(frame) : NULL;
+	if (!recorder)
+		return NULL;
+
+	follow_clock(recorder);
+	/* A request may have been for a pause. */
+	if (recorder->epoch != hs_fresh.epoch)
+		hs_aside(&recorder->side_stack, follow_epoch, recorder);
+	return recorder;
+}
+
+struct hs_recorder *hs_recorder_enter_at_start(void)
+{
+	if (hs_process_generation == 1)
+		pthread_key_create(&ending_key, at_thread_end);
+	return enter(__builtin_frame_address(0));
+}
+
+bool hs_recorders_after_fork(void)
+{
+	bool is_interrupted = false;
+	hs_recorder_pool_free_all();
+	for (struct hs_recorder *recorder = hs_own_recorder; recorder; recorder = recorder->spare) {
+		recorder->is_owned = true;
+		recorder->tid = hs_process_pid;
+		is_interrupted |= recorder->event_frame != NULL;
+	}
+	return is_interrupted;
+}

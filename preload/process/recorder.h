@@ -1,0 +1,73 @@
+/*
+ * preload/process/recorder.h: what a thread records with.
+ *
+ * A thread takes a recorder at its first event, and it passes to another once the thread is dead:
+ * no earlier moment is safe, as frees still come after the last destructor. A signal handler that
+ * interrupts an event records with a second one.
+ */
+#pragma once
+
+#include "preload/process/selection.h"
+#include "preload/process/start.h"
+#include "preload/record/clock.h"
+#include "preload/stack/cache.h"
+
+enum {
+	HS_CALLER_SLOT_BITS = 9
+};
+
+struct hs_recorder {
+	const void *event_frame; /* Of the hook that is using it, or NULL. */
+	uint64_t epoch;
+	struct hs_selection selection;
+	struct hs_lane lane;
+	struct hs_stack_cache stacks;
+	/* What each caller slot of the lane stands for. */
+	uint64_t callers[1 << HS_CALLER_SLOT_BITS];
+
+	uint32_t
+		generation; /* Of the process that its lane belongs to; 0 if it needs a new lane. */
+	bool is_owned;
+	bool is_introduced; /* Whether the lane has been told of its owner. */
+	atomic_bool is_ending;
+	_Atomic pid_t tid; /* 0 if not known. */
+	char name[16];
+	uint64_t next_name_check_us;
+	struct hs_recorder *spare; /* The same thread's next. */
+	struct hs_recorder *older;
+	struct hs_side_stack side_stack;
+	_Alignas(64) uint8_t chain_memory[];
+};
+
+/* The calling thread's first. */
+extern HS_THREAD_LOCAL HS_HIDDEN struct hs_recorder *hs_own_recorder;
+
+struct hs_recorder *hs_recorder_enter_slowly(const void *frame);
+
+/* Starts an event in the hook whose frame is given. NULL if it is not to be recorded. */
+HS_INLINE struct hs_recorder *hs_recorder_enter(const void *frame)
+{
+	struct hs_recorder *recorder = hs_own_recorder;
+	if (hs_unlikely(!recorder || recorder->event_frame ||
+	                recorder->epoch !=
+	                        atomic_load_explicit(&hs_fresh.epoch, memory_order_acquire) ||
+	                recorder->lane.tick != *hs_tick_word))
+		return hs_recorder_enter_slowly(frame);
+
+	recorder->event_frame = frame;
+	atomic_signal_fence(memory_order_seq_cst);
+	return recorder;
+}
+
+HS_INLINE void hs_recorder_leave(struct hs_recorder *recorder)
+{
+	atomic_signal_fence(memory_order_seq_cst);
+	recorder->event_frame = NULL;
+}
+
+/* For the first events of a trace, which are written aside. */
+struct hs_recorder *hs_recorder_enter_at_start(void);
+
+/* Frees the recorders of the threads that a child lacks. Says whether the fork cut into an event.
+ */
+bool hs_recorders_after_fork(void);

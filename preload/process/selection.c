@@ -1,0 +1,128 @@
+#include "preload/process/selection.h"
+
+#include "preload/base/fresh.h"
+#include "preload/process/environment.h"
+#include "preload/process/sampled_set.h"
+#include "preload/process/unrecorded_set.h"
+#include "preload/record/trace.h"
+
+HS_THREAD_LOCAL uint64_t hs_bytes_until_sample;
+
+/* 0 until the thread has drawn its first distance. */
+static HS_THREAD_LOCAL uint64_t random_state;
+
+static atomic_bool is_paused;
+static atomic_bool has_ever_recorded;
+
+static bool is_sampled(enum hs_block_sort sort)
+{
+	return hs_environment.settings.sample_bytes && sort == HS_SORT_HEAP;
+}
+
+void hs_selection_start(void)
+{
+	is_paused = hs_environment.settings.paused;
+	has_ever_recorded = !is_paused;
+	if (is_sampled(HS_SORT_HEAP))
+		hs_sampled_set_start();
+}
+
+void hs_selection_after_fork(void)
+{
+	/* Or the child would sample the very blocks that its parent and its siblings do. */
+	random_state = hs_bytes_until_sample = 0;
+}
+
+static void tell_state(struct hs_lane *lane, bool paused)
+{
+	hs_lane_note(lane, &(struct hs_note){ .type = paused ? HS_NOTE_PAUSE : HS_NOTE_RESUME });
+	struct hs_control *control = hs_trace_control();
+	if (control)
+		control->state = paused ? HS_CONTROL_PAUSED : HS_CONTROL_RECORDING;
+}
+
+void hs_selection_announce(struct hs_lane *lane)
+{
+	if (is_paused)
+		tell_state(lane, true);
+}
+
+void hs_selection_set_paused(struct hs_lane *lane, bool paused)
+{
+	if (paused == is_paused)
+		return;
+	/* Frees since the last pause did not look at the set, so it is out of date. */
+	if (paused)
+		hs_unrecorded_set_clear();
+
+	tell_state(lane, paused);
+	has_ever_recorded = true;
+	is_paused = paused;
+	hs_epoch_raise();
+}
+
+struct hs_selection hs_selection_now(void)
+{
+	bool paused = is_paused;
+	return (struct hs_selection){ paused || is_sampled(HS_SORT_HEAP), paused };
+}
+
+/* ln(number / 2^53), for a number from 1 to 2^53. The program may not have libm. */
+static double log_of_fraction(uint64_t number)
+{
+	int exponent = 63 - __builtin_clzll(number);
+	double mantissa = (double)number / (double)((uint64_t)1 << exponent);
+
+	/* ln m = 2 atanh((m - 1) / (m + 1)), and that argument is below a third. */
+	double z = (mantissa - 1) / (mantissa + 1);
+	double sum = 0;
+	for (int odd = 25; odd > 0; odd -= 2)
+		sum = sum * z * z + 1.0 / odd;
+	return 2 * z * sum + (exponent - 53) * 0.6931471805599453;
+}
+
+/* Exponential distances have no memory, so a block's chance depends on its size alone. */
+static void draw_distance(void)
+{
+	uint64_t uniform = (hs_mix(random_state++) >> 11) + 1;
+	double distance = -log_of_fraction(uniform) * (double)hs_environment.settings.sample_bytes;
+	hs_bytes_until_sample = distance > 0 ? (uint64_t)distance : 0;
+}
+
+static bool takes_sample(size_t size)
+{
+	if (!random_state) {
+		HS_KEEP_ERRNO;
+		random_state = hs_random_seed() >> 1 | 1;
+		draw_distance();
+	}
+	if (hs_sampling_skips(size))
+		return false;
+	draw_distance();
+	return true;
+}
+
+bool hs_select_allocation(struct hs_selection selection, enum hs_block_sort sort, size_t size)
+{
+	return (!is_sampled(sort) || takes_sample(size)) && !selection.is_paused;
+}
+
+void hs_selection_remember(struct hs_selection selection, struct hs_lane *lane,
+                           enum hs_block_sort sort, uint64_t address, bool is_recorded)
+{
+	if (is_sampled(sort)) {
+		if (is_recorded)
+			hs_sampled_set_add(lane->side_stack, address);
+	} else if (selection.is_paused && !is_recorded && has_ever_recorded) {
+		hs_unrecorded_set_add(lane->side_stack, sort, address);
+	}
+}
+
+bool hs_select_release(struct hs_selection selection, struct hs_lane *lane, enum hs_block_sort sort,
+                       uint64_t address)
+{
+	if (is_sampled(sort))
+		return hs_sampled_set_remove(lane->side_stack, address);
+	return !selection.is_paused ||
+	       (has_ever_recorded && !hs_unrecorded_set_remove(sort, address));
+}

@@ -1,0 +1,55 @@
+/*
+ * preload/process/selection.h: which blocks are recorded, while sampling or paused.
+ *
+ * A free is recorded if its block's allocation may have been, so each choice is remembered.
+ */
+#pragma once
+
+#include "preload/record/lane.h"
+
+enum hs_block_sort {
+	HS_SORT_HEAP,
+	HS_SORT_MAPPING,
+	HS_SORT_POOL,
+	HS_SORT_COUNT
+};
+
+/* Bytes that this thread may allocate before its next sample. Always 0 unless sampling. */
+extern HS_THREAD_LOCAL HS_HIDDEN uint64_t hs_bytes_until_sample;
+
+/* All that an unsampled allocation costs. Where it returns false, it has changed nothing. */
+HS_INLINE bool hs_sampling_skips(size_t size)
+{
+	uint64_t bytes = size + !size;
+	if (bytes > hs_bytes_until_sample)
+		return false;
+	hs_bytes_until_sample -= bytes;
+	return true;
+}
+
+/* These three are called while aside. */
+void hs_selection_start(void);
+void hs_selection_after_fork(void);
+/* Writes the PAUSE that a new trace begins with, if it does. */
+void hs_selection_announce(struct hs_lane *lane);
+
+/* Needs HS_LOCK_CONTROL. Threads follow at their next event. */
+void hs_selection_set_paused(struct hs_lane *lane, bool paused);
+
+/* A thread's view, which holds for a whole event. */
+struct hs_selection {
+	bool is_partial; /* Unless this is set, the functions below need not be called. */
+	bool is_paused;
+};
+
+struct hs_selection hs_selection_now(void);
+
+bool hs_select_allocation(struct hs_selection selection, enum hs_block_sort sort, size_t size);
+
+/* Call before anyone else can free the block. */
+void hs_selection_remember(struct hs_selection selection, struct hs_lane *lane,
+                           enum hs_block_sort sort, uint64_t address, bool is_recorded);
+
+/* Also forgets the block. Call before anyone else can be given its address. */
+bool hs_select_release(struct hs_selection selection, struct hs_lane *lane, enum hs_block_sort sort,
+                       uint64_t address);

@@ -1,0 +1,28 @@
+/* preload/process/start.h: the beginning of a process image's trace, after an exec or a fork. */
+#pragma once
+
+#include "preload/base/aside.h"
+#include "preload/base/fresh.h"
+
+/* Counts the forks that lie between the exec and this process, from 1. */
+extern HS_HIDDEN uint32_t hs_process_generation;
+
+/* The process that the trace is of. A vfork child runs with the same memory and another pid. */
+extern HS_HIDDEN pid_t hs_process_pid;
+
+void hs_process_start(void);
+
+/* Starts the tracer if need be. False if the caller is the tracer itself, or a library of its. */
+HS_INLINE bool hs_process_ready(void)
+{
+	if (hs_unlikely(hs_inside_tracer))
+		return false;
+	if (hs_unlikely(!atomic_load_explicit(&hs_fresh.epoch, memory_order_acquire)))
+		hs_process_start();
+	return true;
+}
+
+static inline bool hs_process_is_vfork_child(void)
+{
+	return hs_sys_getpid() != hs_process_pid;
+}

@@ -1,0 +1,16 @@
+/*
+ * preload/process/unrecorded_set.h: the live blocks that were allocated during this pause, whose
+ * frees cannot matter. It is one bit for each 8 bytes of the address ranges in use. Where it has
+ * no room it forgets, which costs only a needless free in the trace.
+ */
+#pragma once
+
+#include "preload/process/selection.h"
+
+void hs_unrecorded_set_add(struct hs_side_stack *stack, enum hs_block_sort sort, uint64_t address);
+
+/* Says whether it was there. */
+bool hs_unrecorded_set_remove(enum hs_block_sort sort, uint64_t address);
+
+/* Call while aside. */
+void hs_unrecorded_set_clear(void);

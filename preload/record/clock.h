@@ -1,0 +1,20 @@
+/* preload/record/clock.h: the time of events, for the price of a load. */
+#pragma once
+
+#include "preload/base/sys.h"
+
+/*
+ * Changes at each tick of the kernel's clock, so the time need not be asked for until it does.
+ * It is the coarse clock's own word, in the page that the kernel shares with the vDSO. Where that
+ * cannot be found it never equals what hs_clock_tick() returns, and each event asks.
+ */
+extern HS_HIDDEN const volatile uint64_t *hs_tick_word;
+
+/* What no tick is. */
+#define HS_NO_TICK UINT64_MAX
+
+/* Sets the time to 0, and returns it in nanoseconds since 1970. Call while aside. */
+uint64_t hs_clock_start(void);
+
+uint64_t hs_clock_tick(void);
+uint64_t hs_clock_now_us(void);

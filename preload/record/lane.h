@@ -1,0 +1,125 @@
+/*
+ * preload/record/lane.h: the stream of events that one thread writes.
+ *
+ * An event is: hs_lane_reserve() if it is a long one, hs_lane_stamp(), hs_lane_begin(), its
+ * records, and hs_lane_publish(). Only the lane's owner calls these. They keep errno, and after the
+ * trace has stopped they write to nowhere.
+ */
+#pragma once
+
+#include <sys/single_threaded.h>
+
+#include "common/block.h"
+#include "common/note.h"
+#include "common/record.h"
+#include "preload/base/arch.h"
+#include "preload/base/aside.h"
+
+/* There is always this much room: for any event but its stack's frames and its notes. */
+enum {
+	HS_LANE_SLACK_BYTES = 256
+};
+
+struct hs_lane {
+	struct hs_writer out;
+	uint8_t *limit; /* An event that ends here or beyond calls hs_lane_passed_limit(). */
+	struct hs_live_buffer *buffer;
+	uint64_t next_stamp; /* What the next stamp will be if no other lane takes one first. */
+	/* While an event is between stamp and publication: no more than its stamp. Otherwise 0. */
+	_Atomic uint64_t unpublished_stamp;
+	uint64_t untold_us; /* Time that has passed since the last TIME record. */
+	uint64_t tick;      /* When the time was last asked for. */
+	struct hs_address_model addresses;
+
+	uint8_t *end;
+	uint64_t time_us;
+	uint32_t id;
+	uint64_t position;            /* Of the buffer's first byte in the stream. */
+	struct hs_lane_buffer *owned; /* NULL while writing to nowhere. */
+	uint32_t appended_bytes;      /* How much of the buffer is in EVENTS blocks already. */
+	bool is_listed;
+	struct hs_lane *older;
+	struct hs_side_stack *side_stack;
+};
+
+extern HS_HIDDEN struct hs_stamp_counter {
+	_Alignas(128) _Atomic uint64_t next; /* Alone in its cache lines: every thread writes it. */
+} hs_stamps;
+
+/*
+ * Starts a new stream in `lane`, which is zeroed but for its side stack, or was in use before;
+ * what it has published stays in the trace. Call while aside.
+ */
+void hs_lane_open(struct hs_lane *lane);
+
+/*
+ * In a forked child, before its own trace opens: lets go of the parent's buffers. `is_interrupted`
+ * says that the fork came from a signal handler in the midst of an event, which will go on
+ * writing to its buffer.
+ */
+void hs_lanes_forget(bool is_interrupted);
+
+/* Appends what all lanes have published, for a trace that is not mapped. Needs HS_LOCK_TRACE. */
+void hs_lanes_flush_locked(void);
+
+/* From now on each event of a trace that is not mapped is appended at once: the end is near. */
+void hs_lanes_write_through(bool on);
+
+/* The owner calls this when the epoch has changed. */
+void hs_lane_refresh(struct hs_lane *lane);
+
+/* Makes sure of `size` bytes of room beyond the slack. Not in the midst of an event. */
+void hs_lane_reserve(struct hs_lane *lane, size_t size);
+
+void hs_lane_passed_limit(struct hs_lane *lane);
+
+/* Moves the lane's time on, if a millisecond or more has passed. Returns the time now. */
+uint64_t hs_lane_read_clock(struct hs_lane *lane);
+
+/* Take it before a block is released and after one is obtained: then the order is a true one. */
+HS_INLINE uint64_t hs_lane_stamp(struct hs_lane *lane)
+{
+	atomic_store_explicit(&lane->unpublished_stamp, lane->next_stamp, memory_order_relaxed);
+	if (hs_likely(__libc_single_threaded))
+		return hs_fetch_increment_alone(&hs_stamps.next);
+	return atomic_fetch_add(&hs_stamps.next, 1);
+}
+
+/* Whether no event anywhere has been stamped since `stamp`. */
+HS_INLINE bool hs_stamp_is_latest(uint64_t stamp)
+{
+	return atomic_load(&hs_stamps.next) == stamp + 1;
+}
+
+/* Starts the event that has `stamp`. `out` is a copy of the lane's writer, to live in registers. */
+HS_INLINE void hs_lane_begin(struct hs_lane *lane, struct hs_writer *out, uint64_t stamp)
+{
+	if (stamp != lane->next_stamp)
+		hs_put_head(out, HS_RECORD_SKIP, stamp - lane->next_stamp);
+	lane->next_stamp = stamp + 1;
+
+	if (hs_unlikely(lane->untold_us)) {
+		hs_put_head(out, HS_RECORD_TIME, lane->untold_us);
+		lane->untold_us = 0;
+	}
+}
+
+/* From here on, the events begun are in the trace however the process ends. */
+HS_INLINE void hs_lane_publish(struct hs_lane *lane, struct hs_writer out)
+{
+	struct hs_live_buffer *buffer = lane->buffer;
+	uint64_t publication =
+		hs_live_publication((uint32_t)(out.next - buffer->records), out.parity);
+
+	lane->out = out;
+	atomic_store_explicit(&buffer->published, publication, memory_order_release);
+	atomic_store_explicit(&lane->unpublished_stamp, 0, memory_order_release);
+	if (hs_unlikely(out.next >= lane->limit))
+		hs_lane_passed_limit(lane);
+}
+
+/* Writes a NOTE record about a call. The slack has room for it. */
+void hs_put_call_note(struct hs_writer *out, enum hs_note_type type, struct hs_call_note call);
+
+/* A whole event that is only a note. */
+void hs_lane_note(struct hs_lane *lane, struct hs_note *note);

@@ -1,0 +1,15 @@
+/* preload/record/sinks.h: the library's sinks. A process has one. Use them under HS_LOCK_TRACE. */
+#pragma once
+
+#include "common/sink.h"
+
+/* Each keeps its own duplicate of `fd`, and returns NULL with errno set if it cannot. */
+
+/* A new regular file, which is opened again by `path` if the program takes the descriptor away. */
+struct hs_sink *hs_file_sink(int fd, const char *path);
+
+/* A pipe, a socket or any other descriptor that is only written to. */
+struct hs_sink *hs_stream_sink(int fd);
+
+/* Counts the bytes and drops them. */
+struct hs_sink *hs_null_sink(void);

@@ -1,0 +1,41 @@
+/* preload/stack/bounds.h: which memory a walk may read, so that wrong unwind data cannot fault. */
+#pragma once
+
+#include "preload/base/sys.h"
+
+/* What is known of the stack that a thread was born with. */
+struct hs_own_stack {
+	struct hs_range readable; /* Up to its top. It grows downwards as deeper frames are met. */
+	bool has_met_bottom;
+};
+
+/* Call on the process's first thread, before any other exists. */
+void hs_bounds_start(void);
+
+/* For the calling thread. */
+struct hs_own_stack hs_own_stack_find(void);
+
+struct hs_bounds {
+	struct hs_range trusted;
+	bool is_own_stack; /* Then nothing else is read. Otherwise each further page is probed. */
+};
+
+struct hs_bounds hs_bounds_search(struct hs_own_stack *own, uint64_t sp);
+bool hs_bounds_widen(struct hs_bounds *bounds, uint64_t address);
+
+/* For a walk that starts at `sp`, or has got there through a signal frame. */
+HS_INLINE struct hs_bounds hs_bounds_at(struct hs_own_stack *own, uint64_t sp)
+{
+	if (hs_likely(hs_range_holds(own->readable, sp)))
+		return (struct hs_bounds){ own->readable, true };
+	return hs_bounds_search(own, sp);
+}
+
+/* Whether the word at `address` is aligned and may be read. */
+HS_INLINE bool hs_bounds_allow(struct hs_bounds *bounds, uint64_t address)
+{
+	if (hs_unlikely(address % sizeof(uint64_t)))
+		return false;
+	return hs_likely(hs_range_holds(bounds->trusted, address)) ||
+	       hs_bounds_widen(bounds, address);
+}

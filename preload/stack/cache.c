@@ -1,0 +1,94 @@
+#include "preload/stack/cache.h"
+
+/* When the chains have filled this, the cache starts again. */
+enum {
+	CHAINS_BYTES = 640 * HS_KIB
+};
+
+_Static_assert(CHAINS_BYTES / 16 <= UINT16_MAX, "the index has 16 bits for a place");
+
+size_t hs_stack_cache_bytes(unsigned max_depth)
+{
+	return CHAINS_BYTES + hs_chain_bytes((size_t)max_depth * HS_MAX_CHECKS_PER_FRAME);
+}
+
+/* The first chain stands for the previous stack, of which only the depth is still needed. */
+static void start_again(struct hs_stack_cache *cache, uint16_t previous_depth)
+{
+	struct hs_chain *first = (struct hs_chain *)cache->chains;
+	*first = (struct hs_chain){ .depth = previous_depth };
+
+	if (cache->slot_count)
+		memset(cache->index, 0, sizeof(cache->index));
+	cache->previous = first;
+	cache->untold = NULL;
+	cache->used_bytes = sizeof(*first);
+	cache->slot_count = 0;
+}
+
+void hs_stack_cache_open(struct hs_stack_cache *cache, void *memory)
+{
+	cache->chains = memory;
+	start_again(cache, 0);
+}
+
+void hs_stack_cache_clear(struct hs_stack_cache *cache)
+{
+	start_again(cache, cache->previous->depth);
+}
+
+const struct hs_chain *hs_stack_cache_add(struct hs_stack_cache *cache, struct hs_lane *lane,
+                                          const struct hs_frame *frame, enum hs_function function,
+                                          uint64_t key)
+{
+	if (hs_unlikely(cache->used_bytes >= CHAINS_BYTES ||
+	                cache->slot_count == HS_MAX_STACK_SLOTS))
+		hs_stack_cache_clear(cache);
+
+	const struct hs_walk_request request = {
+		.lane = lane,
+		.own_stack = &cache->own_stack,
+		.frame = frame,
+		.max_depth = cache->max_depth,
+		.previous = cache->previous,
+		.previous_frame = cache->previous_frame,
+	};
+	struct hs_chain *chain = (struct hs_chain *)(cache->chains + cache->used_bytes);
+	cache->untold_change = hs_walk(&request, chain);
+	cache->untold = chain;
+	cache->untold_frame = frame;
+	chain->function = (uint8_t)function;
+	chain->slot = (uint16_t)cache->slot_count++;
+
+	if (key && chain->has_offsets)
+		cache->index[hs_cache_key_place(key)] =
+			(uint32_t)(cache->used_bytes / 16 << 16 | hs_cache_key_tag(key));
+	cache->used_bytes += hs_chain_bytes(chain->check_count);
+
+	hs_lane_reserve(lane, (size_t)cache->untold_change.new_checks * HS_VARINT_MAX_BYTES);
+	return chain;
+}
+
+struct hs_writer hs_stack_cache_tell(struct hs_stack_cache *cache, struct hs_writer out)
+{
+	const struct hs_chain *chain = cache->untold;
+	unsigned dropped_frames = cache->untold_change.dropped_frames;
+	unsigned kept_frames = cache->previous->depth - dropped_frames;
+
+	hs_put_head(&out, HS_RECORD_STACK, chain->slot);
+	hs_put_stack(&out, &(struct hs_stack_change){ chain->function, chain->end, dropped_frames,
+	                                              chain->depth - kept_frames });
+
+	const struct hs_check *check = chain->checks + cache->untold_change.new_checks;
+	uint64_t outer = kept_frames ? hs_check_frame(check) : 0;
+	while (check-- > chain->checks) {
+		if (check->kind == HS_CHECK_DATA)
+			continue;
+		hs_put_frame(&out, hs_check_frame(check), outer);
+		outer = hs_check_frame(check);
+	}
+
+	hs_stack_cache_used(cache, chain, cache->untold_frame);
+	cache->untold = NULL;
+	return out;
+}

@@ -1,0 +1,99 @@
+/*
+ * preload/stack/cache.h: a thread's recent stacks. Most stacks were seen a moment ago.
+ *
+ * Many stacks share a return address and a stack pointer, so that key leads to only the first of
+ * them. Where a check fails, the word found there extends the key, and leads to the next.
+ */
+#pragma once
+
+#include "preload/stack/walk.h"
+
+enum {
+	HS_CACHE_INDEX_BITS = 12,
+	HS_CACHE_MAX_PROBES = 12
+};
+
+struct hs_stack_cache {
+	uint8_t *chains;
+	/* The lane's previous stack, in the trace format's sense, and the hook's frame then. */
+	const struct hs_chain *previous;
+	const struct hs_frame *previous_frame;
+	/* Set from a walk until hs_stack_cache_tell(). */
+	const struct hs_chain *untold;
+	const struct hs_frame *untold_frame;
+	struct hs_walk_result untold_change;
+
+	size_t used_bytes;
+	unsigned slot_count;
+	unsigned max_depth;
+	struct hs_own_stack own_stack;
+	/* A chain's place in units of 16 bytes, above 16 bits of its key. 0 is none. */
+	uint32_t index[1 << HS_CACHE_INDEX_BITS];
+};
+
+/* How much memory a cache needs for its chains. Only what it uses becomes resident. */
+size_t hs_stack_cache_bytes(unsigned max_depth);
+
+/* For a lane that has just been opened. `cache` is zeroed but for `max_depth`, or was in use. */
+void hs_stack_cache_open(struct hs_stack_cache *cache, void *memory);
+
+/* Forgets every stack: after a change of modules, or for another thread. */
+void hs_stack_cache_clear(struct hs_stack_cache *cache);
+
+HS_INLINE uint64_t hs_cache_key_extend(uint64_t key, uint64_t word)
+{
+	return (key ^ key >> 29 ^ word) * 0x9e3779b97f4a7c15;
+}
+
+HS_INLINE size_t hs_cache_key_place(uint64_t key)
+{
+	return key >> (64 - HS_CACHE_INDEX_BITS);
+}
+
+HS_INLINE uint16_t hs_cache_key_tag(uint64_t key)
+{
+	return (uint16_t)(key >> 32) | 1;
+}
+
+/* The chain that is the stack above `frame`; or NULL, with the key to add it under. */
+HS_INLINE const struct hs_chain *hs_stack_cache_find(const struct hs_stack_cache *cache,
+                                                     const struct hs_frame *frame,
+                                                     enum hs_function function, uint64_t *key)
+{
+	*key = hs_cache_key_extend(0, frame->return_address ^ ((uintptr_t)frame << 16 | function)
+	                                                              << 8);
+
+	for (int probes = 1;; probes++) {
+		uint32_t entry = cache->index[hs_cache_key_place(*key)];
+		if (hs_unlikely((uint16_t)entry != hs_cache_key_tag(*key)))
+			return NULL;
+
+		const struct hs_chain *chain = (const void *)(cache->chains + (entry >> 16) * 16UL);
+		const struct hs_check *end = chain->checks + chain->check_count;
+		const struct hs_check *failed = hs_checks_verify(chain->checks, end, frame);
+		if (hs_likely(failed == end))
+			return hs_likely(chain->function == function) ? chain : NULL;
+		if (probes == HS_CACHE_MAX_PROBES)
+			return NULL;
+		*key = hs_cache_key_extend(*key, hs_check_read(failed, frame));
+	}
+}
+
+/*
+ * Walks the stack, and makes room in the lane to tell it, which the lane's next event must do.
+ * With `key` 0, the chain will not be found again.
+ */
+const struct hs_chain *hs_stack_cache_add(struct hs_stack_cache *cache, struct hs_lane *lane,
+                                          const struct hs_frame *frame, enum hs_function function,
+                                          uint64_t key);
+
+/* Writes the STACK record for `cache->untold`. */
+struct hs_writer hs_stack_cache_tell(struct hs_stack_cache *cache, struct hs_writer out);
+
+/* Call for each ALLOCATE and REALLOCATE record. */
+HS_INLINE void hs_stack_cache_used(struct hs_stack_cache *cache, const struct hs_chain *chain,
+                                   const struct hs_frame *frame)
+{
+	cache->previous = chain;
+	cache->previous_frame = frame;
+}

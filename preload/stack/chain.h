@@ -1,0 +1,66 @@
+/*
+ * preload/stack/chain.h: a stack, remembered as every word that its walk has read.
+ *
+ * A walk is decided by those words alone, so if they are all still there, it is still the stack.
+ * Return addresses would not be enough: with alloca, a saved frame pointer decides where they are.
+ */
+#pragma once
+
+#include "common/record.h"
+#include "preload/base/arch.h"
+
+enum hs_check_kind {
+	HS_CHECK_RETURN,      /* A frame. */
+	HS_CHECK_INTERRUPTED, /* A frame that a signal stopped at this address. */
+	HS_CHECK_DATA,        /* No frame: a saved fp or sp. */
+};
+
+struct hs_check {
+	uint64_t value;
+	int32_t offset; /* In words from the hook's frame. */
+	/* For a frame: how many checks on is the fp that an inner frame saved for an outer one. */
+	uint16_t fp_distance;
+	uint8_t kind;
+};
+
+/* Each frame takes a check, and perhaps one for fp and one for an indirect CFA. */
+enum {
+	HS_MAX_CHECKS_PER_FRAME = 3
+};
+
+struct hs_chain {
+	_Alignas(16) uint16_t slot; /* Its number in the trace. */
+	uint8_t function;
+	uint8_t end; /* enum hs_stack_end */
+	uint16_t depth;
+	uint16_t check_count;
+	bool has_offsets; /* Otherwise it has only its values, and serves for one event. */
+	/* Innermost first. Each is safe to read only if all before it have held. */
+	struct hs_check checks[];
+};
+
+static inline size_t hs_chain_bytes(size_t check_count)
+{
+	return sizeof(struct hs_chain) + check_count * sizeof(struct hs_check);
+}
+
+/* A frame's address as the trace has it: one more than where to look it up. */
+HS_INLINE uint64_t hs_check_frame(const struct hs_check *check)
+{
+	return check->value + (check->kind == HS_CHECK_INTERRUPTED);
+}
+
+HS_INLINE uint64_t hs_check_read(const struct hs_check *check, const struct hs_frame *frame)
+{
+	return ((const volatile uint64_t *)frame)[check->offset];
+}
+
+/* The first check from `check` on that does not hold, or `end`. */
+HS_INLINE const struct hs_check *hs_checks_verify(const struct hs_check *check,
+                                                  const struct hs_check *end,
+                                                  const struct hs_frame *frame)
+{
+	while (check < end && hs_check_read(check, frame) == check->value)
+		check++;
+	return check;
+}

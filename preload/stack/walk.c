@@ -1,0 +1,253 @@
+#include "preload/stack/walk.h"
+
+#include "preload/stack/rule_table.h"
+
+struct walk {
+	const struct hs_frame *frame;
+	struct hs_check *next; /* Where the next check goes. */
+	unsigned depth;
+	bool has_offsets;
+	struct hs_bounds bounds;
+
+	uint64_t sp;
+	uint64_t fp_slot;             /* Where the present frame's fp is; 0 if that is lost. */
+	struct hs_check *fp_watchers; /* The first frame whose fp comes from there. */
+
+	/* The first check of the previous chain that the walk has not passed, and its end. */
+	const struct hs_check *old;
+	const struct hs_check *old_end;
+	unsigned old_frames_passed;
+};
+
+HS_INLINE int64_t offset_of(const struct hs_frame *frame, uint64_t address)
+{
+	return (int64_t)(address - (uintptr_t)frame) >> 3;
+}
+
+HS_INLINE uint64_t address_of(const struct hs_frame *frame, const struct hs_check *check)
+{
+	return (uintptr_t)frame + (uint64_t)check->offset * sizeof(uint64_t);
+}
+
+/* Leaves room in 32 bits for an offset to be counted from another frame, which is near too. */
+HS_INLINE bool is_near(int64_t offset)
+{
+	return (uint64_t)offset + (1 << 29) < 1 << 30;
+}
+
+/* Reads a word and remembers it. */
+HS_INLINE bool add_check(struct walk *walk, uint64_t address, enum hs_check_kind kind,
+                         uint64_t *value)
+{
+	if (hs_unlikely(!hs_bounds_allow(&walk->bounds, address)))
+		return false;
+	int64_t offset = offset_of(walk->frame, address);
+	walk->has_offsets &= is_near(offset);
+	*value = *(const volatile uint64_t *)address;
+	*walk->next++ =
+		(struct hs_check){ .value = *value, .offset = (int32_t)offset, .kind = kind };
+	return true;
+}
+
+HS_INLINE void point_watchers_at(struct walk *walk, const struct hs_check *fp_check)
+{
+	for (struct hs_check *check = walk->fp_watchers; check < walk->next && check < fp_check;
+	     check++)
+		check->fp_distance = (uint16_t)(fp_check - check);
+}
+
+/* Takes the previous chain's checks from `walk->old` on, which is the frame just added. */
+HS_INLINE void copy_rest(struct walk *walk, const struct hs_walk_request *request)
+{
+	struct hs_check *joint = --walk->next;
+	size_t count = (size_t)(walk->old_end - walk->old);
+	int64_t shift = offset_of(walk->frame, (uintptr_t)request->previous_frame);
+
+	for (size_t i = 0; i < count; i++) {
+		joint[i] = walk->old[i];
+		joint[i].offset = (int32_t)(joint[i].offset + shift);
+	}
+	if (joint->fp_distance) {
+		struct hs_check *fp_check = joint + joint->fp_distance;
+		fp_check->offset = (int32_t)offset_of(walk->frame, walk->fp_slot);
+		point_watchers_at(walk, fp_check);
+	}
+}
+
+/* The first of the previous chain's checks beyond `walk->old` that does not hold, or its end. */
+HS_INLINE const struct hs_check *verify_rest(struct walk *walk, const struct hs_frame *old_frame)
+{
+	const struct hs_check *check = walk->old + 1;
+
+	/* An fp that the frames before saved has moved with them, so only its value must agree. */
+	if (walk->old->fp_distance) {
+		const struct hs_check *fp_check = walk->old + walk->old->fp_distance;
+		check = hs_checks_verify(check, fp_check, old_frame);
+		if (check < fp_check || !walk->fp_slot ||
+		    !hs_bounds_allow(&walk->bounds, walk->fp_slot) ||
+		    *(const volatile uint64_t *)walk->fp_slot != fp_check->value)
+			return check;
+		check++;
+	}
+	return hs_checks_verify(check, walk->old_end, old_frame);
+}
+
+HS_INLINE void pass_old_check(struct walk *walk)
+{
+	walk->old_frames_passed += walk->old++->kind != HS_CHECK_DATA;
+}
+
+/* Whether the frame just added, whose return address is at `slot`, starts the previous stack's
+ * rest. */
+HS_INLINE bool meets_previous(struct walk *walk, const struct hs_walk_request *request,
+                              uint64_t slot)
+{
+	const struct hs_frame *old_frame = request->previous_frame;
+	while (walk->old < walk->old_end &&
+	       (address_of(old_frame, walk->old) < slot || walk->old->kind != HS_CHECK_RETURN))
+		pass_old_check(walk);
+	if (walk->old == walk->old_end || address_of(old_frame, walk->old) != slot ||
+	    walk->old->value != walk->next[-1].value || !walk->has_offsets)
+		return false;
+
+	const struct hs_chain *previous = request->previous;
+	unsigned depth = walk->depth - 1 + previous->depth - walk->old_frames_passed;
+	if (depth != request->max_depth &&
+	    (depth > request->max_depth || previous->end == HS_STACK_CUT_AT_DEPTH)) {
+		walk->old = walk->old_end;
+		return false;
+	}
+
+	/* No frame before a check that fails can be the joint, so each is verified once at most. */
+	const struct hs_check *failed = verify_rest(walk, old_frame);
+	if (failed == walk->old_end)
+		return true;
+	while (walk->old < failed)
+		pass_old_check(walk);
+	return false;
+}
+
+enum step {
+	STEP_FAILED,
+	STEP_NEEDS_REGISTERS,
+	STEP_TAKEN
+};
+
+/* Moves to the caller by `rule`, and gives the place of the caller's address. */
+HS_INLINE enum step step_out(struct walk *walk, const struct hs_rule *rule, uint64_t *return_slot)
+{
+	uint64_t base = walk->sp;
+	if (rule->base_is_fp) {
+		if (hs_unlikely(!walk->fp_slot))
+			return STEP_NEEDS_REGISTERS;
+		if (!add_check(walk, walk->fp_slot, HS_CHECK_DATA, &base))
+			return STEP_FAILED;
+		point_watchers_at(walk, walk->next - 1);
+	}
+
+	uint64_t cfa = base + (uint64_t)rule->cfa_offset;
+	if (hs_unlikely(rule->kind != HS_RULE_PLAIN)) {
+		if (!add_check(walk, cfa, HS_CHECK_DATA, &cfa))
+			return STEP_FAILED;
+		cfa += (uint64_t)rule->cfa_addend;
+	}
+
+	bool is_signal = rule->kind == HS_RULE_SIGNAL;
+	if (hs_unlikely(cfa <= walk->sp && !is_signal))
+		return STEP_FAILED;
+	*return_slot = (is_signal ? base : cfa) + (uint64_t)rule->return_offset;
+	walk->sp = cfa;
+
+	if (rule->fp_fate != HS_FP_KEPT) {
+		uint64_t near = rule->fp_fate == HS_FP_SAVED_NEAR_CFA ? cfa : base;
+		walk->fp_slot = rule->fp_fate == HS_FP_LOST ? 0 : near + (uint64_t)rule->fp_offset;
+		walk->fp_watchers = walk->next;
+	}
+	return STEP_TAKEN;
+}
+
+enum {
+	JOINED = -1,
+	NEEDS_REGISTERS = -2
+};
+
+/* Returns an enum hs_stack_end, or one of the two above. */
+HS_INLINE int walk_frames(struct walk *walk, const struct hs_walk_request *request)
+{
+	uint64_t slot = (uintptr_t)&walk->frame->return_address;
+
+	for (enum hs_check_kind kind = HS_CHECK_RETURN;;) {
+		uint64_t address;
+		if (!add_check(walk, slot, kind, &address))
+			return HS_STACK_CUT_UNWINDING;
+		if (hs_unlikely(!address)) {
+			walk->next[-1].kind = HS_CHECK_DATA;
+			return HS_STACK_WHOLE;
+		}
+		walk->depth++;
+
+		if (hs_unlikely(kind == HS_CHECK_INTERRUPTED)) {
+			walk->bounds = hs_bounds_at(request->own_stack, walk->sp);
+			address++;
+		} else if (meets_previous(walk, request, slot)) {
+			return JOINED;
+		}
+
+		const struct hs_rule *rule = hs_rule_of(request->lane, address);
+		if (hs_unlikely(rule->kind == HS_RULE_OUTERMOST))
+			return HS_STACK_WHOLE;
+		if (hs_unlikely(rule->kind == HS_RULE_NONE))
+			return HS_STACK_CUT_UNWINDING;
+		if (hs_unlikely(walk->depth == request->max_depth))
+			return HS_STACK_CUT_AT_DEPTH;
+		if (hs_unlikely(rule->kind == HS_RULE_UNUSUAL))
+			return NEEDS_REGISTERS;
+
+		enum step step = step_out(walk, rule, &slot);
+		if (hs_unlikely(step != STEP_TAKEN))
+			return step == STEP_FAILED ? HS_STACK_CUT_UNWINDING : NEEDS_REGISTERS;
+		kind = rule->kind == HS_RULE_SIGNAL ? HS_CHECK_INTERRUPTED : HS_CHECK_RETURN;
+	}
+}
+
+struct hs_walk_result hs_walk(const struct hs_walk_request *request, struct hs_chain *chain)
+{
+	const struct hs_chain *previous = request->previous;
+	const struct hs_frame *frame = request->frame;
+	bool may_join = previous->has_offsets &&
+	                is_near(offset_of(frame, (uintptr_t)request->previous_frame));
+	struct walk walk = {
+		.frame = frame,
+		.next = chain->checks,
+		.has_offsets = true,
+		.bounds = hs_bounds_at(request->own_stack, (uintptr_t)frame),
+		.sp = (uintptr_t)(frame + 1),
+		.fp_slot = (uintptr_t)&frame->caller_fp,
+		.fp_watchers = chain->checks,
+		.old = previous->checks,
+		.old_end = previous->checks + (may_join ? previous->check_count : 0),
+	};
+
+	int end = walk_frames(&walk, request);
+	if (hs_unlikely(end == NEEDS_REGISTERS)) {
+		hs_walk_slowly(request, chain);
+		return (struct hs_walk_result){ previous->depth, chain->check_count };
+	}
+
+	struct hs_walk_result result = { .dropped_frames = previous->depth };
+	size_t kept_checks = 0;
+	if (end == JOINED) {
+		copy_rest(&walk, request);
+		kept_checks = (size_t)(walk.old_end - walk.old);
+		result.dropped_frames = walk.old_frames_passed;
+		walk.depth += previous->depth - walk.old_frames_passed - 1;
+		end = previous->end;
+	}
+	result.new_checks = (unsigned)(walk.next - chain->checks);
+
+	chain->end = (uint8_t)end;
+	chain->depth = (uint16_t)walk.depth;
+	chain->check_count = (uint16_t)(result.new_checks + kept_checks);
+	chain->has_offsets = walk.has_offsets;
+	return result;
+}

@@ -1,0 +1,93 @@
+/*
+ * tests/check/stack_check.c: compares each stack that the tracer takes with libgcc's unwinder's.
+ *
+ * It is linked into libheapscribe-check.so, which is only for tests.
+ */
+#include <inttypes.h>
+#include <stdio.h>
+#include <unwind.h>
+
+#include "preload/process/call_site.h"
+
+enum {
+	MAX_PRINTED_MISMATCHES = 10
+};
+
+struct comparison {
+	const struct hs_chain *chain;
+	const struct hs_check *next;
+	uint64_t callers_sp;
+	unsigned depth;
+	bool has_started;
+	uint64_t other_frame; /* What libgcc found where they differ. */
+};
+
+static _Atomic uint64_t compared, mismatched;
+
+static const struct hs_check *next_frame(struct comparison *comparison)
+{
+	const struct hs_check *end = comparison->chain->checks + comparison->chain->check_count;
+	while (comparison->next < end && comparison->next->kind == HS_CHECK_DATA)
+		comparison->next++;
+	return comparison->next < end ? comparison->next : NULL;
+}
+
+static _Unwind_Reason_Code compare_frame(struct _Unwind_Context *context, void *argument)
+{
+	struct comparison *comparison = argument;
+	int is_interrupted = 0;
+	uint64_t address = _Unwind_GetIPInfo(context, &is_interrupted);
+
+	/* Here the CFA is that of the frame before, which is this one's sp. */
+	comparison->has_started |= _Unwind_GetCFA(context) == comparison->callers_sp;
+	if (!comparison->has_started || !address)
+		return _URC_NO_REASON;
+
+	address += is_interrupted != 0;
+	const struct hs_check *frame = next_frame(comparison);
+	if (frame && hs_check_frame(frame) == address) {
+		comparison->next++;
+		comparison->depth++;
+		return _URC_NO_REASON;
+	}
+	if (frame || comparison->chain->end != HS_STACK_CUT_AT_DEPTH)
+		comparison->other_frame = address;
+	return _URC_END_OF_STACK;
+}
+
+void hs_check_stack(const struct hs_chain *chain, const struct hs_frame *frame)
+{
+	if (!chain)
+		return;
+
+	HS_KEEP_ERRNO;
+	struct comparison comparison = {
+		chain, chain->checks, (uintptr_t)(frame + 1), 0, false, 0
+	};
+	_Unwind_Backtrace(compare_frame, &comparison);
+
+	compared++;
+	const struct hs_check *left = next_frame(&comparison);
+	if (!comparison.other_frame && !left && comparison.depth == chain->depth)
+		return;
+	if (++mismatched > MAX_PRINTED_MISMATCHES)
+		return;
+
+	char line[160];
+	int length = snprintf(line, sizeof(line),
+	                      "heapscribe: stack check: frame %u of %u is %#" PRIx64
+	                      ", but %#" PRIx64 " to libgcc\n",
+	                      comparison.depth, chain->depth, left ? hs_check_frame(left) : 0,
+	                      comparison.other_frame);
+	syscall(SYS_write, STDERR_FILENO, line, length);
+}
+
+__attribute__((destructor)) static void print_counts(void)
+{
+	char line[128];
+	int length =
+		snprintf(line, sizeof(line),
+	                 "heapscribe: stack check: %" PRIu64 " compared, %" PRIu64 " mismatched\n",
+	                 (uint64_t)compared, (uint64_t)mismatched);
+	syscall(SYS_write, STDERR_FILENO, line, length);
+}
