@@ -25,6 +25,10 @@ enum hs_block_kind {
 	HS_BLOCK_WATERMARK = 4, /* Earlier EVENTS blocks hold every stamp below `position`. */
 	HS_BLOCK_END = 5,       /* struct hs_end_record. The last one counts. */
 	HS_BLOCK_CONTROL = 6,   /* struct hs_control. */
+	/* Only `heapscribe pack` writes kinds 16 to 23. */
+	HS_BLOCK_SYMBOLS = 16,
+	HS_BLOCK_INHERITED = 17,
+	HS_BLOCK_SLIM = 18,
 };
 
 enum hs_block_coding {

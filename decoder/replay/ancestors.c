@@ -68,6 +68,10 @@ static void start_descendant(struct hs_player *player, struct hs_trace *trace)
 static bool play_parent(struct hs_player *player, struct hs_trace *parent,
                         const struct hs_trace *child, struct hs_error *err)
 {
+	if (hs_trace_packing(parent)->flags & HS_PACKED_SLIM)
+		return hs_fail(err, "'%s' is slim, and so lacks its addresses",
+		               hs_trace_path(parent));
+
 	start_descendant(player, parent);
 	hs_trace_end_before(parent, hs_trace_process(child)->parent_stamp);
 	hs_player_play(player, parent);
@@ -78,12 +82,18 @@ static bool play_parent(struct hs_player *player, struct hs_trace *parent,
 	       hs_fail(err, "'%s' ends before the fork", hs_trace_path(parent));
 }
 
+static bool carries_inheritance(const struct hs_trace *trace)
+{
+	return hs_trace_packing(trace)->flags & HS_PACKED_INHERITANCE;
+}
+
 static bool play_ancestors(struct hs_player *player, struct hs_error *err)
 {
 	struct hs_trace *line[MAX_GENERATIONS] = { player->trace };
 	size_t count = 1;
 	bool known = true;
-	while (known && hs_trace_process(line[count - 1])->origin == HS_ORIGIN_FORK) {
+	while (known && hs_trace_process(line[count - 1])->origin == HS_ORIGIN_FORK &&
+	       !carries_inheritance(line[count - 1])) {
 		if (count == MAX_GENERATIONS)
 			known = hs_fail(err, "it is over %d forks from its exec",
 			                MAX_GENERATIONS - 1);
@@ -93,6 +103,12 @@ static bool play_ancestors(struct hs_player *player, struct hs_error *err)
 			known = false;
 	}
 
+	const struct hs_trace *eldest = line[count - 1];
+	if (carries_inheritance(eldest) &&
+	    !hs_player_unpack_inheritance(player, hs_trace_packing(eldest))) {
+		hs_player_drop_heap(player);
+		known = hs_fail(err, "'%s' lacks a part of its list", hs_trace_path(eldest));
+	}
 	while (--count > 0) {
 		/* What a trace that ends early leaves live may well have been freed by the fork. */
 		if (!play_parent(player, line[count], line[count - 1], err)) {

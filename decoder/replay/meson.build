@@ -1,5 +1,6 @@
 decoder_sources += files(
   'ancestors.c',
+  'inheritance.c',
   'live_table.c',
   'mappings.c',
   'modules.c',

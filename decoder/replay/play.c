@@ -150,6 +150,12 @@ static void play_reallocate(struct hs_player *player, struct hs_lane_state *lane
 	hs_live_give_back(&player->live, id);
 }
 
+HS_COLD static void play_unseen_free(struct hs_player *player, const struct hs_event *event)
+{
+	make_way(player, event->address);
+	player->replay.now.event--; /* It shares its number with the allocation that follows. */
+}
+
 static bool lost_its_address(const struct hs_player *player, const struct hs_lane_state *lane)
 {
 	return *hs_live_link(&player->live,
@@ -196,6 +202,8 @@ HS_INLINE void play_event(struct hs_player *player, const struct hs_event *event
 		play_free(player, lane, event);
 	else if (event->kind == HS_EVENT_REALLOCATE)
 		play_reallocate(player, lane, event);
+	else if (event->kind == HS_EVENT_UNSEEN_FREE)
+		play_unseen_free(player, event);
 	else
 		hs_player_note(player, lane, event);
 }

@@ -133,3 +133,9 @@ void hs_pools_free(struct hs_pools *pools);
 
 /* Starts on the player's own trace, with what it inherited in the tables. */
 void hs_player_start_with_inheritance(struct hs_player *player);
+
+/* inheritance.c */
+
+/* Fills the tables from a packed trace's INHERITED blocks. False if some are missing or malformed.
+ */
+bool hs_player_unpack_inheritance(struct hs_player *player, const struct hs_packing *packing);

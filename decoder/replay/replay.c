@@ -160,6 +160,11 @@ bool hs_replay_rewind(struct hs_replay *replay, struct hs_error *err)
 	return true;
 }
 
+struct hs_trace *hs_replay_trace(const struct hs_replay *replay)
+{
+	return hs_player_of(replay)->trace;
+}
+
 bool hs_replay_knows_every_block(const struct hs_replay *replay)
 {
 	return !replay->process->sample_bytes && !replay->totals.pauses &&

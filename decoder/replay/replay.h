@@ -79,6 +79,15 @@ bool hs_replay_follow(struct hs_replay *replay);
  */
 bool hs_replay_rewind(struct hs_replay *replay, struct hs_error *err);
 
+/* The trace underneath, for what it carries and for packing it. */
+struct hs_trace *hs_replay_trace(const struct hs_replay *replay);
+
+/* Was it made by `pack --slim`? The addresses of its heap blocks then mean nothing. */
+static inline bool hs_replay_is_slim(const struct hs_replay *replay)
+{
+	return hs_trace_packing(hs_replay_trace(replay))->flags & HS_PACKED_SLIM;
+}
+
 /* Did the current event raise the heap to a new peak? */
 static inline bool hs_replay_at_new_peak(const struct hs_replay *replay)
 {

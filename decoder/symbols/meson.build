@@ -30,10 +30,12 @@ decoder_sources += files(
   'elf_file.c',
   'module.c',
   'module_files.c',
+  'packed.c',
   'paths.c',
   'perf_map.c',
   'range_index.c',
   'search.c',
+  'source.c',
   'symbol_table.c',
   'symbols.c',
 )

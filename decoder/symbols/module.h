@@ -19,7 +19,7 @@ struct hs_resolved {
 	struct hs_source_frame frames[];
 };
 
-/* Answers, as they were worked out or as a trace carried them. */
+/* What packed traces have brought. */
 struct hs_answers {
 	struct hs_hash_map frames;       /* Offsets to owned struct hs_resolved. */
 	struct hs_range_index variables; /* To owned struct hs_variable. */

@@ -32,6 +32,21 @@ int hs_open_regular_file(const char *path, struct stat *status)
 	return -1;
 }
 
+FILE *hs_open_text_file(const char *path, struct stat *status)
+{
+	int fd = hs_open_regular_file(path, status);
+	if (fd < 0)
+		return NULL;
+	char mark[3];
+	if (pread(fd, mark, sizeof(mark), 0) == sizeof(mark) &&
+	    memcmp(mark, "\xef\xbb\xbf", sizeof(mark)) == 0)
+		lseek(fd, sizeof(mark), SEEK_SET);
+	FILE *file = fdopen(fd, "r");
+	if (!file)
+		hs_out_of_memory();
+	return file;
+}
+
 const char *hs_path_name(const char *path)
 {
 	const char *slash = strrchr(path, '/');

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include <stdio.h>
 #include <sys/stat.h>
 
 #include "common/base.h"
@@ -11,6 +12,9 @@
  * /proc or /sys gives ENODEV and is never read: that could block, never end, or have effects.
  */
 int hs_open_regular_file(const char *path, struct stat *status);
+
+/* The same as a stream, placed after any UTF-8 byte order mark; or NULL. */
+FILE *hs_open_text_file(const char *path, struct stat *status);
 
 /* Points into `path`. */
 const char *hs_path_name(const char *path);

@@ -35,16 +35,11 @@ static void parse_line(struct hs_perf_map *map, const char *line, struct hs_stri
 
 static void parse(struct hs_perf_map *map, FILE *file, struct hs_string_pool *strings)
 {
-	static const char byte_order_mark[] = "\xef\xbb\xbf";
 	char line[LINE_MAX_BYTES];
 	for (bool starts_line = true; fgets(line, sizeof(line), file);
 	     starts_line = strchr(line, '\n') != NULL) {
-		size_t mark_bytes = strlen(byte_order_mark);
 		if (starts_line)
-			parse_line(map,
-			           line + (strncmp(line, byte_order_mark, mark_bytes) ? 0
-			                                                              : mark_bytes),
-			           strings);
+			parse_line(map, line, strings);
 	}
 }
 
@@ -53,12 +48,9 @@ static void load_from(struct hs_perf_map *map, const char *directory,
 {
 	hs_auto_free char *path = hs_format("%s/perf-%u.map", directory, owner->pid);
 	struct stat status;
-	int fd = map->path ? -1 : hs_open_regular_file(path, &status);
-	if (fd < 0)
-		return;
-	hs_auto_fclose FILE *file = fdopen(fd, "r");
+	hs_auto_fclose FILE *file = map->path ? NULL : hs_open_text_file(path, &status);
 	if (!file)
-		hs_out_of_memory();
+		return;
 
 	/* An older map is an earlier process's. File times lag the clock, and some lack fractions.
 	 */

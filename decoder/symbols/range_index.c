@@ -18,8 +18,10 @@ static int compare_ranges(const void *left, const void *right)
 	return (a->value < b->value) - (a->value > b->value);
 }
 
-static void sort(struct hs_range_index *index)
+void hs_range_index_sort(struct hs_range_index *index)
 {
+	if (index->sorted)
+		return;
 	hs_vector_sort(&index->ranges, compare_ranges);
 	uint64_t reach = 0;
 	hs_vector_for_each(range, &index->ranges) {
@@ -45,9 +47,7 @@ static size_t count_starting_by(const struct hs_range_index *index, uint64_t add
 const struct hs_range *hs_range_index_find(struct hs_range_index *index, uint64_t address,
                                            const struct hs_range *previous)
 {
-	if (!index->sorted)
-		sort(index);
-
+	hs_range_index_sort(index);
 	const struct hs_range *ranges = index->ranges.items;
 	size_t at = previous ? (size_t)(previous - ranges) : count_starting_by(index, address);
 	while (at-- > 0 && ranges[at].reach > address) {

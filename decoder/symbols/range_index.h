@@ -27,4 +27,7 @@ void hs_range_index_add(struct hs_range_index *index, uint64_t start, uint64_t e
 const struct hs_range *hs_range_index_find(struct hs_range_index *index, uint64_t address,
                                            const struct hs_range *previous);
 
+/* By start. A search does this itself. */
+void hs_range_index_sort(struct hs_range_index *index);
+
 void hs_range_index_free(struct hs_range_index *index);

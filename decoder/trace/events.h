@@ -16,12 +16,13 @@ enum {
 };
 
 enum hs_event_kind {
-	HS_EVENT_ALLOCATE,   /* address, size, chain, function */
-	HS_EVENT_FREE,       /* address, chain, function */
-	HS_EVENT_REALLOCATE, /* old_address, address, size, chain, function */
-	HS_EVENT_DETACH,     /* address */
-	HS_EVENT_NOTE,       /* The batch's `note`, with the chain and function that it names. */
-	HS_EVENT_TIME,       /* No event: those that follow happened at `time_us`. */
+	HS_EVENT_ALLOCATE,    /* address, size, chain, function */
+	HS_EVENT_FREE,        /* address, chain, function */
+	HS_EVENT_REALLOCATE,  /* old_address, address, size, chain, function */
+	HS_EVENT_DETACH,      /* address */
+	HS_EVENT_NOTE,        /* The batch's `note`, with the chain and function that it names. */
+	HS_EVENT_UNSEEN_FREE, /* address. Only in slim traces, and a part of the next event. */
+	HS_EVENT_TIME,        /* No event: those that follow happened at `time_us`. */
 };
 
 struct hs_event {
@@ -51,6 +52,21 @@ struct hs_batch {
 	size_t note_bytes;
 	uint8_t note_fields[HS_NOTE_MAX_BYTES];
 };
+
+/* Ends the batch with this note. False if it is malformed. */
+bool hs_batch_set_note(struct hs_batch *batch, uint64_t type, const void *fields, size_t size);
+
+/* The note's event has a chain that is a stack. */
+static inline bool hs_note_has_stack(const struct hs_note *note)
+{
+	return note->type == HS_NOTE_FAILED || note->type == HS_NOTE_POOL_ALLOC ||
+	       (note->type == HS_NOTE_MAP && !(note->call.flags & HS_MAP_ALLOCATOR));
+}
+
+static inline bool hs_note_has_caller(const struct hs_note *note)
+{
+	return note->type == HS_NOTE_UNMAP || note->type == HS_NOTE_POOL_FREE;
+}
 
 /* Fills the batch with one or more events. False at the end, which hs_trace_ending() describes. */
 bool hs_trace_read(struct hs_trace *trace, struct hs_batch *batch);

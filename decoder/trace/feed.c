@@ -119,6 +119,10 @@ static const char *take_block(struct hs_trace *trace, const struct hs_stored_blo
 		return NULL;
 	case HS_BLOCK_CONTROL:
 		return NULL;
+	case HS_BLOCK_SYMBOLS:
+	case HS_BLOCK_INHERITED:
+	case HS_BLOCK_SLIM:
+		return hs_trace_take_packed_block(trace, block);
 	default:
 		return take_payload(trace, block);
 	}

@@ -104,6 +104,11 @@ bool hs_trace_read(struct hs_trace *trace, struct hs_batch *batch)
 	batch->count = 0;
 	batch->has_note = false;
 
+	if (trace->packing.flags & HS_PACKED_SLIM) {
+		hs_trace_read_slim(trace, batch);
+		if (batch->count > 0)
+			return true;
+	}
 	while (!pass->done && batch->count < HS_BATCH_EVENTS && !batch->has_note) {
 		if (may_take_first(pass))
 			take_run(trace, batch);
@@ -117,7 +122,9 @@ bool hs_trace_read(struct hs_trace *trace, struct hs_batch *batch)
 		else
 			pass->done = true;
 	}
-	if (batch->count == 0)
+	if (batch->count == 0) {
+		hs_trace_recall_break(trace);
 		hs_trace_audit_stamps(trace);
+	}
 	return batch->count > 0;
 }

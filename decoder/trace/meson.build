@@ -5,7 +5,12 @@ decoder_sources += files(
   'input.c',
   'lane.c',
   'merge.c',
+  'packed.c',
   'records.c',
+  'rewrite.c',
+  'slim_model.c',
+  'slim_reader.c',
+  'slim_writer.c',
   'tail.c',
   'trace.c',
 )

@@ -65,10 +65,9 @@ static bool define_caller(struct hs_lane *lane, struct hs_pair_table *chains, ui
 static bool name_note_call(struct hs_lane *lane, struct hs_pair_table *chains,
                            const struct hs_note *note, struct hs_event *event)
 {
-	if (note->type == HS_NOTE_UNMAP || note->type == HS_NOTE_POOL_FREE) {
+	if (hs_note_has_caller(note)) {
 		event->chain = hs_pair_table_id(chains, HS_CHAIN_OF_CALLERS, note->call.caller);
-	} else if (note->type == HS_NOTE_FAILED || note->type == HS_NOTE_POOL_ALLOC ||
-	           (note->type == HS_NOTE_MAP && !(note->call.flags & HS_MAP_ALLOCATOR))) {
+	} else if (hs_note_has_stack(note)) {
 		if (note->call.stack_slot >= HS_MAX_STACK_SLOTS)
 			return false;
 		struct hs_slot slot = *hs_vector_at_grown(&lane->stacks, note->call.stack_slot);
@@ -76,6 +75,19 @@ static bool name_note_call(struct hs_lane *lane, struct hs_pair_table *chains,
 		event->function = slot.function;
 	}
 	return true;
+}
+
+bool hs_batch_set_note(struct hs_batch *batch, uint64_t type, const void *fields, size_t size)
+{
+	if (size > HS_NOTE_MAX_BYTES)
+		return false;
+	memcpy(batch->note_fields, fields, size);
+	batch->note_bytes = size;
+	batch->note = (struct hs_note){ .type = (uint32_t)HS_MIN(type, UINT32_MAX) };
+	batch->has_note = true;
+	struct hs_fields reading = hs_fields_reading(batch->note_fields, size);
+	hs_note_fields(&reading, &batch->note);
+	return !reading.failed;
 }
 
 static bool read_note(struct hs_lane *lane, struct hs_pair_table *chains, uint64_t type,
@@ -94,15 +106,9 @@ static bool read_note(struct hs_lane *lane, struct hs_pair_table *chains, uint64
 		return start <= lane->next;
 	}
 
-	memcpy(batch->note_fields, start, size);
-	batch->note_bytes = size;
-	batch->note = (struct hs_note){ .type = (uint32_t)HS_MIN(type, UINT32_MAX) };
-	batch->has_note = true;
-	struct hs_fields fields = hs_fields_reading(batch->note_fields, size);
-	hs_note_fields(&fields, &batch->note);
-
 	*event = (struct hs_event){ .kind = HS_EVENT_NOTE, .lane = lane->id };
-	return !fields.failed && name_note_call(lane, chains, &batch->note, event);
+	return hs_batch_set_note(batch, type, start, size) &&
+	       name_note_call(lane, chains, &batch->note, event);
 }
 
 /* All but ALLOCATE, FREE, REALLOCATE and SKIP. Says in `*added` whether it filled in `event`. */

@@ -53,12 +53,17 @@ struct hs_pass {
 	bool has_bad_live_block;
 	uint64_t bad_live_offset;
 	struct hs_ending ending;
+	struct hs_slim_reader *slim; /* Stands in for the lanes, once a SLIM block has come. */
 };
 
 struct hs_trace {
 	char *path;
 	struct hs_input *input;
 	struct hs_process_record process;
+	struct hs_byte_buffer process_payload;
+	struct hs_packing packing;
+	uint64_t front_blocks_due; /* While it is being opened. */
+	uint64_t front_bytes;
 	HS_VECTOR(char *) texts;
 	struct hs_lane_context context;
 	struct hs_pass pass;
@@ -91,6 +96,10 @@ void hs_trace_break(struct hs_trace *trace, enum hs_ending_kind kind, uint64_t o
 /* tail.c */
 
 void hs_trace_take_live_block(struct hs_trace *trace, const struct hs_stored_block *block);
+/* Adds to `live_copies`. False if the block's check fails. */
+bool hs_trace_copy_live_records(struct hs_trace *trace, uint64_t offset, const uint8_t *payload,
+                                size_t payload_bytes);
+void hs_trace_sort_live_copies(struct hs_trace *trace);
 /* Reads a block. If the input ends, sets the ending and another gap rule. */
 void hs_trace_read_on(struct hs_trace *trace);
 /* Turns HS_GAP_JUDGE into HS_GAP_PASS or HS_GAP_STOP. */
@@ -102,3 +111,14 @@ void hs_trace_audit_stamps(struct hs_trace *trace);
 
 /* For a lane that had no bytes, and has now. */
 void hs_pass_add_waiting(struct hs_pass *pass, struct hs_lane *lane);
+
+/* packed.c */
+
+/* Reads the blocks that the PROCESS block announces. */
+void hs_trace_read_front(struct hs_trace *trace);
+/* For SYMBOLS, INHERITED and SLIM. Returns what is wrong with the block, or NULL. */
+const char *hs_trace_take_packed_block(struct hs_trace *trace, const struct hs_stored_block *block);
+/* hs_trace_read() for a slim trace, given an empty batch. */
+void hs_trace_read_slim(struct hs_trace *trace, struct hs_batch *batch);
+/* After the last event: the copy of a broken trace is whole, but must not seem so. */
+void hs_trace_recall_break(struct hs_trace *trace);

@@ -13,9 +13,8 @@ enum {
 	STAMPS_PER_DYING_THREAD = 2,
 };
 
-/* False if its check fails. */
-static bool copy_live_records(struct hs_trace *trace, uint64_t offset, const uint8_t *payload,
-                              size_t payload_bytes)
+bool hs_trace_copy_live_records(struct hs_trace *trace, uint64_t offset, const uint8_t *payload,
+                                size_t payload_bytes)
 {
 	uint32_t size;
 	if (!hs_live_buffer_check(payload, payload_bytes, &size))
@@ -53,7 +52,7 @@ void hs_trace_take_live_block(struct hs_trace *trace, const struct hs_stored_blo
 
 	/* A file's are read when they are needed, and may have changed by then. */
 	if (!hs_input_is_file(trace->input) &&
-	    !copy_live_records(trace, block->offset, block->stored, size))
+	    !hs_trace_copy_live_records(trace, block->offset, block->stored, size))
 		note_bad_live_block(&trace->pass, block->offset);
 }
 
@@ -74,7 +73,7 @@ static bool read_live_block(struct hs_trace *trace, const struct hs_live_place *
 	if (hs_input_read(trace->input, place->payload_offset + sizeof(head),
 	                  payload + sizeof(head), size) != HS_BLOCK_READ)
 		return false;
-	return copy_live_records(trace, place->block_offset, payload, sizeof(head) + size);
+	return hs_trace_copy_live_records(trace, place->block_offset, payload, sizeof(head) + size);
 }
 
 static void read_live_blocks(struct hs_trace *trace)
@@ -97,10 +96,15 @@ static int compare_positions(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
+void hs_trace_sort_live_copies(struct hs_trace *trace)
+{
+	hs_vector_sort(&trace->pass.live_copies, compare_positions);
+}
+
 static void add_live_copies(struct hs_trace *trace)
 {
 	struct hs_pass *pass = &trace->pass;
-	hs_vector_sort(&pass->live_copies, compare_positions);
+	hs_trace_sort_live_copies(trace);
 	hs_vector_for_each(copy, &pass->live_copies) {
 		if (!hs_trace_add_chunk(trace, *copy))
 			hs_trace_break(trace, HS_ENDING_CUT_SHORT, pass->offset,

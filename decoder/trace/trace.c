@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "decoder/trace/input.h"
+#include "decoder/trace/slim.h"
 #include "decoder/trace/state.h"
 
 void hs_trace_keep_text(struct hs_trace *trace, struct hs_text *text)
@@ -18,6 +19,10 @@ static bool parse_process(struct hs_trace *trace, const struct hs_stored_block *
 	if (block->header.kind != HS_BLOCK_PROCESS ||
 	    !hs_block_reader_unpack(trace->context.reader, &block->header, block->stored, payload))
 		return false;
+
+	hs_buffer_bytes(&trace->process_payload, payload, block->header.plain_bytes);
+	trace->packing.flags = block->header.stream;
+	trace->front_blocks_due = block->header.position;
 
 	struct hs_process_record *process = &trace->process;
 	struct hs_fields fields = hs_fields_reading(payload, block->header.plain_bytes);
@@ -71,6 +76,7 @@ static void drop_pass(struct hs_trace *trace)
 	hs_vector_free(&pass->live_places);
 	hs_vector_free(&pass->live_copies);
 	hs_hash_map_free(&pass->lane_by_id);
+	hs_slim_reader_free(pass->slim);
 	*pass = (struct hs_pass){ 0 };
 }
 
@@ -97,6 +103,7 @@ struct hs_trace *hs_trace_open(const char *path, struct hs_open_options options,
 	for (uint32_t root = 0; root < HS_CHAIN_ROOTS; root++)
 		hs_pair_table_id(&trace->context.chains, UINT32_MAX, root);
 	begin_pass(trace);
+	hs_trace_read_front(trace);
 	return trace;
 }
 
@@ -111,6 +118,8 @@ void hs_trace_close(struct hs_trace *trace)
 	hs_vector_for_each(text, &trace->texts)
 		free(*text);
 	hs_vector_free(&trace->texts);
+	hs_vector_free(&trace->process_payload);
+	hs_packing_free(&trace->packing);
 	free(trace->path);
 	free(trace);
 }
@@ -164,6 +173,11 @@ const char *hs_trace_path(const struct hs_trace *trace)
 const struct hs_process_record *hs_trace_process(const struct hs_trace *trace)
 {
 	return &trace->process;
+}
+
+const struct hs_packing *hs_trace_packing(const struct hs_trace *trace)
+{
+	return &trace->packing;
 }
 
 const struct hs_ending *hs_trace_ending(const struct hs_trace *trace)

@@ -1,0 +1,7 @@
+/* decoder/replay/inheritance.h: what a forked child inherited, for its packed trace to carry. */
+#pragma once
+
+#include "decoder/replay/replay.h"
+
+/* Adds the INHERITED blocks and their flag. Call before the first event, with HS_INHERITS_KNOWN. */
+void hs_replay_pack_inheritance(const struct hs_replay *replay, struct hs_packing *packing);
