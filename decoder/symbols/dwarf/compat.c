@@ -29,6 +29,12 @@ struct hs_bytes hs_dwarf_section_contents(const struct hs_dwarf_section *section
 	return hs_bytes_take(&rest, section->size);
 }
 
+/* We decode these lists, and the old libdwarf frees memory twice if it finds them damaged. */
+static bool is_hidden(const struct hs_dwarf_section *section)
+{
+	return strstr(section->name, "rnglists") != NULL;
+}
+
 /* As in ELF, section 0 is empty. */
 static int get_section_info(void *object, section_number number, section_info *info, int *error)
 {
@@ -37,7 +43,7 @@ static int get_section_info(void *object, section_number number, section_info *i
 	if (number > sections->count)
 		return DW_DLV_NO_ENTRY;
 	*info = (section_info){ .SECTION(name) = "" };
-	if (number > 0) {
+	if (number > 0 && !is_hidden(&sections->items[number - 1])) {
 		info->SECTION(name) = sections->items[number - 1].name;
 		info->SECTION(size) = sections->items[number - 1].size;
 		info->SECTION(type) = SHT_PROGBITS;

@@ -238,6 +238,20 @@ struct hs_bytes hs_die_expression(struct hs_die die, unsigned attribute)
 	return (struct hs_bytes){ .data = data, .size = size };
 }
 
+static bool read_reference(struct hs_die die, struct attribute found, Dwarf_Off *offset)
+{
+	if (found.form != DW_FORM_ref_sup4 && found.form != DW_FORM_ref_sup8)
+		return CALL(die.file, dwarf_global_formref, found.handle, offset);
+
+	/* libdwarf knows the size of these forms, which `dwz -5` writes, but not their value. */
+	Dwarf_Off place = 0;
+	if (!CALL(die.file, dwarf_attr_offset, die.handle, found.handle, &place))
+		return false;
+	struct hs_bytes value = hs_bytes_from(hs_dwarf_file_section(die.file, ".debug_info"), place);
+	*offset = hs_bytes_fixed(&value, found.form == DW_FORM_ref_sup4 ? 4 : 8);
+	return !value.failed;
+}
+
 struct hs_die hs_die_follow(struct hs_die die, unsigned attribute)
 {
 	auto_attribute struct attribute found = find_attribute(die, attribute);
@@ -247,7 +261,7 @@ struct hs_die hs_die_follow(struct hs_die die, unsigned attribute)
 	Dwarf_Off offset = 0;
 	/* A signature refers to a type unit, which says nothing about code. */
 	if (!found.form || found.form == DW_FORM_ref_sig8 || !target ||
-	    !CALL(die.file, dwarf_global_formref, found.handle, &offset))
+	    !read_reference(die, found, &offset))
 		return (struct hs_die){ .file = die.file };
 	return hs_die_at(target, offset);
 }
