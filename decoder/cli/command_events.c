@@ -19,8 +19,8 @@ static const struct hs_option options[] = {
 
 static bool run(struct hs_invocation *call, struct hs_error *err)
 {
-	hs_auto_input struct hs_input_trace *input =
-		hs_input_trace_open_operand(call, flags.last ? 0 : HS_INPUT_NO_PROGRESS, err);
+	hs_auto_input struct hs_input_trace *input = hs_input_trace_open_operand(
+		call, HS_INPUT_NEEDS_ADDRESSES | (flags.last ? 0 : HS_INPUT_NO_PROGRESS), err);
 	if (!input)
 		return false;
 

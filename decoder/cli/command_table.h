@@ -3,4 +3,6 @@
 HS_COMMAND(run)
 HS_COMMAND(report)
 HS_COMMAND(events)
+HS_COMMAND(modules)
+HS_COMMAND(pack)
 HS_COMMAND(help)

@@ -3,6 +3,7 @@
 #include "decoder/cli/context.h"
 #include "decoder/cli/diagnostics.h"
 #include "decoder/cli/trace_warnings.h"
+#include "decoder/symbols/packed.h"
 
 static void show_progress(void *context, uint64_t read_bytes, uint64_t total_bytes)
 {
@@ -100,6 +101,7 @@ static void apply_options(struct hs_input_trace *input, struct hs_context *conte
 	input->style = (struct hs_stack_style){
 		.names = &input->names,
 		.full_names = options->full_names,
+		.shows_source = options->source,
 		.depth = options->has_frames && !options->frames ? SIZE_MAX : options->frames,
 	};
 }
@@ -124,6 +126,16 @@ struct hs_input_trace *hs_input_trace_open(struct hs_invocation *call, const cha
 	if (!input->replay)
 		return NULL;
 
+	if (flags & HS_INPUT_NEEDS_ADDRESSES && hs_replay_is_slim(input->replay)) {
+		hs_fail(err,
+		        "'%s' is slim, and '%s' needs what that leaves out\n"
+		        "'pack --slim' drops the addresses of blocks, and the snapshots.\n"
+		        "Use the original trace, or a copy that was packed without --slim.",
+		        path, call->command->name);
+		return NULL;
+	}
+
+	hs_symbols_unpack(context->symbols, hs_trace_packing(hs_replay_trace(input->replay)));
 	apply_options(input, context);
 	hs_warn_of_blind_spots(input->replay);
 	if (surveys && !survey(input, err))

@@ -21,8 +21,9 @@ enum hs_input_flag {
 	HS_INPUT_SURVEYED = 2,   /* It wants `whole` before it plays. This takes a first pass. */
 	/* Its output is for programs, so common wrappers are kept, as they are with --json. */
 	HS_INPUT_FOR_PROGRAMS = 4,
-	HS_INPUT_NO_PROGRESS = 8,     /* It prints while it plays. */
-	HS_INPUT_MAY_BE_RUNNING = 16, /* A process that still runs is no cause for a warning. */
+	HS_INPUT_NO_PROGRESS = 8,      /* It prints while it plays. */
+	HS_INPUT_MAY_BE_RUNNING = 16,  /* A process that still runs is no cause for a warning. */
+	HS_INPUT_NEEDS_ADDRESSES = 32, /* Or snapshots: a slim trace is refused. */
 };
 
 struct hs_input_trace {

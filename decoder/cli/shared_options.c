@@ -55,6 +55,9 @@ const struct hs_shared_option hs_shared_option_table[] = {
 	{ HS_TAKES_STACKS,
 	  { "full-names", .summary = "in text, keep template arguments, parameters and whole paths",
 	    HS_OPTION_SWITCH(&values.full_names) } },
+	{ HS_TAKES_STACKS,
+	  { "source", .summary = "in text, show the source line under each of the top frames",
+	    HS_OPTION_SWITCH(&values.source) } },
 
 	{ HS_TAKES_SYMBOLS,
 	  { "debug-dir", 0, "DIR", "look here too for the modules and their debug files",

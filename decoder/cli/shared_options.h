@@ -42,6 +42,7 @@ struct hs_shared_options {
 	bool skip_common_wrappers;
 	bool has_skip_common_wrappers;
 	bool full_names;
+	bool source;
 	uint64_t frames;
 	bool has_frames;
 

@@ -3,6 +3,8 @@ decoder_sources += files(
   'events.c',
   'file.c',
   'json.c',
+  'modules.c',
+  'pack.c',
   'printer.c',
   'process.c',
   'ranking.c',

@@ -133,6 +133,7 @@ static void print_function_entry(struct hs_tree_text *text, const struct hs_bran
 		hs_tree_print_parts(text, lines, depth);
 		return;
 	}
+	hs_tree_print_source(text, function);
 	if (function->kind == HS_BRANCH_FRAME && depth > 1)
 		hs_tree_print_parts(text, hs_branch_split(text->tree, lines.items, text->split),
 		                    depth - 1);

@@ -3,10 +3,12 @@
 #include <inttypes.h>
 
 #include "decoder/output/escape.h"
+#include "decoder/symbols/source.h"
 
 enum {
 	DEFAULT_DEPTH = 8,
 	GAP = 2,
+	FRAMES_WITH_SOURCE = 3,
 };
 
 static const char *shown_path(const struct hs_stack_style *style, const char *path)
@@ -83,6 +85,30 @@ void hs_print_skipped(const struct hs_printer *out, const struct hs_stack_style 
 		hs_print_styled(out, HS_STYLE_DIM, "%s", text);
 }
 
+char *hs_branch_source(const struct hs_stack_style *style, const struct hs_branch *branch)
+{
+	if (!style->shows_source || branch->kind != HS_BRANCH_FRAME)
+		return NULL;
+	size_t depth = 0;
+	for (const struct hs_branch *above = branch; above; above = above->parent)
+		depth += above->frame.line > 0;
+
+	struct hs_source_line line;
+	if (depth > FRAMES_WITH_SOURCE ||
+	    !hs_symbols_source_line(style->names->symbols, branch->frame.file, branch->frame.line,
+	                            &line))
+		return NULL;
+	bool is_newer = line.modified_unix_ns > style->names->replay->process->start_unix_ns;
+	return hs_format("%s%s", is_newer ? "(file is newer than the trace) " : "", line.text);
+}
+
+void hs_print_source(const struct hs_printer *out, const char *source, size_t used)
+{
+	used += hs_print_styled(out, HS_STYLE_DIM, "  > ");
+	hs_print_fitted(out, HS_STYLE_DIM, source, hs_printer_room(out, used));
+	hs_print(out, "\n");
+}
+
 void hs_print_stack(const struct hs_printer *out, const struct hs_stack_style *style,
                     uint32_t stack, size_t used)
 {
@@ -112,6 +138,9 @@ void hs_print_stack(const struct hs_printer *out, const struct hs_stack_style *s
 			                hs_print(out, "%*s", (int)used, ""));
 			hs_print(out, "\n");
 		}
+		hs_auto_free char *source = hs_branch_source(style, branch);
+		if (source)
+			hs_print_source(out, source, hs_print(out, "%*s", (int)used, ""));
 	}
 
 	hs_vector_for_each(branch, &shown)

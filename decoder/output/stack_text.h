@@ -9,6 +9,7 @@ struct hs_stack_style {
 	struct hs_names *names;
 	size_t depth; /* Frames to show. 0 leaves it to whoever prints. */
 	bool full_names;
+	bool shows_source;
 };
 
 /* The caller frees these two. They are not escaped. */
@@ -39,3 +40,7 @@ void hs_print_folded(const struct hs_printer *out, const struct hs_branch *branc
 /* The wrapper through which the stack allocates, if it has one and there is room. */
 void hs_print_skipped(const struct hs_printer *out, const struct hs_stack_style *style,
                       uint32_t stack, size_t used);
+/* The source line that belongs under the branch, for the caller to free; or NULL. */
+char *hs_branch_source(const struct hs_stack_style *style, const struct hs_branch *branch);
+/* Takes that line, and does end its own. */
+void hs_print_source(const struct hs_printer *out, const char *source, size_t used);

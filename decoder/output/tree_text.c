@@ -84,6 +84,14 @@ static size_t start_row(const struct hs_tree_text *text, const struct hs_figures
 	return used;
 }
 
+void hs_tree_print_source(const struct hs_tree_text *text, const struct hs_branch *branch)
+{
+	hs_auto_free char *source =
+		text->split == HS_SPLIT_BY_LINE ? hs_branch_source(text->style, branch) : NULL;
+	if (source)
+		hs_print_source(text->out, source, start_row(text, NULL, false));
+}
+
 static void print_branch(struct hs_tree_text *text, const struct hs_branch *branch,
                          const struct hs_figures *figures, bool is_twig, size_t depth)
 {
@@ -100,6 +108,7 @@ static void print_branch(struct hs_tree_text *text, const struct hs_branch *bran
 	hs_print_branch(text->out, text->style, branch, HS_STYLE_PLAIN,
 	                start_row(text, figures, is_twig));
 	hs_print(text->out, "\n");
+	hs_tree_print_source(text, branch);
 
 	if (hs_branch_goes_on(text->tree, branch) && depth > 1)
 		hs_tree_print_parts(text, hs_branch_split(text->tree, branch, text->split),

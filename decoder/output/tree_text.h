@@ -29,3 +29,6 @@ size_t hs_tree_print_figures(const struct hs_tree_text *text, const struct hs_fi
 
 /* The rows of `parts`, and of up to `depth` - 1 frames beyond. Frees the list. */
 void hs_tree_print_parts(struct hs_tree_text *text, hs_branch_list parts, size_t depth);
+
+/* The row of --source for a branch that has just been printed, if it gets one. */
+void hs_tree_print_source(const struct hs_tree_text *text, const struct hs_branch *branch);

@@ -153,7 +153,8 @@ static void play_reallocate(struct hs_player *player, struct hs_lane_state *lane
 HS_COLD static void play_unseen_free(struct hs_player *player, const struct hs_event *event)
 {
 	make_way(player, event->address);
-	player->replay.now.event--; /* It shares its number with the allocation that follows. */
+	if (!event->function)
+		player->replay.now.event--; /* It shares its number with the event that follows. */
 }
 
 static bool lost_its_address(const struct hs_player *player, const struct hs_lane_state *lane)

@@ -16,13 +16,14 @@ enum {
 };
 
 enum hs_event_kind {
-	HS_EVENT_ALLOCATE,    /* address, size, chain, function */
-	HS_EVENT_FREE,        /* address, chain, function */
-	HS_EVENT_REALLOCATE,  /* old_address, address, size, chain, function */
-	HS_EVENT_DETACH,      /* address */
-	HS_EVENT_NOTE,        /* The batch's `note`, with the chain and function that it names. */
-	HS_EVENT_UNSEEN_FREE, /* address. Only in slim traces, and a part of the next event. */
-	HS_EVENT_TIME,        /* No event: those that follow happened at `time_us`. */
+	HS_EVENT_ALLOCATE,   /* address, size, chain, function */
+	HS_EVENT_FREE,       /* address, chain, function */
+	HS_EVENT_REALLOCATE, /* old_address, address, size, chain, function */
+	HS_EVENT_DETACH,     /* address */
+	HS_EVENT_NOTE,       /* The batch's `note`, with the chain and function that it names. */
+	/* In slim traces: address. It is a part of the next event, unless `function` is 1. */
+	HS_EVENT_UNSEEN_FREE,
+	HS_EVENT_TIME, /* No event: those that follow happened at `time_us`. */
 };
 
 struct hs_event {

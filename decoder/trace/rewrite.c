@@ -139,7 +139,8 @@ static void write_end(struct rewriter *out, struct hs_end_record record)
 	            (size_t)(fields.next - payload));
 }
 
-static bool write_slim(struct rewriter *out, struct hs_hash_map *inherited, struct hs_error *err)
+static bool write_slim(struct rewriter *out, const struct hs_hash_map *inherited,
+                       struct hs_error *err)
 {
 	struct hs_trace *trace = out->trace;
 	const struct hs_end_record end = hs_trace_ending(trace)->record;
@@ -158,6 +159,7 @@ static bool write_slim(struct rewriter *out, struct hs_hash_map *inherited, stru
 				write_slim_block(out, slim, number++);
 		}
 	}
+	hs_slim_writer_end(slim);
 	write_slim_block(out, slim, number);
 	hs_slim_writer_free(slim);
 	write_end(out, end);
@@ -185,7 +187,7 @@ static void write_front(struct rewriter *out, const struct hs_packing *packing)
 }
 
 bool hs_trace_rewrite(struct hs_trace *trace, const struct hs_packing *packing,
-                      struct hs_hash_map *inherited, FILE *file, struct hs_error *err)
+                      const struct hs_hash_map *inherited, FILE *file, struct hs_error *err)
 {
 	hs_auto_free void *scratch = hs_resize(NULL, HS_BLOCK_MAX_BYTES, 1);
 	struct rewriter out = {

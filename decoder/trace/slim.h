@@ -11,14 +11,17 @@
 
 struct hs_slim_writer;
 
-/* `chains` and `inherited`, the addresses of blocks from before a fork, are borrowed. */
+/* `chains` is borrowed. The keys of `inherited` are the addresses of blocks from before a fork. */
 struct hs_slim_writer *hs_slim_writer_new(const struct hs_pair_table *chains, bool is_sampled,
-                                          struct hs_hash_map *inherited);
+                                          const struct hs_hash_map *inherited);
 void hs_slim_writer_free(struct hs_slim_writer *writer);
 
 /* Returns how many bytes wait to be flushed. */
 size_t hs_slim_writer_add(struct hs_slim_writer *writer, const struct hs_batch *batch,
                           const struct hs_event *event);
+
+/* After the last event. */
+void hs_slim_writer_end(struct hs_slim_writer *writer);
 
 /* The payload of the next block, for the caller to free. */
 struct hs_byte_buffer hs_slim_writer_flush(struct hs_slim_writer *writer);

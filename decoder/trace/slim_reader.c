@@ -237,14 +237,15 @@ static bool take_special(struct hs_slim_reader *reader, uint64_t what, struct hs
 		event->kind = HS_EVENT_REALLOCATE;
 		event->old_address = take(reader, HS_SLIM_OTHERS);
 		return false;
-	case HS_SLIM_UNSEEN_ADDRESS:
-		event->kind = HS_EVENT_UNSEEN_FREE;
-		event->address = take(reader, HS_SLIM_OTHERS);
-		return true;
 	default:
-		event->kind = HS_EVENT_UNSEEN_FREE;
-		if (require(reader, what == HS_SLIM_UNSEEN_BLOCK))
+		if (what == HS_SLIM_UNSEEN_ADDRESS)
+			event->address = take(reader, HS_SLIM_OTHERS);
+		else if (require(reader, what == HS_SLIM_UNSEEN_BLOCK))
 			take_block(reader, take(reader, HS_SLIM_OTHERS), &event->address);
+		const struct call origin = take_origin(reader, HS_SLIM_OTHERS);
+		event->kind = HS_EVENT_UNSEEN_FREE;
+		event->lane = origin.lane;
+		event->function = origin.function;
 		return true;
 	}
 }

@@ -2,6 +2,9 @@
 #include "decoder/trace/slim.h"
 #include "decoder/trace/slim_model.h"
 
+/* Stands for a block from before a fork, which is known by its address. */
+#define INHERITED UINT64_MAX
+
 struct block {
 	uint64_t made_up_address;
 	uint64_t number; /* Among all allocations, from 1. */
@@ -20,13 +23,13 @@ struct hs_slim_writer {
 	struct hs_byte_buffer columns[HS_SLIM_COLUMN_COUNT];
 	const struct hs_pair_table *chains;
 	bool is_sampled;
-	struct hs_hash_map *inherited;
 
 	HS_VECTOR(struct block) blocks;
 	HS_VECTOR(uint32_t) spare_blocks;
-	struct hs_hash_map block_by_address; /* Indexes plus one. */
+	struct hs_hash_map block_by_address; /* Indexes plus one, or INHERITED. */
 	uint64_t allocation_count;
 	HS_VECTOR(struct lane) lanes;
+	uint32_t lane;                /* Of the latest event. */
 	struct hs_pair_table threads; /* By serial. */
 	HS_VECTOR(uint64_t) latest_by_thread;
 	uint64_t time_us;
@@ -43,13 +46,15 @@ struct hs_slim_writer {
 };
 
 struct hs_slim_writer *hs_slim_writer_new(const struct hs_pair_table *chains, bool is_sampled,
-                                          struct hs_hash_map *inherited)
+                                          const struct hs_hash_map *inherited)
 {
 	struct hs_slim_writer *writer = hs_new(struct hs_slim_writer);
 	writer->model.epoch = 1;
 	writer->chains = chains;
 	writer->is_sampled = is_sampled;
-	writer->inherited = inherited;
+	const struct hs_hash_entry *entry;
+	for (size_t at = 0; (entry = hs_hash_map_next(inherited, &at));)
+		*hs_hash_map_put(&writer->block_by_address, entry->key, NULL) = INHERITED;
 	writer->chain_count = HS_CHAIN_OF_CALLERS;
 	hs_pair_table_id(&writer->threads, 1, 0); /* Stands for "not known". */
 	return writer;
@@ -209,12 +214,26 @@ static uint64_t unlink_block(struct hs_slim_writer *writer, uint64_t address)
 	return number;
 }
 
-static void reattach(struct hs_slim_writer *writer, struct lane *lane)
+static void put_unseen_free(struct hs_slim_writer *writer, uint64_t number, uint64_t address,
+                            bool stands_alone)
 {
-	if (lane->detached_block &&
-	    !hs_hash_map_find(&writer->block_by_address, lane->detached_address))
-		*hs_hash_map_put(&writer->block_by_address, lane->detached_address, NULL) =
-			lane->detached_block;
+	if (number == INHERITED)
+		put_address(writer, HS_SLIM_UNSEEN_ADDRESS, address);
+	else
+		put_block(writer, HS_SLIM_SPECIAL, number);
+	put(writer, HS_SLIM_OTHERS, (uint64_t)writer->lane * 64 + stands_alone);
+}
+
+/* The lane's realloc came to nothing. Its block goes back, unless its address was given out. */
+static void reattach(struct hs_slim_writer *writer, struct lane *lane, bool is_at_end)
+{
+	if (!lane->detached_block)
+		return;
+	uint64_t *slot = hs_hash_map_put(&writer->block_by_address, lane->detached_address, NULL);
+	if (*slot)
+		put_unseen_free(writer, lane->detached_block, lane->detached_address, is_at_end);
+	else
+		*slot = lane->detached_block;
 	lane->detached_block = 0;
 }
 
@@ -227,23 +246,20 @@ static struct hs_slim_class *put_release(struct hs_slim_writer *writer, struct l
 		lane->detached_block = 0;
 	else
 		number = unlink_block(writer, address);
-	if (number)
+	if (number && number != INHERITED)
 		return put_block(writer, kind, number);
-
-	hs_hash_map_remove(writer->inherited, address);
 	put_address(writer, kind == HS_SLIM_FREE ? HS_SLIM_FREE_ADDRESS : HS_SLIM_RESIZE_ADDRESS,
 	            address);
 	return NULL;
 }
 
 /* Whatever is still live at an address that is given out was freed unseen. */
-static void vacate(struct hs_slim_writer *writer, uint64_t address)
+static void vacate(struct hs_slim_writer *writer, const struct hs_event *event)
 {
-	uint64_t number = unlink_block(writer, address);
+	uint64_t number = unlink_block(writer, event->address);
 	if (number)
-		put_block(writer, HS_SLIM_SPECIAL, number);
-	else if (hs_hash_map_remove(writer->inherited, address))
-		put_address(writer, HS_SLIM_UNSEEN_ADDRESS, address);
+		put_unseen_free(writer, number, event->address,
+		                event->kind == HS_EVENT_UNSEEN_FREE && event->function);
 }
 
 static void put_allocation(struct hs_slim_writer *writer, const struct lane *lane,
@@ -271,7 +287,7 @@ static void put_note(struct hs_slim_writer *writer, struct lane *lane, const str
 	if (note->type == HS_NOTE_THREAD || note->type == HS_NOTE_THREAD_END)
 		lane->thread = hs_pair_table_id(&writer->threads, 0, note->thread.serial);
 	if (note->type == HS_NOTE_FAILED && note->call.address)
-		reattach(writer, lane);
+		reattach(writer, lane, false);
 
 	writer->model.epoch++;
 	put_operation(writer, HS_SLIM_SPECIAL, HS_SLIM_NOTE);
@@ -289,24 +305,25 @@ static void put_event(struct hs_slim_writer *writer, const struct hs_batch *batc
                       const struct hs_event *event)
 {
 	struct lane *lane = hs_vector_at_grown(&writer->lanes, event->lane);
+	if (event->kind != HS_EVENT_DETACH)
+		writer->lane = event->lane;
 	if (event->kind == HS_EVENT_FREE) {
 		struct hs_slim_class *class =
 			put_release(writer, lane, HS_SLIM_FREE, event->address);
 		put_call(writer, event, class ? &class->last_call : &(uint32_t){ 0 });
 	} else if (event->kind == HS_EVENT_DETACH) {
-		reattach(writer, lane);
+		reattach(writer, lane, false);
 		lane->detached_address = event->address;
 		lane->detached_block = unlink_block(writer, event->address);
-		hs_hash_map_remove(writer->inherited, event->address);
 	} else if (event->kind == HS_EVENT_NOTE) {
 		put_note(writer, lane, batch, event);
 	} else if (event->kind == HS_EVENT_UNSEEN_FREE) {
-		vacate(writer, event->address);
+		vacate(writer, event);
 	} else {
 		bool resizes = event->kind == HS_EVENT_REALLOCATE;
 		if (!resizes || event->address != event->old_address ||
 		    (lane->detached_block && lane->detached_address == event->address))
-			vacate(writer, event->address);
+			vacate(writer, event);
 		if (resizes)
 			put_release(writer, lane, HS_SLIM_RESIZE, event->old_address);
 		put_allocation(writer, lane, event);
@@ -329,6 +346,12 @@ size_t hs_slim_writer_add(struct hs_slim_writer *writer, const struct hs_batch *
 	for (size_t i = 0; i < HS_SLIM_COLUMN_COUNT; i++)
 		waiting += writer->columns[i].count;
 	return waiting;
+}
+
+void hs_slim_writer_end(struct hs_slim_writer *writer)
+{
+	hs_vector_for_each(lane, &writer->lanes)
+		reattach(writer, lane, true);
 }
 
 struct hs_byte_buffer hs_slim_writer_flush(struct hs_slim_writer *writer)

@@ -45,6 +45,11 @@ class Bench:
         folder = self.folder / f"raw{self.heaptracks.index(heaptrack)}" / workload.name
         return _recorded(heaptrack.tracing(self.command(workload), folder, "--raw"), folder)
 
+    def interpreted_trace(self, workload: Workload, heaptrack: Heaptrack) -> Path:
+        """What heaptrack leaves by default."""
+        folder = self.folder / f"interpreted{self.heaptracks.index(heaptrack)}" / workload.name
+        return _recorded(heaptrack.tracing(self.command(workload), folder), folder)
+
     def allocations(self, workload: Workload) -> int:
         if workload.name not in self._allocations:
             report = self.heapscribe.report(self.trace(workload))

@@ -8,6 +8,7 @@ foreach name : [
   'containers',
   'format',
   'identity',
+  'pack',
   'replay',
   'replay_fork',
   'replay_model',

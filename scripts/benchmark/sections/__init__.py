@@ -3,11 +3,12 @@
 from typing import Callable
 
 from ..context import Bench
-from . import cpu, decode, memory, profilers, size, startup, threads
+from . import cpu, decode, memory, pack, profilers, size, startup, threads
 
 SECTIONS: dict[str, Callable[[Bench], None]] = {
     "cpu": cpu.run,
     "size": size.run,
+    "pack": pack.run,
     "decode": decode.run,
     "startup": startup.run,
     "threads": threads.run,
