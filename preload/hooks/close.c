@@ -9,10 +9,6 @@
 #include "preload/base/descriptor.h"
 #include "preload/hooks/hook.h"
 
-#ifndef CLOSE_RANGE_CLOEXEC
-#define CLOSE_RANGE_CLOEXEC 4
-#endif
-
 struct question {
 	int fd;
 	bool is_ours;
@@ -114,8 +110,5 @@ HS_EXPORT void closefrom(int first)
 		for (; next < ours; next++)
 			hs_sys_close((int)next);
 	}
-	if (hs_next.closefrom)
-		hs_next.closefrom((int)next);
-	else
-		syscall(SYS_close_range, next, UINT_MAX, 0);
+	hs_next.closefrom((int)next);
 }

@@ -9,10 +9,6 @@
 #include "preload/process/environment.h"
 #include "preload/process/range_events.h"
 
-#ifndef MREMAP_DONTUNMAP
-#define MREMAP_DONTUNMAP 4
-#endif
-
 static bool records_mappings(void)
 {
 	return hs_process_ready() && hs_environment.settings.mmap;

@@ -1,27 +1,23 @@
 /* preload/process/next.h: the functions that the hooks stand in front of. */
 #pragma once
 
+#include <dlfcn.h>
 #include <malloc.h>
 #include <stdlib.h>
 
 #include "preload/base/sys.h"
 
-/* Not every libc declares these. */
-int close_range(unsigned first, unsigned last, int flags);
-void closefrom(int first);
-int execveat(int directory_fd, const char *path, char *const argv[], char *const envp[], int flags);
-int dlclose(void *handle);
-
-#define HS_NEXT_FUNCTIONS(X)                                                                      \
-	X(malloc)                                                                                 \
-	X(free) X(calloc) X(realloc) X(memalign) X(aligned_alloc) X(posix_memalign) X(valloc)     \
-		X(pvalloc) X(mmap) X(mremap) X(munmap) X(execve) X(execvpe) X(execv) X(execvp)    \
-			X(fexecve) X(_exit) X(quick_exit) X(daemon) X(close) X(closefrom) X(dup2) \
-				X(dup3) X(dlclose)
+/* clang-format off */
+#define HS_NEXT_FUNCTIONS(X)                                                                  \
+	X(malloc) X(free) X(calloc) X(realloc) X(memalign) X(aligned_alloc) X(posix_memalign) \
+	X(valloc) X(pvalloc) X(mmap) X(mremap) X(munmap) X(execve) X(execvpe) X(execv)        \
+	X(execvp) X(fexecve) X(_exit) X(quick_exit) X(daemon) X(close) X(closefrom) X(dup2)   \
+	X(dup3) X(dlclose)
+/* clang-format on */
 
 #define HS_NEXT_MEMBER(name) __typeof__(name) *name;
 
-/* Set once hs_process_ready() has returned true. NULL for what libc lacks. */
+/* Set once hs_process_ready() has returned true. */
 extern HS_HIDDEN struct hs_next {
 	HS_NEXT_FUNCTIONS(HS_NEXT_MEMBER)
 } hs_next;

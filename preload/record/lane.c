@@ -245,7 +245,8 @@ void hs_lane_open(struct hs_lane *lane)
 		newest_lane = lane;
 	}
 	lane->id = lane_count++;
-	lane->position = lane->time_us = lane->untold_us = lane->unpublished_stamp = 0;
+	lane->position = lane->time_us = lane->untold_us = 0;
+	lane->unpublished_stamp = 0;
 	lane->next_stamp = 1;
 	lane->tick = HS_NO_TICK;
 
