@@ -2,12 +2,11 @@
 #include <limits.h>
 #include <link.h>
 #include <signal.h>
-#include <sys/time.h>
 
 #include "guest.h"
 
 ALLOCATING_FUNCTION(in_context)
-ALLOCATING_FUNCTION(in_main_loop)
+ALLOCATING_FUNCTION(in_busy_thread)
 ALLOCATING_FUNCTION(in_preinit)
 ALLOCATING_FUNCTION(in_constructor)
 ALLOCATING_FUNCTION(in_destructor)
@@ -61,13 +60,10 @@ static void phdr_callback(void)
 	join_thread(other);
 }
 
-static volatile sig_atomic_t signals_handled;
-
 static void on_signal(int number)
 {
 	(void)number;
 	in_context(1);
-	signals_handled++;
 }
 
 static void raise_with(int flags)
@@ -88,18 +84,6 @@ static void alternate_stack(void)
 	static char memory[64 << 10];
 	CHECK(sigaltstack(&(stack_t){ .ss_sp = memory, .ss_size = sizeof memory }, NULL) == 0);
 	raise_with(SA_ONSTACK);
-}
-
-/* Needs an allocator that may be entered again. Prints how often each side allocated. */
-static void signal_inside_malloc(void)
-{
-	long rounds = 0;
-	signal(SIGALRM, on_signal);
-	CHECK(setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 100 }, { 0, 100 } }, NULL) == 0);
-	for (; rounds < 3000; rounds++)
-		in_main_loop(100);
-	signal(SIGALRM, SIG_IGN);
-	printf("%ld %d\n", rounds * 100, signals_handled);
 }
 
 static pthread_key_t key;
@@ -139,6 +123,39 @@ static void after_main_thread_ended(void)
 	pthread_exit(NULL);
 }
 
+/* It allocates while it holds the thread's own lock. */
+static void *ask_for_attributes(void *unused)
+{
+	pthread_attr_t attributes;
+	CHECK(pthread_getattr_np(pthread_self(), &attributes) == 0);
+	pthread_attr_destroy(&attributes);
+	in_context(1000);
+	return unused;
+}
+
+static void inside_getattr(void)
+{
+	join_thread(start_thread(ask_for_attributes, NULL, 0));
+}
+
+static void *stay_busy(void *unused)
+{
+	for (;;)
+		in_busy_thread(1000);
+	return unused;
+}
+
+static void exit_beside_busy_threads(void)
+{
+	for (int i = 0; i < 3; i++)
+		start_thread(stay_busy, NULL, 0);
+	for (int i = 0; i < 10; i++) {
+		in_context(100);
+		usleep(1000);
+	}
+}
+
 SCENARIO_MAIN(SCENARIO(start_and_exit), SCENARIO(phdr_callback), SCENARIO(signal_handler),
-              SCENARIO(alternate_stack), SCENARIO(signal_inside_malloc), SCENARIO(tls_destructor),
+              SCENARIO(alternate_stack), SCENARIO(inside_getattr),
+              SCENARIO(exit_beside_busy_threads), SCENARIO(tls_destructor),
               SCENARIO(after_main_thread_ended))

@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <iconv.h>
+#include <link.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 
@@ -105,6 +106,42 @@ static void in_two_threads(void)
 	join_thread(other);
 }
 
-SCENARIO_MAIN(SCENARIO(by_name), SCENARIO(then_leaving_the_folder), SCENARIO(then_deleting),
-              SCENARIO(then_replacing), SCENARIO(from_memfd), SCENARIO(in_turns),
-              SCENARIO(between_converters), SCENARIO(in_two_threads))
+static void *call_in_thread(void *allocate)
+{
+	return ((void *(*)(size_t))allocate)(500);
+}
+
+static int await_allocating_thread(struct dl_phdr_info *info, size_t size, void *allocate)
+{
+	(void)info, (void)size;
+	CHECK(join_thread(start_thread(call_in_thread, allocate, 0)));
+	return 1;
+}
+
+/* The plugin's first allocation comes while another thread holds the loader's list and waits. */
+static void first_used_under_the_loader_s_lock(void)
+{
+	dl_iterate_phdr(await_allocating_thread,
+	                dlsym(open_plugin(scenario_arguments[0]), "plugin_allocate"));
+}
+
+static void all_at_once(void)
+{
+	for (char **path = scenario_arguments; *path; path++)
+		call_plugin(open_plugin(*path));
+}
+
+/* These plugins call the C library's malloc directly, or another copy's. */
+static void out_of_sight(void)
+{
+	call_plugin(dlopen(scenario_arguments[0], RTLD_NOW | RTLD_DEEPBIND));
+	void *apart = dlmopen(LM_ID_NEWLM, scenario_arguments[0], RTLD_NOW);
+	call_plugin(apart);
+	CHECK(dlclose(apart) == 0);
+	call_plugin(open_plugin(scenario_arguments[1]));
+}
+
+SCENARIO_MAIN(SCENARIO(first_used_under_the_loader_s_lock), SCENARIO(all_at_once),
+              SCENARIO(out_of_sight), SCENARIO(by_name), SCENARIO(then_leaving_the_folder),
+              SCENARIO(then_deleting), SCENARIO(then_replacing), SCENARIO(from_memfd),
+              SCENARIO(in_turns), SCENARIO(between_converters), SCENARIO(in_two_threads))

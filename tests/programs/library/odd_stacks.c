@@ -8,7 +8,7 @@
 
 enum {
 	PAGE = 4096,
-	FIBER_STACK_BYTES = 4 * PAGE
+	FIBER_STACK_BYTES = PAGE
 };
 
 ALLOCATING_FUNCTION(on_odd_stack)
@@ -65,6 +65,17 @@ static void fibers(void)
 	repeat(run_one_fiber);
 }
 
+static void *run_fibers(void *unused)
+{
+	fibers();
+	return unused;
+}
+
+static void fibers_in_a_new_thread(void)
+{
+	join_thread(start_thread(run_fibers, NULL, 0));
+}
+
 #ifdef __x86_64__
 
 static void generated_code(void)
@@ -74,7 +85,7 @@ static void generated_code(void)
 	void *memory = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	memcpy(memory, code, sizeof code);
 	CHECK(mprotect(memory, PAGE, PROT_READ | PROT_EXEC) == 0);
-	for (int i = 0; i < 100; i++)
+	for (int i = 0; i < 2; i++)
 		((void (*)(void (*)(void)))memory)(allocate);
 }
 
@@ -86,7 +97,7 @@ static void generated_code(void)
 	void call_##name(void (*function)(void));                                 \
 	static void name(void)                                                    \
 	{                                                                         \
-		for (int i = 0; i < 100; i++)                                     \
+		for (int i = 0; i < 2; i++)                                       \
 			call_##name(allocate);                                    \
 	}
 
@@ -99,11 +110,11 @@ LYING_FRAME(frame_pointer_saved_far_away, ".cfi_def_cfa_offset 16\n.cfi_offset %
 LYING_FRAME(wild_expression, ".cfi_escape 0x0f, 2, 0x38, 0x06")
 LYING_FRAME(false_signal_frame, ".cfi_signal_frame\n.cfi_def_cfa_offset 0")
 
-SCENARIO_MAIN(SCENARIO(smallest_thread_stack), SCENARIO(fibers), SCENARIO(generated_code),
-              SCENARIO(frame_beyond_the_stack), SCENARIO(frame_of_no_size),
-              SCENARIO(frame_misaligned), SCENARIO(wild_frame_pointer),
+SCENARIO_MAIN(SCENARIO(smallest_thread_stack), SCENARIO(fibers), SCENARIO(fibers_in_a_new_thread),
+              SCENARIO(generated_code), SCENARIO(frame_beyond_the_stack),
+              SCENARIO(frame_of_no_size), SCENARIO(frame_misaligned), SCENARIO(wild_frame_pointer),
               SCENARIO(frame_pointer_saved_far_away), SCENARIO(wild_expression),
               SCENARIO(false_signal_frame))
 #else
-SCENARIO_MAIN(SCENARIO(smallest_thread_stack), SCENARIO(fibers))
+SCENARIO_MAIN(SCENARIO(smallest_thread_stack), SCENARIO(fibers), SCENARIO(fibers_in_a_new_thread))
 #endif

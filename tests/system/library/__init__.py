@@ -1,0 +1,1 @@
+"""The promises of libheapscribe.so, tested through LD_PRELOAD alone."""
