@@ -68,7 +68,7 @@ static void append_expanded(const char *pattern, const struct hs_output_request 
 static struct hs_sink *warn_if_none(struct hs_sink *sink)
 {
 	if (!sink)
-		hs_log_warn("cannot write the trace to '%s': %s. The program runs untraced; "
+		hs_log_warn("cannot write the trace to '%.1024s': %s. The program runs untraced; "
 		            "set HEAPSCRIBE_OUTPUT to a place that it can write to.",
 		            path.text, hs_errno_text(errno));
 	return sink;
