@@ -72,7 +72,8 @@ def test_hundreds_of_libraries(tracer, tmp_path):
     original = plugin("alpha")
     copies = [shutil.copy(original, tmp_path / f"lib{number}.so") for number in range(300)]
     report = tracer.run_unharmed([program("loader.c"), "all_at_once", *copies]).report()
-    assert {site["stack"][0]["module"] for site in report.sites_of("alpha")} == set(map(str, copies))
+    modules = {site["stack"][0]["module"] for site in report.sites_of("alpha")}
+    assert modules == set(map(str, copies))
 
 
 def test_deepbind_and_dlmopen_work(tracer):
