@@ -1,5 +1,9 @@
 #include "decoder/base/pair_table.h"
 
+enum {
+	PREFETCH_AHEAD = 16
+};
+
 /*
  * A slot holds an id plus one in the bits that index the table, and more of the hash in the bits
  * above, so that most other pairs are passed over without being read. 0 is a vacancy.
@@ -15,7 +19,7 @@ static uint32_t tag_of(uint64_t hash, size_t mask)
 	return (uint32_t)(hash >> 32 & ~mask);
 }
 
-HS_COLD static void grow(struct hs_pair_table *table)
+__attribute__((noinline)) static void grow(struct hs_pair_table *table)
 {
 	table->slot_count = table->slot_count ? table->slot_count * 2 : 256;
 	if (table->slot_count > UINT32_MAX)
@@ -25,7 +29,12 @@ HS_COLD static void grow(struct hs_pair_table *table)
 
 	size_t mask = table->slot_count - 1;
 	for (uint32_t id = 0; id < table->pairs.count; id++) {
-		uint64_t hash = hash_of(table->pairs.items[id].owner, table->pairs.items[id].key);
+		const struct hs_pair *pair = &table->pairs.items[id];
+		if (id + PREFETCH_AHEAD < table->pairs.count) {
+			const struct hs_pair *later = pair + PREFETCH_AHEAD;
+			__builtin_prefetch(&table->slots[hash_of(later->owner, later->key) & mask]);
+		}
+		uint64_t hash = hash_of(pair->owner, pair->key);
 		size_t at = hash & mask;
 		while (table->slots[at])
 			at = (at + 1) & mask;

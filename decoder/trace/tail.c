@@ -8,7 +8,7 @@ enum {
 	/* A LIVE block fails its check only if it is reused during the moment of our read. */
 	LIVE_READ_ATTEMPTS = 50,
 	/* A reader that has fallen this far behind stops, for it might never catch up. */
-	MAX_LAG_BYTES = 32 << 20,
+	MAX_LAG_BYTES = 8 << 20,
 	/* A thread that dies inside realloc has taken two stamps. */
 	STAMPS_PER_DYING_THREAD = 2,
 };
@@ -152,6 +152,34 @@ static void end_input(struct hs_trace *trace, enum hs_ending_kind kind, enum hs_
 	trace->pass.gap_rule = rule;
 }
 
+/* A LIVE block is all zeroes until its write has returned. */
+static bool is_unused_live_block(struct hs_trace *trace, const struct hs_block_header *header)
+{
+	uint64_t start = trace->pass.offset + sizeof(*header) + header->padding_bytes;
+	uint8_t bytes[2 * sizeof(struct hs_live_buffer)] = { 0 }, zeroes[sizeof(bytes)] = { 0 };
+	hs_input_read(trace->input, start, bytes, sizeof(bytes));
+	return memcmp(bytes, zeroes, sizeof(bytes)) == 0;
+}
+
+/*
+ * A kill, or another thread's exit, can stop a write halfway. Says whether the partial block at the
+ * file's end is such a one, and holds nothing that the LIVE blocks have not given.
+ */
+static bool ends_in_torn_write(struct hs_trace *trace)
+{
+	const struct hs_pass *pass = &trace->pass;
+	struct hs_block_header header;
+	if (!trace->process.dense_stamps ||
+	    hs_input_read(trace->input, pass->offset, &header, sizeof(header)) != HS_BLOCK_READ)
+		return false;
+	if (header.kind == HS_BLOCK_LIVE)
+		return is_unused_live_block(trace, &header);
+
+	const uint64_t *lane = hs_hash_map_find(&pass->lane_by_id, header.stream);
+	return header.kind == HS_BLOCK_EVENTS && lane &&
+	       header.position + header.plain_bytes <= pass->lanes.items[*lane]->end_position;
+}
+
 static void finish(struct hs_trace *trace, bool ends_inside_block)
 {
 	struct hs_pass *pass = &trace->pass;
@@ -163,7 +191,8 @@ static void finish(struct hs_trace *trace, bool ends_inside_block)
 	bool changing = false;
 	if (is_file) {
 		changing = look_at_file_twice(trace);
-		ends_inside_block = pass->offset < hs_input_size(trace->input);
+		ends_inside_block =
+			pass->offset < hs_input_size(trace->input) && !ends_in_torn_write(trace);
 	} else {
 		add_live_copies(trace);
 	}
@@ -179,7 +208,7 @@ static void finish(struct hs_trace *trace, bool ends_inside_block)
 		end_input(trace, HS_ENDING_RUNNING, rule);
 	} else if (ends_inside_block && !running && reason != HS_END_STOPPED) {
 		hs_trace_break(trace, HS_ENDING_CUT_SHORT, pass->offset, "it ends inside a block");
-		/* A kill during a write leaves this, and the LIVE blocks then have the rest. */
+		/* It may be a torn write all the same, and the LIVE blocks then have the rest. */
 		if (has_live_blocks && trace->process.dense_stamps)
 			pass->gap_rule = HS_GAP_JUDGE;
 	} else {

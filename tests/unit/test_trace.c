@@ -106,9 +106,26 @@ UNIT_TEST(a_kill_inside_a_hook_and_a_write_loses_no_other_event)
 	hs_auto_replay struct hs_replay *replay = scratch_replay(fd);
 	hs_replay_run(replay);
 	assert_int_equal(replay->now.event, 200);
-	assert_int_equal(replay->ending.kind, HS_ENDING_CUT_SHORT);
+	assert_int_equal(replay->ending.kind, HS_ENDING_LACKING);
 	assert_int_equal(replay->ending.offset, whole_bytes);
 	assert_int_equal(replay->ending.unfinished_events, 1);
+	synthetic_delete(trace);
+}
+
+UNIT_TEST(an_exit_during_another_threads_write_is_complete)
+{
+	struct synthetic *trace = synthetic_new((struct synthetic_options){ .live = true });
+	allocate_in_turn(trace, 2, 100);
+	synthetic_exit(trace);
+	size_t whole_bytes, size;
+	synthetic_bytes(trace, &whole_bytes);
+	synthetic_flush(trace);
+	hs_auto_close int fd = scratch_file(synthetic_bytes(trace, &size), whole_bytes + 40);
+
+	hs_auto_replay struct hs_replay *replay = scratch_replay(fd);
+	hs_replay_run(replay);
+	assert_true(hs_ending_is_complete(&replay->ending));
+	assert_int_equal(replay->now.event, 100);
 	synthetic_delete(trace);
 }
 
@@ -338,6 +355,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_refusal_says_what_the_file_is),
 		cmocka_unit_test(the_process_is_known_before_any_event_is_read),
+		cmocka_unit_test(an_exit_during_another_threads_write_is_complete),
 		cmocka_unit_test(the_last_end_counts_but_none_overrules_stopped),
 		cmocka_unit_test(a_kill_inside_a_hook_and_a_write_loses_no_other_event),
 		cmocka_unit_test(
