@@ -236,6 +236,13 @@ void hs_trace_read_on(struct hs_trace *trace)
 	enum hs_block_status status = hs_trace_feed(trace);
 	if (status == HS_BLOCK_NO_MORE || status == HS_BLOCK_CUT)
 		finish(trace, status == HS_BLOCK_CUT);
+
+	/* LIVE blocks before the damage are intact, and hold all the events of a short run. */
+	if (status == HS_BLOCK_DAMAGED) {
+		if (hs_input_is_file(trace->input))
+			read_live_blocks(trace);
+		add_live_copies(trace);
+	}
 }
 
 /* The most stamps that can be missing although no block is. */
