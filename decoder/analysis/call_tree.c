@@ -47,24 +47,22 @@ static struct hs_frame frame_at(const struct hs_call_tree *tree, struct hs_frame
 	return frame;
 }
 
-static bool is_at_startup(const struct hs_call_tree *tree, struct hs_frame_cursor cursor)
-{
-	const struct hs_frame frame = frame_at(tree, cursor);
-	return hs_frame_is_startup(tree->names, &frame);
-}
-
 /* Moves `next` outwards, but not into the frames that only lead to main() or to a thread. */
 static enum hs_branch_kind step_outwards(const struct hs_call_tree *tree, struct hs_tree_path *path)
 {
+	struct hs_names *names = tree->names;
 	struct hs_frame frame;
-	path->taken = path->next;
-	if (!hs_frame_next(tree->names, &path->next, &frame))
-		return ending_of(tree, path->next.stack);
 
-	/* Asking about main() first saves reading libc's debug file for its caller. */
-	if ((frame.function && strcmp(frame.function, "main") == 0) ||
-	    is_at_startup(tree, path->next))
-		path->next = hs_all_frames_of(HS_STACK_WHOLE);
+	do {
+		path->taken = path->next;
+		if (!hs_frame_next(names, &path->next, &frame))
+			return ending_of(tree, path->next.stack);
+
+		/* Asking about main() first saves reading libc's debug file for its caller. */
+		bool is_main = frame.function && strcmp(frame.function, "main") == 0;
+		if (is_main || hs_is_at_startup(names, path->next))
+			path->next = hs_all_frames_of(HS_STACK_WHOLE);
+	} while (names->wrappers.common && hs_frame_is_glue(names, &frame));
 	return HS_BRANCH_FRAME;
 }
 
@@ -126,14 +124,30 @@ static uint64_t recursion_key(const struct hs_frame *frame)
 	       (frame->function ? (uintptr_t)frame->function : frame->offset);
 }
 
+/* Takes a step, and says whether it led to a function that is on the way already. */
+static bool steps_into_recursion(const struct hs_call_tree *tree, struct hs_tree_path *path,
+                                 const struct hs_hash_map *functions_on_way)
+{
+	path->kind = step(tree, path);
+	if (path->kind != HS_BRANCH_FRAME)
+		return false;
+	const struct hs_frame frame = frame_at(tree, path->taken);
+	return hs_hash_map_find(functions_on_way, recursion_key(&frame)) != NULL;
+}
+
 static void advance(const struct hs_call_tree *tree, struct hs_tree_path *path,
                     const struct hs_hash_map *functions_on_way)
 {
-	for (path->folded = 0; (path->kind = step(tree, path)) == HS_BRANCH_FRAME; path->folded++) {
-		const struct hs_frame frame = frame_at(tree, path->taken);
-		if (!hs_hash_map_find(functions_on_way, recursion_key(&frame)))
-			return;
-	}
+	path->folded = 0;
+	if (!steps_into_recursion(tree, path, functions_on_way))
+		return;
+
+	/* A single frame takes no more room than the remark that it was folded. */
+	const struct hs_tree_path at_first = *path;
+	for (path->folded = 1; steps_into_recursion(tree, path, functions_on_way);)
+		path->folded++;
+	if (path->folded == 1)
+		*path = at_first;
 }
 
 static struct frame_key key_of(const struct hs_call_tree *tree, const struct hs_tree_path *path,
@@ -195,6 +209,7 @@ hs_branch_list hs_branch_split(struct hs_call_tree *tree, const struct hs_branch
                                enum hs_split split)
 {
 	hs_branch_list parts = { 0 };
+	bool was_previewed = branch->path_count && branch->paths->repeats_step;
 	struct hs_hash_map functions_on_way = { 0 };
 	for (const struct hs_branch *way = branch; way; way = way->parent) {
 		if (way->kind == HS_BRANCH_FRAME)
@@ -215,6 +230,7 @@ hs_branch_list hs_branch_split(struct hs_call_tree *tree, const struct hs_branch
 		struct hs_branch part =
 			gather(tree, branch->paths + done, branch->path_count - done);
 		part.parent = branch;
+		part.is_line_of_parent = was_previewed;
 		done += part.path_count;
 		hs_vector_push(&parts, part);
 	}

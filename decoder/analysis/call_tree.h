@@ -36,6 +36,7 @@ struct hs_branch {
 	struct hs_frame frame;
 	struct hs_figures figures;
 	uint32_t heaviest_stack;
+	bool is_line_of_parent; /* The parent is a preview, and this is one of its lines. */
 	/*
 	 * Recursion is folded: a function that is on the way to this branch already is skipped.
 	 * These count the frames skipped just before this one, which differ between stacks.

@@ -4,6 +4,11 @@
 
 #define EXCEPTION_POOL "C++ emergency pool for exceptions"
 
+/* More than this many frames outside the loader's constructor calls means dlopen. */
+enum {
+	MOST_LOADER_START_FRAMES = 3
+};
+
 static bool module_is(const char *path, const char *glob)
 {
 	return path && fnmatch(glob, basename(path), FNM_EXTMATCH) == 0;
@@ -38,6 +43,7 @@ static const char *libc_label(struct hs_names *names, uint32_t stack)
 		{ "*_IO_?(w)file_doallocate", "stdio buffer" },
 		{ "?(__GI_)setlocale", "locale data" },
 		{ "*@(tzset?(_internal)|tz_convert)", "time zone data" },
+		{ "*nss_@(database|module)_*", "name service data" },
 	};
 
 	struct hs_frame frame;
@@ -86,18 +92,34 @@ uint32_t hs_runtime_caller(const struct hs_replay *replay, uint32_t stack)
 			break;
 		stack = hs_stack_parent(&replay->stacks, stack);
 	}
-	return stack;
+	return hs_stack_is_root(stack) ? HS_STACK_WHOLE : stack;
 }
 
-bool hs_frame_is_startup(struct hs_names *names, const struct hs_frame *frame)
+bool hs_is_at_startup(struct hs_names *names, struct hs_frame_cursor cursor)
 {
-	const char *name = hs_frame_short_name(names, frame);
+	struct hs_frame frame;
+	const char *name =
+		hs_frame_next(names, &cursor, &frame) ? hs_frame_short_name(names, &frame) : NULL;
 	if (!name)
 		return false;
-	if (is_libc(frame->module))
+	if (is_loader(frame.module))
+		return fnmatch("@(call_init|_dl_init|_dl_start_user)", name, FNM_EXTMATCH) == 0 &&
+		       hs_stack_depth(&names->replay->stacks, cursor.stack) <=
+		               MOST_LOADER_START_FRAMES;
+	if (is_libc(frame.module))
 		return fnmatch("@(__libc_start_*|start_thread|*clone?(3))", name, FNM_EXTMATCH) ==
 		       0;
 	return fnmatch("@(_start|std::*::__rust_begin_short_backtrace|"
 	               "std::thread::_Invoker::_M_invoke|std::thread::_State_impl::_M_run)",
+	               name, FNM_EXTMATCH) == 0;
+}
+
+bool hs_frame_is_glue(struct hs_names *names, const struct hs_frame *frame)
+{
+	const char *name = hs_frame_short_name(names, frame);
+	return name && (strncmp(name, "std::", 5) == 0 || strncmp(name, "core::", 6) == 0) &&
+	       fnmatch("@(std::__invoke*|std::_Function_handler::_M_invoke|std::function::operator*"
+	               "|"
+	               "core::ops::function::*)",
 	               name, FNM_EXTMATCH) == 0;
 }

@@ -9,5 +9,8 @@ const char *hs_runtime_label(struct hs_names *names, uint32_t stack);
 /* The stack from the frame that called into the runtime on. */
 uint32_t hs_runtime_caller(const struct hs_replay *replay, uint32_t stack);
 
-/* Is this frame, and so each one outside it, only the way into main() or a thread's function? */
-bool hs_frame_is_startup(struct hs_names *names, const struct hs_frame *frame);
+/* Is the next frame, and so each one outside it, only the way into main() or a thread? */
+bool hs_is_at_startup(struct hs_names *names, struct hs_frame_cursor cursor);
+
+/* Does it only pass a call on, as std::function does? */
+bool hs_frame_is_glue(struct hs_names *names, const struct hs_frame *frame);

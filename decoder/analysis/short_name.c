@@ -9,6 +9,7 @@ struct shortener {
 	const char *next;
 	char *start; /* Never outgrows the input. */
 	char *end;
+	int open_braces; /* As in "{unnamed type#1}". */
 };
 
 static bool starts_with(const char *text, const char *prefix)
@@ -69,7 +70,8 @@ static size_t operator_length(const char *text)
 		return keyword + 2;
 	if (*symbol == ' ')
 		return keyword + strcspn(symbol, "(<");
-	return keyword + strspn(symbol, "+-*/%^&|~!=<>,[]");
+	/* After any other symbol, a '<' opens the template arguments. */
+	return keyword + strspn(symbol, *symbol == '<' ? "<=>" : "+-*/%^&|~!=>,[]");
 }
 
 /* Rust's "<Type<T> as Trait>::method" becomes "Type::method", but "<T as Trait>" the trait. */
@@ -120,9 +122,11 @@ static bool shorten(struct shortener *name)
 		} else if (strchr("<([", *name->next)) {
 			if (!take_brackets(name))
 				return false;
-		} else if (skip(name, " ")) {
+		} else if (*name->next == ' ' && !name->open_braces) {
+			name->next++;
 			name->end = name->start; /* That was the return type. */
 		} else {
+			name->open_braces += (*name->next == '{') - (*name->next == '}');
 			copy(name, 1);
 		}
 	}

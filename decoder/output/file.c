@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -73,6 +74,12 @@ static bool is_an_input(const struct hs_output_request *request, const struct st
 		struct stat input;
 		int result =
 			strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &input) : stat(path, &input);
+		if (result == 0 && S_ISDIR(input.st_mode) &&
+		    fnmatch("*.hst?(.zst)", request->path, FNM_EXTMATCH) == 0) {
+			hs_auto_free char *inside =
+				hs_format("%s/%s", path, basename(request->path));
+			result = stat(inside, &input);
+		}
 		if (result == 0 && same_file(&input, output))
 			return true;
 	}

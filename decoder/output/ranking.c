@@ -6,7 +6,6 @@
 enum {
 	DEFAULT_DEPTH = 5,
 	RUNTIME_DEPTH = 1,
-	MOST_CALLERS = 3,
 };
 
 /* The program's sites, or those of one purpose of the runtime's. */
@@ -143,7 +142,8 @@ static void print_function_entry(struct hs_tree_text *text, const struct hs_bran
 static void print_entry(struct hs_tree_text *text, const struct entry *entry)
 {
 	text->tree = &entry->group->tree;
-	text->least_value = hs_figures_value(&entry->branch.figures, text->tree->metric) / 5;
+	uint64_t value = hs_figures_value(&entry->branch.figures, text->tree->metric);
+	text->least_value = HS_MAX(value / 5, text->whole / 50);
 
 	size_t used = hs_tree_print_figures(text, &entry->branch.figures, HS_STYLE_FIGURE);
 	if (entry->group->label)
@@ -169,7 +169,7 @@ static void print_entries(const struct hs_printer *out, const struct hs_ranking 
 	struct hs_tree_text text = text_for(out, ranking);
 	text.tree = &entries->items->group->tree;
 	text.split = HS_SPLIT_BY_LINE;
-	text.most_parts = MOST_CALLERS;
+	text.is_brief = true;
 	hs_tree_print_column_names(&text, "function, then its callers");
 
 	size_t shown = count_shown(ranking, entries, text.whole);
@@ -214,7 +214,6 @@ void hs_print_call_tree(const struct hs_printer *out, const struct hs_ranking *r
 	struct hs_tree_text text = text_for(out, ranking);
 	text.tree = &tree;
 	text.split = HS_SPLIT_BY_FUNCTION;
-	text.most_parts = SIZE_MAX;
 	text.least_value = hs_share_of(text.whole, least_share);
 	hs_tree_print_column_names(&text, direction == HS_TREE_TOP_DOWN
 	                                          ? "function, then what it calls"

@@ -1,4 +1,5 @@
 /* decoder/output/report_text.c: which sections a report has, and in what order. */
+#include "decoder/analysis/runtime.h"
 #include "decoder/output/ranking.h"
 #include "decoder/output/report.h"
 
@@ -105,6 +106,51 @@ static void print_sections_beside_heap(const struct sections *sections)
 	}
 }
 
+/* Where much of the peak has no line to point to, says how to get one. */
+static void print_symbol_advice(const struct sections *sections)
+{
+	const struct hs_sites *heap = &sections->report->heap;
+	struct hs_names *names = sections->view->style->names;
+	const struct hs_stacks *stacks = &names->replay->stacks;
+	HS_VECTOR(uint64_t) bytes_by_module = { 0 };
+
+	hs_vector_for_each(site, &heap->list) {
+		if (!site->figures.peak_bytes)
+			continue;
+		const struct hs_frame frame = hs_allocating_frame(names, site->stack);
+		uint32_t location =
+			hs_stack_location(stacks, hs_frames_of(names, site->stack).stack);
+		if (frame.module && !frame.file && !hs_runtime_label(names, site->stack))
+			*hs_vector_at_grown(&bytes_by_module,
+			                    hs_location_get(stacks, location).module) +=
+				site->figures.peak_bytes;
+	}
+
+	for (uint32_t module = 0; module < bytes_by_module.count; module++) {
+		if (bytes_by_module.items[module] <= heap->total.peak_bytes / 4)
+			continue;
+		const char *advice =
+			hs_symbol_module_verdict(hs_names_module(names, module))->advice;
+		hs_auto_free char *line =
+			hs_format("%s has no source lines. %s",
+		                  basename(names->replay->modules.files.items[module]->path),
+		                  advice ? advice : "");
+		hs_print_wrapped(sections->out, 0, line);
+	}
+	hs_vector_free(&bytes_by_module);
+}
+
+static void print_next_steps(const struct sections *sections)
+{
+	if (!sections->report->heap.total.allocations)
+		return;
+	hs_print(sections->out, "\n");
+	print_symbol_advice(sections);
+	hs_print_wrapped(
+		sections->out, 0,
+		"For more: --top N, --stack-depth N, --tree top-down, --histograms, --help");
+}
+
 static void print_chosen_ranking(const struct sections *sections)
 {
 	const struct hs_report_view *view = sections->view;
@@ -133,6 +179,7 @@ void hs_print_report(const struct hs_printer *out, const struct hs_report *repor
 	} else if (!parts->histograms && !parts->threads && !parts->reallocs) {
 		print_heap_sections(&sections);
 		print_sections_beside_heap(&sections);
+		print_next_steps(&sections);
 	}
 
 	if (parts->histograms)

@@ -35,17 +35,33 @@ char *hs_frame_place(const struct hs_stack_style *style, const struct hs_frame *
 	return hs_strdup(frame->function && frame->module ? shown_path(style, frame->module) : "");
 }
 
+/* A function's own name says more than its outer scopes, so those go first. */
+static size_t print_name(const struct hs_printer *out, enum hs_style style, const char *name,
+                         size_t columns)
+{
+	if (!out->fits_names || hs_columns(name) <= columns)
+		return hs_print_styled(out, style, "%s", name);
+
+	for (const char *scope = name; (scope = strstr(scope, "::")); scope += 2) {
+		if (hs_columns(scope) + 1 <= columns)
+			return hs_print_styled(out, style, "...%s", scope + 2);
+	}
+	return hs_print_fitted(out, style, name, columns);
+}
+
 size_t hs_print_frame(const struct hs_printer *out, const struct hs_stack_style *style,
                       const struct hs_frame *frame, enum hs_style name_style, size_t used)
 {
 	hs_auto_free char *name = hs_frame_name(style, frame);
 	hs_auto_free char *place = hs_frame_place(style, frame);
-	size_t room = style->full_names ? SIZE_MAX : hs_printer_room(out, used);
-	size_t place_columns = *place ? HS_MIN(GAP + hs_columns(place), room / 2) : 0;
+	size_t room = style->full_names || !out->fits_names ? SIZE_MAX : hs_printer_room(out, used);
 
-	size_t name_columns = hs_print_fitted(out, name_style, name, room - place_columns);
-	if (!*place)
-		return used + name_columns;
+	/* A source line is worth cutting the name for, and a module is not. */
+	if (!*place || (!frame->file && hs_columns(name) + GAP + hs_columns(place) > room))
+		return used + print_name(out, name_style, name, room);
+
+	size_t place_columns = HS_MIN(GAP + hs_columns(place), room / 2);
+	size_t name_columns = print_name(out, name_style, name, room - place_columns);
 	used += name_columns + hs_print(out, "%*s", GAP, "");
 	return used + hs_print_fitted(out, HS_STYLE_DIM, place, room - name_columns - GAP);
 }
@@ -54,7 +70,7 @@ size_t hs_print_branch(const struct hs_printer *out, const struct hs_stack_style
                        const struct hs_branch *branch, enum hs_style name_style, size_t used)
 {
 	static const char *const endings[] = {
-		[HS_BRANCH_END] = "(end of the stack)",
+		[HS_BRANCH_END] = "(itself)",
 		[HS_BRANCH_CUT_AT_DEPTH] = "(stack cut at the depth limit)",
 		[HS_BRANCH_CUT_UNWINDING] = "(stack cut: cannot unwind further)",
 	};

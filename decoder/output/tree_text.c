@@ -5,6 +5,7 @@ enum {
 	SHARE_COLUMNS = 6,
 	DETAIL_COLUMNS = 11,
 	MOST_FORKS_DRAWN = 16,
+	MOST_BRIEF_PARTS = 3,
 };
 
 static int detail_columns(const struct hs_tree_text *text)
@@ -76,7 +77,10 @@ static size_t start_row(const struct hs_tree_text *text, const struct hs_figures
 	                      : hs_print(out, "%*s  ",
 	                                 VALUE_COLUMNS + SHARE_COLUMNS + detail_columns(text), "");
 
+	/* In a ranking, callers stand in from the function that they belong to. */
 	size_t count = text->forks.count;
+	if (text->is_brief)
+		used += hs_print(out, "  ");
 	for (size_t i = count - HS_MIN(count, MOST_FORKS_DRAWN); i < count; i++)
 		used += hs_print_styled(
 			out, HS_STYLE_DIM, "%s",
@@ -105,8 +109,13 @@ static void print_branch(struct hs_tree_text *text, const struct hs_branch *bran
 	if (branch->kind == HS_BRANCH_END && !is_twig)
 		return;
 
-	hs_print_branch(text->out, text->style, branch, HS_STYLE_PLAIN,
-	                start_row(text, figures, is_twig));
+	size_t used = start_row(text, figures, is_twig);
+	if (branch->is_line_of_parent && branch->frame.line) {
+		used += hs_print(text->out, "at line %u", branch->frame.line);
+		hs_print_skipped(text->out, text->style, branch->heaviest_stack, used);
+	} else {
+		hs_print_branch(text->out, text->style, branch, HS_STYLE_PLAIN, used);
+	}
 	hs_print(text->out, "\n");
 	hs_tree_print_source(text, branch);
 
@@ -115,47 +124,53 @@ static void print_branch(struct hs_tree_text *text, const struct hs_branch *bran
 		                    depth - 1);
 }
 
-static void print_rest(const struct hs_tree_text *text, const struct hs_figures *rest, size_t count,
-                       bool is_all)
+static void print_fork(struct hs_tree_text *text, const hs_branch_list *parts, size_t shown,
+                       bool with_rest, size_t depth)
 {
-	start_row(text, is_all ? NULL : rest, !is_all);
-	hs_print_styled(text->out, HS_STYLE_DIM, "(%s)",
-	                is_all ? HS_COUNTED(count, "small branch") : HS_COUNTED(count, "other"));
-	hs_print(text->out, "\n");
+	size_t rows = shown + with_rest;
+
+	hs_vector_push(&text->forks, true);
+	for (size_t i = 0; i < shown; i++) {
+		text->forks.items[text->forks.count - 1] = i + 1 < rows;
+		const struct hs_branch *part = &parts->items[i];
+		bool is_mere_example =
+			!part->is_line_of_parent &&
+			hs_figures_value(&part->figures, text->tree->metric) < text->least_value;
+		print_branch(text, part, &part->figures, true, is_mere_example ? 1 : depth);
+	}
+	if (shown < rows) {
+		struct hs_figures rest = { 0 };
+		for (size_t i = shown; i < parts->count; i++)
+			hs_figures_add(&rest, &parts->items[i].figures);
+		text->forks.items[text->forks.count - 1] = false;
+		start_row(text, &rest, true);
+		hs_print_styled(text->out, HS_STYLE_DIM, "(%s)",
+		                HS_COUNTED(parts->count - shown, "smaller branch"));
+		hs_print(text->out, "\n");
+	}
+	text->forks.count--;
 }
 
 void hs_tree_print_parts(struct hs_tree_text *text, hs_branch_list parts, size_t depth)
 {
-	enum hs_metric metric = text->tree->metric;
 	size_t shown = 0;
-	while (shown < HS_MIN(parts.count, text->most_parts) &&
-	       hs_figures_value(&parts.items[shown].figures, metric) >= text->least_value)
-		shown++;
-	/* Even among many small ones, the greatest shows the way. */
-	shown += !shown && parts.count && text->most_parts != SIZE_MAX;
+	uint64_t shown_value = 0;
+	uint64_t hidden_value = 0;
+	hs_vector_for_each(part, &parts) {
+		uint64_t value = hs_figures_value(&part->figures, text->tree->metric);
+		bool is_shown = value >= text->least_value;
+		if (text->is_brief)
+			is_shown = !shown || (is_shown && shown < MOST_BRIEF_PARTS);
+		shown += is_shown;
+		*(is_shown ? &shown_value : &hidden_value) += value;
+	}
 
-	struct hs_figures rest = { 0 };
-	for (size_t i = shown; i < parts.count; i++)
-		hs_figures_add(&rest, &parts.items[i].figures);
-
-	/* What goes on nearly whole needs no fork: its figures tell that a little went elsewhere.
-	 */
-	if (shown == 1 && hs_figures_value(&rest, metric) <=
-	                          hs_figures_value(&parts.items->figures, metric) / 9) {
+	/* The figures tell when a little went elsewhere; when much did, it gets a row. */
+	bool with_rest = hidden_value > (text->is_brief ? shown_value : text->least_value);
+	if (shown == 1 && !with_rest)
 		print_branch(text, parts.items, parts.count > 1 ? &parts.items->figures : NULL,
 		             false, depth);
-	} else if (shown) {
-		hs_vector_push(&text->forks, true);
-		for (size_t i = 0; i < shown; i++) {
-			text->forks.items[text->forks.count - 1] = i + 1 < parts.count;
-			print_branch(text, &parts.items[i], &parts.items[i].figures, true, depth);
-		}
-		text->forks.items[text->forks.count - 1] = false;
-		if (shown < parts.count)
-			print_rest(text, &rest, parts.count - shown, false);
-		text->forks.count--;
-	} else if (parts.count) {
-		print_rest(text, &rest, parts.count, true);
-	}
+	else
+		print_fork(text, &parts, shown, with_rest, depth);
 	hs_vector_free(&parts);
 }

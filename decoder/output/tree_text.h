@@ -12,9 +12,9 @@ struct hs_tree_text {
 	bool sampled;
 	bool omits_blocks;
 
-	/* Which parts of a branch are shown. The others are summed up in one row. */
+	/* Which parts of a branch are shown. */
 	enum hs_split split;
-	size_t most_parts;
+	bool is_brief; /* Only the few greatest, but always one. */
 	uint64_t least_value;
 
 	/* For each fork on the way to the present row: do more rows hang from it? Starts empty. */
