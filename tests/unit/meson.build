@@ -13,6 +13,7 @@ foreach name : [
   'replay_fork',
   'replay_model',
   'settings',
+  'text',
   'trace',
   'trace_damage',
 ]

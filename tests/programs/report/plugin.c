@@ -1,0 +1,14 @@
+/* Built with -DNAME=... and -DSIZE=..., so that two builds have the same layout. */
+#include <stdlib.h>
+
+__attribute__((noinline)) static void *NAME(void)
+{
+	return malloc(SIZE);
+}
+
+const char label[] = "a label to change";
+
+void *enter(void)
+{
+	return NAME();
+}
