@@ -21,7 +21,8 @@ enum {
 };
 
 struct hs_recent_addresses {
-	uint64_t expected; /* Where the next address of this sort is likely to be. */
+	/* The latest that was not a recent one: reuse must not break the stride of a sweep. */
+	uint64_t origin;
 	uint8_t newest;
 	uint64_t ring[HS_RECENT_ADDRESSES];
 	uint8_t ring_index_by_hash[1024]; /* The writer's way to find one. */
@@ -38,48 +39,46 @@ HS_INLINE unsigned hs_address_hash(uint64_t address)
 	return (unsigned)(address >> 4 ^ address >> 14) & 1023;
 }
 
+/* Which way an address is coded is hard to predict, so neither direction branches on it. */
 HS_INLINE void hs_put_address(struct hs_writer *out, struct hs_recent_addresses *same_sort,
                               const struct hs_recent_addresses *other_sort, uint64_t address)
 {
 	unsigned hash = hs_address_hash(address);
 	uint8_t index = other_sort->ring_index_by_hash[hash];
-	int64_t distance = (int64_t)(address - same_sort->expected);
-	uint64_t code = hs_zigzag(distance >> 4) << 2 | HS_ADDRESS_IN_GRAINS;
+	uint64_t if_recent = -(uint64_t)(other_sort->ring[index] == address);
+	uint64_t recent_code = (uint64_t)(uint8_t)(other_sort->newest - index) << 1;
 
-	if (other_sort->ring[index] == address) {
-		code = (uint64_t)(uint8_t)(other_sort->newest - index) << 1;
-	} else if (hs_unlikely(distance % HS_ADDRESS_GRAIN)) {
-		code = hs_zigzag(distance) << 2 | HS_ADDRESS_IN_BYTES;
+	int64_t distance = (int64_t)(address - same_sort->origin);
+	uint64_t nearby_code = hs_zigzag(distance >> 4) << 2 | HS_ADDRESS_IN_GRAINS;
+	if (hs_unlikely(distance % HS_ADDRESS_GRAIN & ~if_recent)) {
+		nearby_code = hs_zigzag(distance) << 2 | HS_ADDRESS_IN_BYTES;
 		if (hs_zigzag(distance) >> 62) {
 			hs_put_varint(out, HS_ADDRESS_IN_BYTES);
-			code = address;
+			nearby_code = address;
 		}
 	}
-	hs_put_varint(out, code);
+	same_sort->origin += (uint64_t)distance & ~if_recent;
 
 	uint8_t newest = ++same_sort->newest;
 	same_sort->ring[newest] = address;
 	same_sort->ring_index_by_hash[hash] = newest;
+	hs_put_varint(out, (recent_code & if_recent) | (nearby_code & ~if_recent));
 }
 
 HS_INLINE uint64_t hs_get_address(const uint8_t **next, struct hs_recent_addresses *same_sort,
                                   const struct hs_recent_addresses *other_sort)
 {
 	uint64_t code = hs_get_varint(next);
+	uint64_t if_nearby = -(code & 1);
 	uint64_t recent = other_sort->ring[(uint8_t)(other_sort->newest - (code >> 1))];
-	uint64_t nearby = same_sort->expected + (hs_unzigzag(code >> 2) << (code & 2 ? 0 : 4));
-	uint64_t address = code & 1 ? nearby : recent;
 
+	same_sort->origin += hs_unzigzag(code >> 2) << (code & 2 ? 0 : 4) & if_nearby;
 	if (hs_unlikely(code == HS_ADDRESS_IN_BYTES))
-		address = hs_get_varint(next);
+		same_sort->origin = hs_get_varint(next);
+
+	uint64_t address = (same_sort->origin & if_nearby) | (recent & ~if_nearby);
 	same_sort->ring[++same_sort->newest] = address;
 	return address;
-}
-
-/* A growing heap puts the next block about where this one ends. */
-HS_INLINE uint64_t hs_address_after(uint64_t address, uint64_t size)
-{
-	return address + hs_align_down(size + HS_ADDRESS_GRAIN + 7, HS_ADDRESS_GRAIN);
 }
 
 HS_INLINE void hs_put_allocated(struct hs_writer *out, struct hs_address_model *model,
@@ -87,26 +86,21 @@ HS_INLINE void hs_put_allocated(struct hs_writer *out, struct hs_address_model *
 {
 	hs_put_varint(out, size);
 	hs_put_address(out, &model->allocated, &model->freed, address);
-	model->allocated.expected = hs_address_after(address, size);
 }
 
 HS_INLINE uint64_t hs_get_allocated(const uint8_t **next, struct hs_address_model *model,
                                     uint64_t *size)
 {
 	*size = hs_get_varint(next);
-	uint64_t address = hs_get_address(next, &model->allocated, &model->freed);
-	model->allocated.expected = hs_address_after(address, *size);
-	return address;
+	return hs_get_address(next, &model->allocated, &model->freed);
 }
 
 HS_INLINE void hs_put_freed(struct hs_writer *out, struct hs_address_model *model, uint64_t address)
 {
 	hs_put_address(out, &model->freed, &model->allocated, address);
-	model->freed.expected = address;
 }
 
 HS_INLINE uint64_t hs_get_freed(const uint8_t **next, struct hs_address_model *model)
 {
-	model->freed.expected = hs_get_address(next, &model->freed, &model->allocated);
-	return model->freed.expected;
+	return hs_get_address(next, &model->freed, &model->allocated);
 }

@@ -123,7 +123,7 @@ UNIT_TEST(any_sequence_of_addresses_reads_back)
 	}
 }
 
-UNIT_TEST(reused_and_expected_addresses_take_one_byte)
+UNIT_TEST(reused_and_nearby_addresses_take_one_byte)
 {
 	static struct hs_address_model model;
 	uint8_t bytes[64];
@@ -135,7 +135,7 @@ UNIT_TEST(reused_and_expected_addresses_take_one_byte)
 	hs_put_freed(&out, &model, 0x7f0000001000);
 	hs_put_allocated(&out, &model, 0x7f0000001000, 24);
 	assert_int_equal(out.next - bytes, 5);
-	assert_memory_equal(bytes, "\x31\x03\x05\x31\x01", 5);
+	assert_memory_equal(bytes, "\x31\x23\x05\x31\x01", 5);
 }
 
 UNIT_TEST(a_block_is_compressed_only_where_that_pays)
@@ -196,7 +196,7 @@ int main(void)
 		cmocka_unit_test(missing_fields_read_as_zero_and_cut_ones_fail),
 		cmocka_unit_test(a_note_reads_back_and_never_overruns_its_buffer),
 		cmocka_unit_test(any_sequence_of_addresses_reads_back),
-		cmocka_unit_test(reused_and_expected_addresses_take_one_byte),
+		cmocka_unit_test(reused_and_nearby_addresses_take_one_byte),
 		cmocka_unit_test(a_block_is_compressed_only_where_that_pays),
 		cmocka_unit_test(a_live_buffers_check_covers_its_label_and_records),
 	};
