@@ -35,17 +35,17 @@ const struct hs_module *hs_modules_find_locked(uint64_t address)
 	return module;
 }
 
-bool hs_module_can_read(const struct hs_module *module, uint64_t address)
+struct hs_range hs_module_readable_at(const struct hs_module *module, uint64_t address)
 {
 	for (uint32_t i = 0; i < module->note.segment_count; i++) {
 		const struct hs_segment *segment = &module->note.segments[i];
 		uint64_t start = module->note.bias + segment->address;
 		uint64_t low = hs_align_down(start, HS_PAGE_BYTES);
 		uint64_t high = hs_align_up(start + segment->size, HS_PAGE_BYTES);
-		if (segment->flags & PF_R && address >= low && address <= high - sizeof(uint64_t))
-			return true;
+		if (segment->flags & PF_R && address >= low && address < high)
+			return (struct hs_range){ low, high - low };
 	}
-	return false;
+	return (struct hs_range){ 0 };
 }
 
 static uint64_t hash_name(const char *name)

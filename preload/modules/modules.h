@@ -44,5 +44,5 @@ void hs_modules_announce(struct hs_lane *lane);
 const struct hs_module *hs_modules_first_locked(void);
 const struct hs_module *hs_modules_find_locked(uint64_t address);
 
-/* Whether the 8 bytes at `address` lie in one of the module's readable segments. */
-bool hs_module_can_read(const struct hs_module *module, uint64_t address);
+/* The pages of the readable segment that holds `address`; empty if there is none. */
+struct hs_range hs_module_readable_at(const struct hs_module *module, uint64_t address);

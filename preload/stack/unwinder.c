@@ -37,36 +37,60 @@ static struct {
 static _Atomic(unw_addr_space_t) address_space;
 static atomic_bool is_in_use;
 
+struct search_entry {
+	int32_t function; /* Both count from the header. */
+	int32_t description;
+};
+
 struct target {
 	const struct hs_module *module;
+	struct hs_range
+		last_segment; /* libunwind asks for each byte apart, and most lie together. */
 	struct hs_unwind_step *step;
 	bool has_info;
 };
+
+/* libunwind would search the same table, but through a call for each byte. */
+static const struct search_entry *find_entry(const struct hs_module *module, uint64_t address)
+{
+	uint64_t header_at = module->eh_frame_header;
+	struct hs_range segment = hs_module_readable_at(module, header_at);
+	const struct search_header *header = (const struct search_header *)header_at;
+
+	if (!hs_range_holds(segment, header_at + sizeof(*header)) || header_at % sizeof(int32_t) ||
+	    header->version != 1 || header->table_encoding != ENCODING_DATAREL_SDATA4 ||
+	    (header->pointer_encoding & ENCODING_SIZE_BITS) != ENCODING_4_BYTES ||
+	    header->count_encoding != ENCODING_4_BYTES || header->count == 0)
+		return NULL;
+	const struct search_entry *entry = (const struct search_entry *)(header + 1);
+	if (!hs_range_holds(segment, (uintptr_t)(entry + header->count) - 1))
+		return NULL;
+
+	for (size_t count = header->count; count > 1; count -= count / 2) {
+		if (entry[count / 2].function <= (int64_t)(address - header_at))
+			entry += count / 2;
+	}
+	return entry;
+}
 
 static int find_proc_info(unw_addr_space_t space, unw_word_t address, unw_proc_info_t *info,
                           int needs_unwind_info, void *argument)
 {
 	struct target *target = argument;
 	const struct hs_module *module = target->module;
-	uint64_t header_at = module->eh_frame_header;
+	const struct search_entry *entry = find_entry(module, address);
 
 	/* Not UNW_ENOINFO: that would send libunwind guessing. */
-	if (!hs_module_can_read(module, header_at) || !hs_module_can_read(module, header_at + 8))
-		return -UNW_EINVAL;
-	struct search_header header;
-	memcpy(&header, (const void *)header_at, sizeof(header));
-	if (header.version != 1 || header.table_encoding != ENCODING_DATAREL_SDATA4 ||
-	    (header.pointer_encoding & ENCODING_SIZE_BITS) != ENCODING_4_BYTES ||
-	    header.count_encoding != ENCODING_4_BYTES)
+	if (!entry)
 		return -UNW_EINVAL;
 
 	unw_dyn_info_t table = {
 		.start_ip = module->note.start,
 		.end_ip = module->note.start + module->note.size,
 		.format = UNW_INFO_FORMAT_REMOTE_TABLE,
-		.u.rti = { .segbase = header_at,
-		           .table_data = header_at + sizeof(header),
-		           .table_len = header.count },
+		.u.rti = { .segbase = module->eh_frame_header,
+		           .table_data = (uintptr_t)entry,
+		           .table_len = sizeof(*entry) / sizeof(unw_word_t) },
 	};
 	target->has_info =
 		library.search_table(space, address, &table, info, needs_unwind_info, target) >= 0;
@@ -89,14 +113,16 @@ static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t 
                          void *argument)
 {
 	(void)space;
-	const struct target *target = argument;
-	if (writes)
+	struct target *target = argument;
+	if (writes || address % sizeof(*value))
 		return -UNW_EINVAL;
-	if (hs_module_can_read(target->module, address)) {
-		memcpy(value, (const void *)address, sizeof(*value));
-		return 0;
-	}
-	return target->step->read(address, value, target->step->context) ? 0 : -UNW_EINVAL;
+
+	if (!hs_range_holds(target->last_segment, address))
+		target->last_segment = hs_module_readable_at(target->module, address);
+	if (!target->last_segment.size)
+		return target->step->read(address, value, target->step->context) ? 0 : -UNW_EINVAL;
+	*value = *(const unw_word_t *)address;
+	return 0;
 }
 
 static int access_register(unw_addr_space_t space, unw_regnum_t number, unw_word_t *value,
