@@ -23,8 +23,8 @@ static const struct hs_module_verdict *verdict_of(struct hs_names *names,
 
 static void write_crc(struct hs_json *json, const char *key, uint32_t crc, bool known)
 {
-	char text[sizeof("0x12345678")];
-	snprintf(text, sizeof(text), "0x%08x", crc);
+	char text[sizeof("12345678")];
+	snprintf(text, sizeof(text), "%08x", crc);
 	hs_json_string(json, key, known ? text : NULL);
 }
 

@@ -107,7 +107,8 @@ char *hs_branch_source(const struct hs_stack_style *style, const struct hs_branc
 		return NULL;
 	size_t depth = 0;
 	for (const struct hs_branch *above = branch; above; above = above->parent)
-		depth += above->frame.line > 0;
+		depth += above->frame.line > 0 &&
+		         (!above->parent || above->parent->frame.function != above->frame.function);
 
 	struct hs_source_line line;
 	if (depth > FRAMES_WITH_SOURCE ||

@@ -1,5 +1,7 @@
 # scripts/fuzz builds and runs these. In any other build they are only compiled, so none can rot.
 foreach name : [
+  'elf',
+  'packed',
   'settings',
   'trace',
 ]
@@ -12,3 +14,21 @@ foreach name : [
 endforeach
 
 executable('write_trace_seeds', 'write_trace_seeds.c', dependencies: [decoder, synthetic_trace])
+
+# Small enough for the fuzzer's limit on length, with all its addresses in the first page.
+seed_library = custom_target('elf_seed',
+  input: 'elf_seed.c',
+  output: 'elf_seed.so',
+  command: [cc.cmd_array(), '-g', '-O1', '-shared', '-fPIC', '-nostdlib', '-fvisibility=hidden',
+            '-fno-asynchronous-unwind-tables', '-Wl,-z,noseparate-code,-z,max-page-size=16,-z,norelro', '@INPUT@', '-o', '@OUTPUT@'],
+)
+executable('write_elf_seeds', 'write_elf_seeds.c',
+  c_args: '-DHS_SEED_LIBRARY="@0@"'.format(seed_library.full_path()),
+  link_depends: seed_library,
+  dependencies: decoder,
+)
+
+executable('write_packed_seeds', 'write_packed_seeds.c',
+  c_args: '-DHS_SEED_TRACE="@0@"'.format(meson.project_source_root() / 'tests/traces/version1/slim.hst'),
+  dependencies: decoder,
+)

@@ -101,6 +101,16 @@ static const char *qualify(struct hs_die die, const char *name, unsigned steps)
 	return hs_string_pool_add(strings, qualified);
 }
 
+static bool is_lambda(struct hs_die type)
+{
+	hs_die_for_each_child(member, type) {
+		const char *name = hs_die_string(member, DW_AT_name);
+		if (name && strncmp(name, "operator()", strlen("operator()")) == 0)
+			return true;
+	}
+	return false;
+}
+
 static const char *work_out_name(struct hs_die die, unsigned steps)
 {
 	const char *linkage_name = hs_die_string(die, DW_AT_linkage_name);
@@ -120,7 +130,7 @@ static const char *work_out_name(struct hs_die die, unsigned steps)
 	if (!name && tag == DW_TAG_namespace)
 		name = "(anonymous namespace)";
 	else if (!name && is_type(tag))
-		name = "{unnamed type}";
+		name = is_lambda(die) ? "{lambda}" : "{unnamed}";
 	return name ? qualify(die, name, steps) : NULL;
 }
 

@@ -13,7 +13,8 @@ def run(bench: Bench) -> None:
         packed = bench.folder / "packed.hst"
         measure.output_of(bench.heapscribe.decoder, "pack", *flags, bench.trace(workload),
                           "-o", packed)
-        if bench.heapscribe.report(packed) != bench.heapscribe.report(bench.trace(workload)):
+        expected = {**bench.heapscribe.report(bench.trace(workload)), "trace": str(packed)}
+        if bench.heapscribe.report(packed) != expected:
             raise measure.BenchError(f"the packed trace of {workload.name} gives another report")
         return packed.stat().st_size
 

@@ -3,14 +3,6 @@
 
 #include "shapes.h"
 
-#define TEN(code) code code code code code code code code code code
-
-// Discarded by --gc-sections. It is so long that, placed at address 0, it would cover real code.
-void never_called(int count)
-{
-	TEN(TEN(TEN(shapes::Box<char>().fill(count);)))
-}
-
 void *shapes::other_unit(int count)
 {
 	static std::vector<void *> boxes;

@@ -14,7 +14,7 @@ namespace {
 struct Hidden {
 	__attribute__((always_inline)) void *grow(size_t size)
 	{
-		return keep(malloc(size)); // line: grow
+		return keep(malloc(size));
 	}
 };
 } // namespace
