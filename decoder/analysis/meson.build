@@ -9,6 +9,7 @@ decoder_sources += files(
   'misuse.c',
   'moment.c',
   'names.c',
+  'phases.c',
   'process_tree.c',
   'realloc_chains.c',
   'report.c',
@@ -18,5 +19,6 @@ decoder_sources += files(
   'suppressions.c',
   'survey.c',
   'thread_totals.c',
+  'timeline.c',
   'wrappers.c',
 )

@@ -2,6 +2,7 @@
 
 HS_COMMAND(run)
 HS_COMMAND(report)
+HS_COMMAND(timeline)
 HS_COMMAND(events)
 HS_COMMAND(modules)
 HS_COMMAND(pack)

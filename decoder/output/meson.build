@@ -1,4 +1,5 @@
 decoder_sources += files(
+  'chart.c',
   'escape.c',
   'events.c',
   'file.c',
@@ -15,6 +16,8 @@ decoder_sources += files(
   'report_text.c',
   'stack_json.c',
   'stack_text.c',
+  'timeline_json.c',
+  'timeline_text.c',
   'tree_text.c',
   'units.c',
 )
