@@ -200,8 +200,14 @@ static struct hs_branch gather(const struct hs_call_tree *tree, struct hs_tree_p
 			heaviest = path;
 	}
 	branch.heaviest_stack = heaviest->site->stack;
-	if (branch.kind == HS_BRANCH_FRAME)
-		branch.frame = frame_at(tree, heaviest->taken);
+	if (branch.kind != HS_BRANCH_FRAME)
+		return branch;
+
+	branch.frame = frame_at(tree, heaviest->taken);
+	for (size_t i = 0; i < branch.path_count && branch.frame.line; i++) {
+		if (frame_at(tree, paths[i].taken).line != branch.frame.line)
+			branch.frame.line = 0;
+	}
 	return branch;
 }
 

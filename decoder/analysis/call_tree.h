@@ -1,8 +1,8 @@
 /*
  * decoder/analysis/call_tree.h: sites merged by the frames that they share.
  *
- * The tree is never built. A branch is split when someone wants to look inside it, so only the
- * frames next to those that are shown get resolved.
+ * The tree is never built. A branch is split when someone wants to look inside it, so from the
+ * bottom up only the frames next to those that are shown get resolved.
  */
 #pragma once
 
@@ -33,7 +33,7 @@ enum hs_branch_kind {
 
 struct hs_branch {
 	enum hs_branch_kind kind;
-	struct hs_frame frame;
+	struct hs_frame frame; /* Without a line if its stacks pass through several. */
 	struct hs_figures figures;
 	uint32_t heaviest_stack;
 	bool is_line_of_parent; /* The parent is a preview, and this is one of its lines. */

@@ -29,6 +29,11 @@ struct hs_symbol_module *hs_names_module(struct hs_names *names, uint32_t module
 	return *known;
 }
 
+static bool is_in_our_header(const struct hs_source_frame *frame)
+{
+	return frame->file && strcmp(basename(frame->file), "heapscribe.h") == 0;
+}
+
 static struct hs_source_frames resolve(struct hs_names *names, uint32_t location)
 {
 	struct hs_source_frames *known = hs_vector_at_grown(&names->frames_by_location, location);
@@ -37,6 +42,12 @@ static struct hs_source_frames resolve(struct hs_names *names, uint32_t location
 		*known = hs_symbol_module_resolve(
 			location == HS_NO_LOCATION ? NULL : hs_names_module(names, place.module),
 			place.offset);
+		/* A stack starts at the caller of heapscribe.h's functions, as at that of malloc.
+		 */
+		while (known->count > 1 && is_in_our_header(known->items)) {
+			known->items++;
+			known->count--;
+		}
 	}
 	return *known;
 }

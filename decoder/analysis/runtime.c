@@ -9,19 +9,31 @@ enum {
 	MOST_LOADER_START_FRAMES = 3
 };
 
-static bool module_is(const char *path, const char *glob)
+/* `globs` ends with NULL. Most names differ at once, which is quicker to see without fnmatch. */
+static bool matches_any(const char *name, const char *const *globs)
 {
-	return path && fnmatch(glob, basename(path), FNM_EXTMATCH) == 0;
+	for (; name && *globs; globs++) {
+		if ((**globs == '*' || **globs == *name) && fnmatch(*globs, name, 0) == 0)
+			return true;
+	}
+	return false;
 }
+
+#define GLOBS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 static bool is_loader(const char *path)
 {
-	return module_is(path, "@(ld-linux*.so*|ld-2.*.so)");
+	return path && matches_any(basename(path), GLOBS("ld-linux*.so*", "ld-2.*.so"));
 }
 
 static bool is_libc(const char *path)
 {
-	return module_is(path, "@(libc.so*|libc-2.*.so)");
+	return path && matches_any(basename(path), GLOBS("libc.so*", "libc-2.*.so"));
+}
+
+static bool is_libstdcxx(const char *path)
+{
+	return matches_any(basename(path), GLOBS("libstdc++.so*"));
 }
 
 static const char *module_of(const struct hs_replay *replay, uint32_t stack)
@@ -33,25 +45,24 @@ static const char *module_of(const struct hs_replay *replay, uint32_t stack)
 	return module == HS_NO_MODULE ? NULL : replay->modules.files.items[module]->path;
 }
 
-/* By the functions that libc exports, so that it works without its debug file too. */
 static const char *libc_label(struct hs_names *names, uint32_t stack)
 {
-	static const struct {
-		const char *glob;
+	const struct {
+		const char *const *globs;
 		const char *label;
 	} owners[] = {
-		{ "*_IO_?(w)file_doallocate", "stdio buffer" },
-		{ "?(__GI_)setlocale", "locale data" },
-		{ "*@(tzset?(_internal)|tz_convert)", "time zone data" },
-		{ "*nss_@(database|module)_*", "name service data" },
+		{ GLOBS("*_IO_file_doallocate", "*_IO_wfile_doallocate"), "stdio buffer" },
+		{ GLOBS("setlocale", "__GI_setlocale"), "locale data" },
+		{ GLOBS("*tzset", "tzset_internal", "__tz_convert"), "time zone data" },
+		{ GLOBS("*nss_database_*", "*nss_module_*"), "name service data" },
 	};
 
 	struct hs_frame frame;
 	struct hs_frame_cursor cursor = hs_all_frames_of(stack);
 	while (is_libc(module_of(names->replay, cursor.stack)) &&
 	       hs_frame_next(names, &cursor, &frame)) {
-		for (size_t i = 0; frame.function && i < HS_COUNT_OF(owners); i++) {
-			if (fnmatch(owners[i].glob, frame.function, FNM_EXTMATCH) == 0)
+		for (size_t i = 0; i < HS_COUNT_OF(owners); i++) {
+			if (matches_any(frame.function, owners[i].globs))
 				return owners[i].label;
 		}
 	}
@@ -71,7 +82,7 @@ const char *hs_runtime_label(struct hs_names *names, uint32_t stack)
 
 	/* The pool is all that libstdc++'s constructors allocate, and its function has no symbol.
 	 */
-	if (module_is(module, "libstdc++.so*")) {
+	if (is_libstdcxx(module)) {
 		while (module_of(replay, stack) == module)
 			stack = hs_stack_parent(&replay->stacks, stack);
 		return is_loader(module_of(replay, stack)) ? EXCEPTION_POOL : NULL;
@@ -88,7 +99,7 @@ const char *hs_runtime_label(struct hs_names *names, uint32_t stack)
 uint32_t hs_runtime_caller(const struct hs_replay *replay, uint32_t stack)
 {
 	for (const char *module; (module = module_of(replay, stack));) {
-		if (!is_loader(module) && !is_libc(module) && !module_is(module, "libstdc++.so*"))
+		if (!is_loader(module) && !is_libc(module) && !is_libstdcxx(module))
 			break;
 		stack = hs_stack_parent(&replay->stacks, stack);
 	}
@@ -103,23 +114,20 @@ bool hs_is_at_startup(struct hs_names *names, struct hs_frame_cursor cursor)
 	if (!name)
 		return false;
 	if (is_loader(frame.module))
-		return fnmatch("@(call_init|_dl_init|_dl_start_user)", name, FNM_EXTMATCH) == 0 &&
+		return matches_any(name, GLOBS("call_init", "_dl_init", "_dl_start_user")) &&
 		       hs_stack_depth(&names->replay->stacks, cursor.stack) <=
 		               MOST_LOADER_START_FRAMES;
 	if (is_libc(frame.module))
-		return fnmatch("@(__libc_start_*|start_thread|*clone?(3))", name, FNM_EXTMATCH) ==
-		       0;
-	return fnmatch("@(_start|std::*::__rust_begin_short_backtrace|"
-	               "std::thread::_Invoker::_M_invoke|std::thread::_State_impl::_M_run)",
-	               name, FNM_EXTMATCH) == 0;
+		return matches_any(name,
+		                   GLOBS("__libc_start_*", "start_thread", "*clone", "*clone3"));
+	return matches_any(name, GLOBS("_start", "std::*::__rust_begin_short_backtrace",
+	                               "std::thread::_Invoker::_M_invoke",
+	                               "std::thread::_State_impl::_M_run"));
 }
 
 bool hs_frame_is_glue(struct hs_names *names, const struct hs_frame *frame)
 {
-	const char *name = hs_frame_short_name(names, frame);
-	return name && (strncmp(name, "std::", 5) == 0 || strncmp(name, "core::", 6) == 0) &&
-	       fnmatch("@(std::__invoke*|std::_Function_handler::_M_invoke|std::function::operator*"
-	               "|"
-	               "core::ops::function::*)",
-	               name, FNM_EXTMATCH) == 0;
+	return matches_any(hs_frame_short_name(names, frame),
+	                   GLOBS("std::__invoke*", "std::_Function_handler::_M_invoke",
+	                         "std::function::operator()", "core::ops::function::*"));
 }

@@ -1,30 +1,40 @@
 #include "decoder/analysis/wrappers.h"
 
 #include <fnmatch.h>
+#include <regex.h>
 #include <string.h>
 
 #include "decoder/base/memory.h"
 
-/* clang-format off */
-static const char *const common_wrappers[] = {
-	/* C, and the usual names for "allocate or die". */
-	"?(__GI_)?(__)@(strdup|strndup|wcsdup|reallocarray)", "x?(n|z|i)@(m|c|re|)alloc?(array)",
-	"x@(strdup|strndup|memdup|memdupz|2realloc|2nrealloc|palloc|mallocz)", "do_xmalloc",
-	/* ld.so's own inline functions. */
-	"malloc", "calloc", "realloc",
+/* For short names. One expression, because a large program has thousands of functions to try. */
+static const char common_wrappers[] =
+	"^("
+	/* C, the usual names for "allocate or die", and ld.so's own inline functions. */
+	"(__GI_)?(__)?(strdup|strndup|wcsdup|reallocarray)|x[nzi]?(m|c|re)?alloc(array)?|"
+	"x(strdup|strndup|memdupz?|2n?realloc|palloc|mallocz)|do_xmalloc|(m|c|re)alloc|"
 	/* C++ */
-	"operator new*", "std::*", "__gnu_cxx::*",
-	"llvm::@(safe_?(m|c|re)alloc|allocate_buffer|MallocAllocator::*|SmallVector*::*)",
+	"operator new.*|(std|__gnu_cxx)::.*|"
+	"llvm::(safe_(m|c|re)alloc|allocate_buffer|(MallocAllocator|SmallVector[A-Za-z]*)::.*)|"
 	/* Rust, beside its own std. */
-	"@(alloc|core|hashbrown)::*", "?(__rustc::)__@(rust|rdl|rg)_?(re)alloc?(_zeroed)",
+	"(alloc|core|hashbrown)::.*|(__rustc::)?__(rust|rdl|rg)_(re)?alloc(_zeroed)?|"
 	/* GLib, OpenSSL, CPython, Perl, Lua, SQLite and Redis. */
-	"g_?(try_)@(malloc|malloc0|realloc)?(_n)", "g_@(strdup|strndup|memdup2|slice_alloc?(0))",
-	"CRYPTO_@(m|z|re)alloc", "?(_)Py@(Mem_?(Raw)|Object_)@(M|C|Re)alloc",
-	"Perl_safesys@(m|c|re)alloc", "l_alloc", "luaM_@(malloc|realloc|saferealloc|growaux)_",
-	"sqlite3?(Mem|Db)@(Malloc|Realloc)*", "sqlite3_@(m|re)alloc?(64)",
-	"z?(try)@(m|c|re)alloc?(_usable*)", "zstrdup",
-};
-/* clang-format on */
+	"g_(try_)?(malloc0?|realloc)(_n)?|g_(strn?dup|memdup2|slice_alloc0?)|"
+	"CRYPTO_(m|z|re)alloc|_?Py(Mem_(Raw)?|Object_)(M|C|Re)alloc|"
+	"Perl_safesys(m|c|re)alloc|l_alloc|luaM_(malloc|realloc|saferealloc|growaux)_|"
+	"sqlite3(Mem|Db)?(Malloc|Realloc).*|sqlite3_(m|re)alloc(64)?|"
+	"z(try)?(m|c|re)alloc(_usable.*)?|zstrdup"
+	")$";
+
+static bool is_common_wrapper(const char *short_name)
+{
+	static regex_t regex;
+	static bool compiled;
+
+	if (!compiled && regcomp(&regex, common_wrappers, REG_EXTENDED | REG_NOSUB) != 0)
+		hs_out_of_memory();
+	compiled = true;
+	return regexec(&regex, short_name, 0, NULL, 0) == 0;
+}
 
 static bool matches_glob(const char *glob, const char *function, const char *short_name)
 {
@@ -39,9 +49,5 @@ bool hs_is_wrapper(const struct hs_wrappers *wrappers, const char *function, con
 		if (matches_glob(wrappers->globs[i], function, short_name))
 			return true;
 	}
-	for (size_t i = 0; wrappers->common && i < HS_COUNT_OF(common_wrappers); i++) {
-		if (fnmatch(common_wrappers[i], short_name, FNM_EXTMATCH) == 0)
-			return true;
-	}
-	return false;
+	return wrappers->common && is_common_wrapper(short_name);
 }

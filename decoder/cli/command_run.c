@@ -167,11 +167,11 @@ const struct hs_command hs_command_run = {
 	.name = "run",
 	.summary = "record a program",
 	.description = "Runs a program with the tracer preloaded. Each process that it starts "
-	               "writes a trace of "
+		       "writes a trace of "
 		       "its own. Signals and the exit status are passed on. Each option sets the "
-	               "variable of the "
+		       "variable of the "
 		       "same name, such as HEAPSCRIBE_MAX_SIZE. -o FILE replaces an earlier trace "
-	               "of that name.",
+		       "of that name.",
 	.examples =
 		(const struct hs_example[]){
 			{ "heapscribe run -o server.hst -- ./server --port 8080",

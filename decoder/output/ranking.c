@@ -120,10 +120,7 @@ static void print_function_entry(struct hs_tree_text *text, const struct hs_bran
 	size_t depth = text->style->depth ? text->style->depth : DEFAULT_DEPTH;
 	hs_branch_list lines = hs_branch_split(text->tree, function, HS_SPLIT_BY_LINE);
 
-	struct hs_branch title = *function;
-	if (lines.count > 1)
-		title.frame.line = 0;
-	used = hs_print_branch(text->out, text->style, &title, HS_STYLE_NAME, used);
+	used = hs_print_branch(text->out, text->style, function, HS_STYLE_NAME, used);
 	if (lines.count == 1)
 		hs_print_skipped(text->out, text->style, function->heaviest_stack, used);
 	hs_print(text->out, "\n");

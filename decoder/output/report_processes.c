@@ -7,6 +7,13 @@ enum {
 	MOST_COMMAND_COLUMNS = 200,
 };
 
+/* Leaves a program's name that needed quotes as it is. */
+static const char *without_folder(const char *command)
+{
+	const char *slash = memrchr(command, '/', strcspn(command, " '"));
+	return slash ? slash + 1 : command;
+}
+
 static void print_process(const struct hs_printer *out, const struct hs_process_summary *process)
 {
 	const struct hs_figures *figures = &process->figures;
@@ -18,11 +25,12 @@ static void print_process(const struct hs_printer *out, const struct hs_process_
 	const char *origin = process->record.origin == HS_ORIGIN_FORK ? "fork: " : "";
 	size_t used = indent + hs_print_styled(out, HS_STYLE_DIM, "%s",
 	                                       process->is_exec ? "exec: " : origin);
-	hs_auto_free char *command = hs_escape_to_fit(process->command, MOST_COMMAND_COLUMNS);
+	hs_auto_free char *command =
+		hs_escape_to_fit(without_folder(process->command), MOST_COMMAND_COLUMNS);
 	hs_print_fitted(out, HS_STYLE_NAME, command, hs_printer_room(out, used));
 
 	hs_print(out, "\n%*s", (int)indent, "");
-	hs_print_fitted(out, HS_STYLE_DIM, basename(process->path), hs_printer_room(out, indent));
+	hs_print_styled(out, HS_STYLE_DIM, "%s", basename(process->path)); /* Whole, to be typed. */
 	if (process->ending) {
 		hs_print(out, "\n%*s", (int)indent, "");
 		hs_print_fitted(out, HS_STYLE_WARNING, process->ending,

@@ -119,10 +119,10 @@ static void print_beside_heap(const struct hs_printer *out, const struct hs_repo
 		print_row(out, "peak RSS", HS_SIZE(report->peak_rss_bytes),
 		          "as sampled, with code, stacks and the tracer");
 	if (report->failed)
-		print_row(out, "failed", HS_COUNT(report->failed), "allocations");
+		print_row(out, "failed", HS_COUNT(report->failed), "of the calls to allocate");
 	if (report->unmatched_frees && hs_replay_knows_every_block(hs_report_replay(report)))
 		print_row(out, "unmatched", HS_COUNT(report->unmatched_frees),
-		          "frees of addresses that were not live");
+		          "of the frees, for an address that was not live");
 }
 
 HS_PRINTF(2, 3) static void print_remark(const struct hs_printer *out, const char *format, ...)

@@ -67,6 +67,7 @@ def test_mappings_and_pools_are_beside_the_heap(known):
     assert result["mappings"]["file"]["sites"] == []
     assert result.totals["mapped_peak_bytes"] == 4 << 20
     assert (result["pools"]["peak_bytes"], result["pools"]["live_bytes"]) == (300, 200)
+    assert functions(result["pools"]["sites"][0])[0] == "pool"
     assert "4.00 MiB" in row(text(known), "map")
 
 
@@ -244,7 +245,8 @@ def test_a_double_free_is_shown_and_is_the_last_event(trace):
 def test_a_pause_is_owned_up_to_and_raises_no_alarm(trace):
     traced = trace([compile_program("report/partial.c"), "pause"])
     result = traced.report()
-    assert (result["paused"], result.totals["unmatched_frees"], result["misuse"]) == (True, None, [])
+    assert result["paused"]
+    assert (result.totals["unmatched_frees"], result["misuse"]) == (None, [])
     assert "Paused:" in text(traced.trace)
 
 
@@ -261,7 +263,7 @@ def test_sampled_figures_are_estimates_with_margins(trace):
 def test_a_folder_is_a_tree_of_processes_heaviest_first(trace):
     traced = trace([compile_program("report/family.c")])
     output = text(traced.folder)
-    rows = re.findall(r"(?m)^ +([\d.]+ \w+) .* (\d+)  ( *)(fork|exec|)[:/]", output)
+    rows = re.findall(r"(?m)^ +([\d.]+ \w+) .* (\d+)  ( *)(fork|exec|)(?:: )?family", output)
     assert [(peak, len(indent), kind) for peak, _, indent, kind in rows] == [
         ("41.0 KiB", 0, ""), ("0 B", 2, "fork"), ("879 KiB", 4, "exec"), ("300 B", 2, "fork")]
     assert rows[1][1] == rows[2][1]

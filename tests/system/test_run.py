@@ -164,5 +164,16 @@ def test_a_program_for_another_machine_is_named_as_the_reason(record, tmp_path, 
     assert message in record("./foreign", "heavy", status=None).stderr
 
 
+def test_a_setuid_program_is_named_as_the_reason_if_it_goes_untraced(record, tmp_path, family):
+    command = ["su", "--version"]
+    if os.getuid() == 0:
+        command = [shutil.copy(family, tmp_path / "setuid"), "heavy"]
+        os.chown(command[0], 65534, -1)
+        os.chmod(command[0], 0o4755)
+    # Under no_new_privs, or on a nosuid mount, the bit does nothing and the program is traced.
+    stderr = record(*command).stderr
+    assert ("It is setuid" in stderr) == (list(tmp_path.glob("*.hst")) == [])
+
+
 def test_a_run_that_traces_nothing_says_why(record):
     assert "matched --only 'other'" in record("--only", "other", "true").stderr
