@@ -64,7 +64,8 @@ struct hs_report *hs_report_new(struct hs_replay *replay, struct hs_filter *filt
 	*report = (struct hs_report){
 		.filter = filter,
 		.parts = parts,
-		.heap = { HS_SITES_HEAP, .uses_own_peak = replay->now.event > 0 },
+		.heap = { HS_SITES_HEAP, .uses_own_peak = replay->now.event > 0,
+		          .own_peak = replay->now },
 		.pools.kind = HS_SITES_POOLS,
 		.anonymous_mappings.kind = HS_SITES_ANONYMOUS_MAPPINGS,
 		.file_mappings.kind = HS_SITES_FILE_MAPPINGS,

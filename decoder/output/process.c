@@ -3,6 +3,11 @@
 #include "decoder/output/escape.h"
 #include "decoder/output/units.h"
 
+/* Only a long path after exec is worth cutting. */
+enum {
+	LEAST_ENDING_COLUMNS = 32
+};
+
 typedef HS_VECTOR(const char *) word_list;
 
 /* The caller frees the vector. */
@@ -75,7 +80,8 @@ void hs_print_process(const struct hs_printer *out, const struct hs_process_reco
 	hs_auto_free char *when = hs_format(" after %s.", HS_DURATION(duration_us));
 	size_t used = hs_print(out, "\nProcess %u ", process->pid);
 	hs_print_fitted(out, hs_ending_is_unremarkable(ending) ? HS_STYLE_PLAIN : HS_STYLE_WARNING,
-	                phrase, hs_printer_room(out, used + strlen(when)));
+	                phrase,
+	                HS_MAX(hs_printer_room(out, used + strlen(when)), LEAST_ENDING_COLUMNS));
 	hs_print(out, "%s\n", when);
 }
 

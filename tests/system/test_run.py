@@ -51,6 +51,8 @@ def test_the_last_line_can_be_typed(record, tmp_path, family):
 def test_only_the_runs_own_traces_are_named(record, family):
     record(family, "once")
     assert "wrote 1 trace " in record(family, "again").stderr
+    many = record("sh", "-c", "for i in 1 2 3 4 5 6 7 8 9 10 11 12 13; do /bin/true; done")
+    assert many.stderr.endswith("report heapscribe.*.*.hst  # matches other files too\n")
 
 
 def test_flags_set_the_variables_and_nothing_else(record, prefix):

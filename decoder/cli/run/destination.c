@@ -15,7 +15,8 @@
 #define SUFFIX ".hst"
 
 enum {
-	MOST_PATHS_LISTED = 3
+	MOST_PATHS_PREFERRED = 3,
+	MOST_PATHS_LISTED = 12,
 };
 
 static mode_t type_of(const char *path)
@@ -218,14 +219,14 @@ bool hs_destination_clear(const char *output, struct hs_error *err)
 	return true;
 }
 
-/* The glob, with all but its stars quoted, if it matches just that many files; else NULL. */
+/* The glob, with all but its stars quoted, if it is the better way to name that many files. */
 static char *shell_glob(const char *output, size_t count)
 {
 	hs_auto_free char *pattern = glob_for(output);
 	glob_t found = { 0 };
 	bool fits = glob(pattern, 0, NULL, &found) == 0 && found.gl_pathc == count;
 	globfree(&found);
-	if (!fits || strchr(pattern, '\\'))
+	if ((!fits && count <= MOST_PATHS_LISTED) || strchr(pattern, '\\'))
 		return NULL;
 
 	char *words = hs_strdup(*pattern == '-' ? "./" : "");
@@ -234,12 +235,14 @@ static char *shell_glob(const char *output, size_t count)
 		hs_auto_free char *quoted = *piece ? hs_shell_quote(piece) : hs_strdup("");
 		words = hs_format("%s%s%s", before, quoted, rest && *rest != '*' ? "*" : "");
 	}
-	return words;
+	hs_auto_free char *quoted_glob = words;
+	return hs_format("%s%s", quoted_glob, fits ? "" : "  # matches other files too");
 }
 
 char *hs_written_traces_words(const char *output, const hs_written_traces *traces)
 {
-	char *words = traces->count > MOST_PATHS_LISTED ? shell_glob(output, traces->count) : NULL;
+	char *words =
+		traces->count > MOST_PATHS_PREFERRED ? shell_glob(output, traces->count) : NULL;
 	if (words)
 		return words;
 

@@ -30,5 +30,5 @@ typedef HS_VECTOR(struct hs_written_trace) hs_written_traces;
 hs_written_traces hs_destination_traces(const char *output, uint64_t run_id);
 void hs_written_traces_free(hs_written_traces *traces);
 
-/* The shortest way to name them all, and no others, in a shell. The caller frees it. */
+/* A short way to name them all in a shell, to end a command with. The caller frees it. */
 char *hs_written_traces_words(const char *output, const hs_written_traces *traces);
