@@ -76,6 +76,7 @@ struct hs_trace {
 	bool repeats;
 	struct hs_hash_map position_limit_by_lane;
 	struct hs_ending first_ending;
+	uint64_t first_last_stamp;
 };
 
 /* trace.c */

@@ -206,7 +206,7 @@ static void finish(struct hs_trace *trace, bool ends_inside_block)
 	uint32_t reason = pass->ending.record.reason;
 	if (reason == HS_END_NONE && (running || changing)) {
 		end_input(trace, HS_ENDING_RUNNING, rule);
-	} else if (ends_inside_block && !running && reason != HS_END_STOPPED) {
+	} else if (ends_inside_block && !trace->repeats && !running && reason != HS_END_STOPPED) {
 		hs_trace_break(trace, HS_ENDING_CUT_SHORT, pass->offset, "it ends inside a block");
 		/* It may be a torn write all the same, and the LIVE blocks then have the rest. */
 		if (has_live_blocks && trace->process.dense_stamps)
@@ -289,6 +289,9 @@ void hs_trace_judge_gaps(struct hs_trace *trace)
 void hs_trace_audit_stamps(struct hs_trace *trace)
 {
 	struct hs_pass *pass = &trace->pass;
+	/* The file has lost something since the first pass. */
+	if (trace->repeats && pass->last_stamp < trace->first_last_stamp)
+		break_for_gaps(trace);
 	if (!trace->process.dense_stamps || trace->repeats || trace->stamp_limit != UINT64_MAX ||
 	    pass->ending.kind == HS_ENDING_RUNNING || pass->ending.kind == HS_ENDING_DAMAGED)
 		return;

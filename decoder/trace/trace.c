@@ -135,6 +135,7 @@ static void remember_extent(struct hs_trace *trace)
 		*hs_hash_map_put(&trace->position_limit_by_lane, (*lane)->id, NULL) =
 			hs_lane_position(*lane);
 	trace->first_ending = trace->pass.ending;
+	trace->first_last_stamp = trace->pass.last_stamp;
 	trace->repeats = true;
 }
 

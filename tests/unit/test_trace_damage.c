@@ -56,6 +56,14 @@ static struct outcome read_numbered(const uint8_t *bytes, size_t size, bool pipe
 		hs_replay_run(replay);
 		outcome.complete =
 			hs_ending_is_complete(&replay->ending) && !replay->ending.unfinished_events;
+
+		const struct hs_replay first = *replay;
+		struct hs_error err;
+		if (hs_replay_rewind(replay, &err)) {
+			hs_replay_run(replay);
+			assert_int_equal(replay->ending.kind, first.ending.kind);
+			assert_int_equal(replay->now.event, first.now.event);
+		}
 	}
 	return outcome;
 }
