@@ -48,6 +48,8 @@ static bool may_take_first(const struct hs_pass *pass)
 HS_COLD static void stop_at_damage(struct hs_trace *trace, const struct hs_chunk *chunk,
                                    const char *problem)
 {
+	/* This is what stops the events, whatever reading ahead has met. */
+	trace->pass.ending.kind = HS_ENDING_LACKING;
 	hs_trace_break(trace, HS_ENDING_DAMAGED, chunk->offset, problem);
 	trace->pass.done = true;
 }
