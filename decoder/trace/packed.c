@@ -4,9 +4,9 @@
 
 void hs_trace_read_front(struct hs_trace *trace)
 {
-	/* A slim block must not come before the one before it has been read. */
+	/* The front ends with the first events, whatever the PROCESS block claims. */
 	for (; trace->front_blocks_due > 0 && trace->pass.gap_rule == HS_GAP_READ_ON &&
-	       !trace->pass.slim;
+	       !trace->pass.slim && trace->pass.lanes.count == 0;
 	     trace->front_blocks_due--)
 		hs_trace_read_on(trace);
 	trace->front_blocks_due = 0;
