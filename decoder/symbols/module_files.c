@@ -246,8 +246,8 @@ static const char *advise(const struct inquiry *inquiry)
 		       "if the "
 		       "file was only stripped or signed, add --trust-build-id.";
 	if (!files->is_proved)
-		return "Point to the original build with --debug-dir DIR, or to the root of its "
-		       "container with --sysroot DIR.";
+		return "Point to the original build with --debug-dir DIR, or to its root with "
+		       "--sysroot DIR.";
 	if (recorded->build_id.size == 0 && !inquiry->debuglink)
 		return "Build it with -g, then record again.";
 	if (files->verdict.quality == HS_SYMBOLS_FUNCTIONS)

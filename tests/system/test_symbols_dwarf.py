@@ -63,8 +63,8 @@ def test_cpp_names_are_qualified_even_without_a_linkage_name(trace, compiler):
               for site in trace([shapes(compiler)]).report().sites]
     grow, call, outer = next(stack for stack in stacks if "grow" in str(stack[:1]))[:3]
     assert grow.startswith("shapes::(anonymous namespace)::Hidden::grow")
-    assert re.match(r"shapes::through_lambda\(unsigned long\)::(\{lambda|\$_).*::operator\(\)", call)
     assert outer == "shapes::through_lambda(unsigned long)"
+    assert re.match(re.escape(outer) + r"::(\{lambda|\$_).*::operator\(\)", call)
     assert ["shapes::Box<long>::fill(int)", "main"] in [stack[:2] for stack in stacks]
 
 
@@ -155,7 +155,8 @@ def test_mini_debug_info(trace, tmp_path):
     run(["objcopy", "--only-keep-debug", program, "mini"], cwd=tmp_path)
     run(["objcopy", "--strip-all", "--keep-symbol=hidden", "mini"], cwd=tmp_path)
     run(["xz", "mini"], cwd=tmp_path)
-    run(["objcopy", "--strip-all", "--add-section", ".gnu_debugdata=mini.xz", program], cwd=tmp_path)
+    run(["objcopy", "--strip-all", "--add-section", ".gnu_debugdata=mini.xz", program],
+        cwd=tmp_path)
     assert frames_in(trace([program]).trace) == WITHOUT_LINES
 
 

@@ -57,12 +57,12 @@ int main(int argc, char **argv)
 	hs_build_id_from_file(&identity.build_id, fd);
 
 	struct hs_symbols *symbols = hs_symbols_new(&(struct hs_symbol_options){
-	        .debug_dirs = (const char *const *)argv + 2,
-	        .debug_dir_count = (size_t)argc - 2,
-	        .warner.warn = warn,
+		.debug_dirs = (const char *const *)argv + 2,
+		.debug_dir_count = (size_t)argc - 2,
+		.warner.warn = warn,
 	});
 	struct hs_symbol_module *module =
-	        hs_symbols_module(symbols, argv[1], &identity, HS_MODULE_LIBRARY);
+		hs_symbols_module(symbols, argv[1], &identity, HS_MODULE_LIBRARY);
 	while (fgets(buffer, sizeof(buffer), stdin)) {
 		answer(module, buffer[0], strtoull(buffer + 1, NULL, 16));
 		putchar('\n');

@@ -247,7 +247,8 @@ static bool read_reference(struct hs_die die, struct attribute found, Dwarf_Off 
 	Dwarf_Off place = 0;
 	if (!CALL(die.file, dwarf_attr_offset, die.handle, found.handle, &place))
 		return false;
-	struct hs_bytes value = hs_bytes_from(hs_dwarf_file_section(die.file, ".debug_info"), place);
+	struct hs_bytes value =
+		hs_bytes_from(hs_dwarf_file_section(die.file, ".debug_info"), place);
 	*offset = hs_bytes_fixed(&value, found.form == DW_FORM_ref_sup4 ? 4 : 8);
 	return !value.failed;
 }

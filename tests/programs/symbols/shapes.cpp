@@ -7,10 +7,12 @@
 
 #include "shapes.h"
 
-namespace shapes {
+namespace shapes
+{
 std::map<std::string, std::vector<int>> registry;
 
-namespace {
+namespace
+{
 struct Hidden {
 	__attribute__((always_inline)) void *grow(size_t size)
 	{
@@ -21,7 +23,10 @@ struct Hidden {
 
 __attribute__((noinline)) void *through_lambda(size_t size)
 {
-	auto make = [](size_t bytes) __attribute__((always_inline)) { return Hidden().grow(bytes); };
+	auto make = [](size_t bytes) __attribute__((always_inline))
+	{
+		return Hidden().grow(bytes);
+	};
 	return keep(make(size));
 }
 } // namespace shapes

@@ -2,7 +2,8 @@
 
 #include <cstdlib>
 
-namespace shapes {
+namespace shapes
+{
 inline void *keep(void *block)
 {
 	asm volatile("" : : "r"(block) : "memory");
