@@ -1,6 +1,7 @@
 """A packed trace needs no other file, and answers as its original did."""
 
 import struct
+import subprocess
 import zlib
 
 import pytest
@@ -73,8 +74,9 @@ def test_a_forked_child_needs_no_parent(trace, flags):
 
 @both_kinds
 def test_a_running_process_can_be_packed(tracer, tmp_path, flags):
-    script = "t = {} io.open('ready', 'w'):close() while true do t = {t[1], {}} end"
-    with tracer.start(["lua5.4", "-e", script], cwd=tmp_path, output="live.hst"):
+    script = "io.open('ready', 'w'):close() for i = 1, 200000 do t = {{}} end io.read()"
+    with tracer.start(["lua5.4", "-e", script], cwd=tmp_path, output="live.hst",
+                      stdin=subprocess.PIPE):
         wait_until((tmp_path / "ready").exists, "the script to start")
         decode("pack", *flags, tmp_path / "live.hst", "-o", tmp_path / "packed")
     document = report(tmp_path / "packed")

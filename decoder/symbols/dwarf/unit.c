@@ -65,12 +65,12 @@ struct walk {
 	                     time. */
 };
 
+/* What an inlined call has of these belongs to the function that it calls. */
 static bool can_hold_code(unsigned tag)
 {
 	return tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block ||
-	       tag == DW_TAG_inlined_subroutine || tag == DW_TAG_class_type ||
-	       tag == DW_TAG_structure_type || tag == DW_TAG_union_type ||
-	       tag == DW_TAG_enumeration_type;
+	       tag == DW_TAG_class_type || tag == DW_TAG_structure_type ||
+	       tag == DW_TAG_union_type || tag == DW_TAG_enumeration_type;
 }
 
 static bool moves_on(uint64_t *reached, struct hs_die die)
