@@ -70,11 +70,15 @@ bool hs_build_id_from_file(struct hs_build_id *id, int fd)
 	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64)
 		return false;
 
-	for (unsigned i = 0; i < header.e_phnum; i++) {
-		Elf64_Phdr segment;
-		uint64_t segment_at = header.e_phoff + (uint64_t)i * header.e_phentsize;
-		if (read_at(fd, &segment, sizeof(segment), segment_at) != sizeof(segment))
+	Elf64_Phdr segments[32];
+	for (unsigned i = 0; i < header.e_phnum && header.e_phentsize == sizeof(*segments); i++) {
+		size_t batch_bytes =
+			HS_MIN(header.e_phnum - i, HS_COUNT_OF(segments)) * sizeof(*segments);
+		if (i % HS_COUNT_OF(segments) == 0 &&
+		    read_at(fd, segments, batch_bytes, header.e_phoff + i * sizeof(*segments)) !=
+		            (long)batch_bytes)
 			return false;
+		const Elf64_Phdr segment = segments[i % HS_COUNT_OF(segments)];
 		if (segment.p_type != PT_NOTE)
 			continue;
 

@@ -6,9 +6,10 @@
 #define HS_VARIABLE_PREFIX "HEAPSCRIBE_"
 
 /*
- * What the first traced process hands down: "RUN:PID:DIRECTORY", its run id in hex, its pid and its
- * start directory. A process that lacks the variable is a first one. `run` sets "RUN:0:" so as to
- * know its own traces by their run id; pid 0 also means that there has been no first process yet.
+ * What the first traced process hands down: "RUN:PID:FD:DIRECTORY", its run id in hex, its pid, its
+ * descriptor of the tree's cache and its start directory. A process that lacks the variable is a
+ * first one. `run` sets "RUN:0:" so as to know its own traces by their run id; pid 0 also means
+ * that there has been no first process yet.
  */
 #define HS_ROOT_VARIABLE HS_VARIABLE_PREFIX "ROOT"
 

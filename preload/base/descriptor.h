@@ -16,6 +16,7 @@ bool hs_file_id_matches(struct hs_file_id id, int fd);
 enum hs_kept {
 	HS_KEPT_TRACE,
 	HS_KEPT_STATM,
+	HS_KEPT_TREE_CACHE,
 	HS_KEPT_COUNT,
 };
 

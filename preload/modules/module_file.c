@@ -7,6 +7,7 @@
 
 #include "preload/base/pages.h"
 #include "preload/base/proc.h"
+#include "preload/modules/crc_cache.h"
 
 #define DELETED " (deleted)"
 
@@ -37,35 +38,41 @@ static void unescape_newlines(struct hs_module *module)
 }
 
 /* Whether `fd` is the file that is mapped, and not one that has taken its name since. */
-static bool is_mapped_file(const struct hs_module *module, int fd, bool name_is_current)
+static bool is_mapped_file(const struct hs_module *module, int fd, const struct stat *status,
+                           bool name_is_current)
 {
-	struct stat status;
-	if (!hs_sys_fstat(fd, &status) || !S_ISREG(status.st_mode))
-		return false;
-
 	const struct hs_build_id *in_memory = &module->note.identity.build_id;
 	struct hs_build_id in_file = { 0 };
 	hs_build_id_from_file(&in_file, fd);
 	if (in_memory->size && !hs_build_id_equal(&in_file, in_memory))
 		return false;
 	/* Stacked file systems may give /proc another inode number than they give stat. */
-	return status.st_ino == module->inode || (name_is_current && in_memory->size);
+	return status->st_ino == module->inode || (name_is_current && in_memory->size);
+}
+
+/* Leaves errno set where there is no CRC. */
+static void checksum_open_file(struct hs_module *module, int fd, bool name_is_current)
+{
+	static uint8_t scratch[64 * HS_KIB];
+	struct hs_identity *identity = &module->note.identity;
+	struct stat status;
+
+	if (!hs_sys_fstat(fd, &status) || !S_ISREG(status.st_mode) ||
+	    !is_mapped_file(module, fd, &status, name_is_current))
+		errno = ESTALE;
+	else if (!hs_crc_cache_find(&status, identity) &&
+	         hs_identity_checksum_file(identity, fd, scratch, sizeof(scratch)))
+		hs_crc_cache_add(&status, identity);
 }
 
 static bool checksum(struct hs_module *module, const char *path, bool name_is_current)
 {
-	static uint8_t scratch[64 * HS_KIB];
-
 	int fd = hs_sys_open(path, O_RDONLY | O_NONBLOCK, 0);
+	if (fd >= 0)
+		checksum_open_file(module, fd, name_is_current);
 	int error = errno;
-	if (fd >= 0) {
-		errno = ESTALE;
-		if (is_mapped_file(module, fd, name_is_current))
-			hs_identity_checksum_file(&module->note.identity, fd, scratch,
-			                          sizeof(scratch));
-		error = errno;
+	if (fd >= 0)
 		hs_sys_close(fd);
-	}
 
 	if (module->note.identity.has_crc)
 		module->note.crc_errno = 0;
@@ -138,9 +145,10 @@ void hs_module_files_identify(struct hs_module *modules)
 			module->note.path = hs_text_of("[vdso]");
 		needs_areas |= lacks_path(module);
 	}
-	if (needs_areas)
-		hs_proc_for_each_area(visit_area, modules);
+	if (!needs_areas)
+		return;
 
+	hs_proc_for_each_area(visit_area, modules);
 	for (struct hs_module *module = modules; module; module = module->next) {
 		if (lacks_path(module))
 			identify_from_name(module);

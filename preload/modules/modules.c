@@ -7,6 +7,7 @@
 #include "preload/base/pages.h"
 #include "preload/modules/loader.h"
 #include "preload/modules/module_file.h"
+#include "preload/modules/tree_cache.h"
 #include "preload/record/trace.h"
 
 /* In the loader's order. Guarded by HS_LOCK_MODULES, as is the rest. */
@@ -22,14 +23,14 @@ struct scan {
 	struct hs_module **place; /* After the module that was met last. */
 };
 
-const struct hs_module *hs_modules_first_locked(void)
+struct hs_module *hs_modules_first_locked(void)
 {
 	return loaded;
 }
 
-const struct hs_module *hs_modules_find_locked(uint64_t address)
+struct hs_module *hs_modules_find_locked(uint64_t address)
 {
-	const struct hs_module *module = loaded;
+	struct hs_module *module = loaded;
 	while (module && !hs_range_holds(hs_module_range(module), address))
 		module = module->next;
 	return module;
@@ -164,7 +165,7 @@ static int visit_module(struct dl_phdr_info *info, size_t size, void *context)
 	return 0;
 }
 
-static void log_unloads(struct hs_lane *lane, void (*forget)(struct hs_range range))
+static void log_unloads(struct hs_lane *lane, hs_module_change *on_change)
 {
 	for (struct hs_module **place = &loaded; *place;) {
 		struct hs_module *module = *place;
@@ -177,7 +178,7 @@ static void log_unloads(struct hs_lane *lane, void (*forget)(struct hs_range ran
 		hs_log_debug("unloaded %s", module->note.path.bytes);
 		hs_lane_note(lane, &(struct hs_note){ .type = HS_NOTE_MODULE_UNLOAD,
 		                                      .unloaded_module = module->note.serial });
-		forget(hs_module_range(module));
+		on_change(module, false);
 		*place = module->next;
 		module->next = spare;
 		spare = module;
@@ -190,7 +191,7 @@ static void log_load(struct hs_lane *lane, const struct hs_module *module)
 	             &(struct hs_note){ .type = HS_NOTE_MODULE_LOAD, .module = module->note });
 }
 
-static void log_loads(struct hs_lane *lane, void (*forget)(struct hs_range range))
+static void log_loads(struct hs_lane *lane, hs_module_change *on_change)
 {
 	hs_module_files_identify(loaded);
 	for (struct hs_module *module = loaded; module; module = module->next) {
@@ -201,11 +202,11 @@ static void log_loads(struct hs_lane *lane, void (*forget)(struct hs_range range
 		hs_log_debug("loaded %s, CRC %08x", module->note.path.bytes,
 		             module->note.identity.crc32);
 		log_load(lane, module);
-		forget(hs_module_range(module));
+		on_change(module, true);
 	}
 }
 
-void hs_modules_scan(struct hs_lane *lane, void (*forget)(struct hs_range range))
+void hs_modules_scan(struct hs_lane *lane, hs_module_change *on_change)
 {
 	struct scan scan = { .place = &loaded };
 
@@ -214,8 +215,10 @@ void hs_modules_scan(struct hs_lane *lane, void (*forget)(struct hs_range range)
 	if (scan.is_out_of_memory) {
 		hs_trace_stop("there was no memory for its table of modules", ENOMEM);
 	} else if (scan.has_changed) {
-		log_unloads(lane, forget);
-		log_loads(lane, forget);
+		hs_tree_cache_open();
+		log_unloads(lane, on_change);
+		log_loads(lane, on_change);
+		hs_tree_cache_close();
 		hs_epoch_raise();
 	}
 	if (scan.holds_lock)
@@ -232,5 +235,6 @@ void hs_modules_announce(struct hs_lane *lane)
 		else
 			log_load(lane, module);
 		module->is_still_there = false;
+		module->learned_rules = 0;
 	}
 }

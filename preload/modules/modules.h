@@ -14,7 +14,8 @@ struct hs_module {
 
 	char *path;
 	size_t path_capacity;
-	uint64_t inode; /* Of the mapped file; 0 if /proc did not say. */
+	uint64_t inode;         /* Of the mapped file; 0 if /proc did not say. */
+	uint32_t learned_rules; /* That no other process of the tree has been told of. */
 	bool is_new;
 	bool is_still_there;
 	struct hs_module *next;
@@ -25,24 +26,27 @@ static inline struct hs_range hs_module_range(const struct hs_module *module)
 	return (struct hs_range){ module->note.start, module->note.size };
 }
 
+/* Called with HS_LOCK_MODULES held and the tree cache open. */
+typedef void hs_module_change(const struct hs_module *module, bool is_loaded);
+
 /* Call all of these while aside. */
 
 /*
- * Brings the table up to date, and writes the changes to `lane`. For each range whose code has
- * changed it calls `forget`, with HS_LOCK_MODULES held, and raises the epoch.
+ * Brings the table up to date, and writes the changes to `lane`. If there are any, it calls
+ * `on_change` for each and raises the epoch.
  *
  * It takes the loader's lock, so hold none of ours. That lock can hang a forked child, or a thread
  * that holds a lock of the program's: call it only where the loader has just taken it anyway.
  */
-void hs_modules_scan(struct hs_lane *lane, void (*forget)(struct hs_range range));
+void hs_modules_scan(struct hs_lane *lane, hs_module_change *on_change);
 
 /* In a forked child: writes the whole table to the new trace, without asking the loader. */
 void hs_modules_announce(struct hs_lane *lane);
 
 /* These need HS_LOCK_MODULES. */
 
-const struct hs_module *hs_modules_first_locked(void);
-const struct hs_module *hs_modules_find_locked(uint64_t address);
+struct hs_module *hs_modules_first_locked(void);
+struct hs_module *hs_modules_find_locked(uint64_t address);
 
 /* The pages of the readable segment that holds `address`; empty if there is none. */
 struct hs_range hs_module_readable_at(const struct hs_module *module, uint64_t address);

@@ -2,9 +2,11 @@
 
 #include <stdlib.h>
 
+#include "preload/process/environment.h"
 #include "preload/process/memory.h"
 #include "preload/process/recorder.h"
 #include "preload/record/trace.h"
+#include "preload/stack/rule_table.h"
 
 static HS_THREAD_LOCAL bool ends_after_fork;
 
@@ -19,6 +21,10 @@ static void write_ending(void *argument)
 	bool goes_on = ending->record.reason == HS_END_NONE;
 	if (!goes_on)
 		hs_memory_sample(ending->lane);
+
+	/* The first process takes the tree's cache with it. */
+	if (!goes_on && hs_environment.first_pid != hs_process_pid)
+		hs_rule_table_share();
 
 	hs_lock(HS_LOCK_TRACE);
 	if (!hs_trace_is_mapped()) {

@@ -23,8 +23,6 @@ extern void *__libc_stack_end;
 
 struct hs_environment hs_environment;
 
-static char root_variable[sizeof(ROOT_PREFIX) + 32 + PATH_MAX];
-
 /* The kernel leaves argc, argv, the environment and the auxiliary vector atop the first stack. */
 static char **first_arguments(void)
 {
@@ -95,34 +93,35 @@ uint64_t hs_random_seed(void)
 	              (uint64_t)hs_sys_gettid());
 }
 
+static uint64_t take_root_field(const char **root, unsigned base)
+{
+	uint64_t number = hs_proc_number(root, base);
+	*root += **root == ':';
+	return number;
+}
+
 static void read_root(char **variables)
 {
 	const char *root = NULL;
 	for (; *variables && !root; variables++)
 		root = value_if_named(*variables, HS_ROOT_VARIABLE);
+	root = root ? root : "";
 
 	struct hs_environment *environment = &hs_environment;
-	if (root) {
-		environment->run_id = hs_proc_number(&root, 16);
-		root += *root == ':';
-		environment->first_pid = (pid_t)hs_proc_number(&root, 10);
-		root += *root == ':';
-	}
-	environment->is_first_image = !root || !environment->first_pid;
-	if (!environment->is_first_image) {
-		environment->first_directory = copy_of(root);
-		return;
-	}
+	environment->run_id = take_root_field(&root, 16);
+	environment->first_pid = (pid_t)take_root_field(&root, 10);
+	environment->tree_cache_fd = (int)take_root_field(&root, 10);
+	environment->is_first_image = !environment->first_pid;
 
-	environment->run_id = environment->run_id ? environment->run_id : hs_random_seed();
-	environment->first_pid = hs_sys_getpid();
-	char *directory =
-		root_variable + snprintf(root_variable, sizeof(root_variable),
-	                                 ROOT_PREFIX "%" PRIx64 ":%d:", environment->run_id,
-	                                 environment->first_pid);
-	if (syscall(SYS_getcwd, directory, PATH_MAX) < 0 || directory[0] != '/')
-		directory[0] = '\0';
-	environment->first_directory = copy_of(directory);
+	char directory[PATH_MAX];
+	if (environment->is_first_image) {
+		environment->run_id = environment->run_id ? environment->run_id : hs_random_seed();
+		environment->first_pid = hs_sys_getpid();
+		bool is_known = syscall(SYS_getcwd, directory, sizeof(directory)) > 0 &&
+		                directory[0] == '/';
+		root = is_known ? directory : "";
+	}
+	snprintf(environment->first_directory, sizeof(environment->first_directory), "%s", root);
 }
 
 static void copy_arguments(void)
@@ -188,8 +187,13 @@ bool hs_environment_selects_program(void)
 /* Not setenv: that allocates, and shells define their own. */
 void hs_environment_hand_down(void)
 {
-	if (!hs_environment.is_first_image || !environ)
+	static char root_variable[sizeof(ROOT_PREFIX) + 48 + PATH_MAX];
+	const struct hs_environment *environment = &hs_environment;
+	if (environment->first_pid != hs_sys_getpid() || !environ)
 		return;
+	snprintf(root_variable, sizeof(root_variable), ROOT_PREFIX "%" PRIx64 ":%d:%d:%s",
+	         environment->run_id, environment->first_pid, environment->tree_cache_fd,
+	         environment->first_directory);
 
 	size_t count = 0;
 	for (; environ[count]; count++) {

@@ -15,7 +15,8 @@ extern HS_HIDDEN struct hs_environment {
 
 	uint64_t run_id;
 	pid_t first_pid;
-	const char *first_directory;
+	int tree_cache_fd; /* In that process. */
+	char first_directory[PATH_MAX];
 	bool is_first_image; /* No traced process came before it. */
 } hs_environment;
 

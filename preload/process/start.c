@@ -9,6 +9,7 @@
 #include "preload/base/log.h"
 #include "preload/base/proc.h"
 #include "preload/modules/loader.h"
+#include "preload/modules/tree_cache.h"
 #include "preload/process/ending.h"
 #include "preload/process/environment.h"
 #include "preload/process/memory.h"
@@ -130,6 +131,15 @@ static bool is_to_be_traced(void)
 	       hs_environment_selects_program();
 }
 
+static void find_tree_cache(void)
+{
+	struct hs_environment *environment = &hs_environment;
+	if (environment->first_pid == hs_process_pid && environment->settings.follow)
+		environment->tree_cache_fd = hs_tree_cache_create(environment->run_id);
+	hs_tree_cache_locate(environment->run_id, environment->first_pid,
+	                     environment->tree_cache_fd);
+}
+
 static void start_after_exec(void)
 {
 	hs_fresh_start();
@@ -141,6 +151,7 @@ static void start_after_exec(void)
 	/* With more privilege than whoever set the environment, do nothing that it asks for. */
 	if (!getauxval(AT_SECURE)) {
 		hs_environment_read();
+		find_tree_cache();
 		if (is_to_be_traced()) {
 			load_unwinder_if_safe();
 			hs_selection_start();

@@ -3,6 +3,8 @@
 #include "preload/base/fresh.h"
 #include "preload/base/pages.h"
 #include "preload/modules/loader.h"
+#include "preload/modules/tree_cache.h"
+#include "preload/stack/rule_cache.h"
 #include "preload/stack/unwinder.h"
 
 /* The largest table holds 196,608 addresses in 2 MiB; when it is full it starts again. */
@@ -14,9 +16,9 @@ enum {
 };
 
 enum {
-	NO_RULE = 1,
-	UNUSUAL_RULE,
-	FIRST_LEARNED_RULE
+	RULE_HASH_BITS = 9,
+	/* Sharing a module's rules costs about as much as learning this many. */
+	WORTH_SHARING = 8,
 };
 
 static _Atomic uint64_t first_entries[1 << FIRST_BITS];
@@ -29,22 +31,29 @@ struct hs_rule hs_distinct_rules[MAX_DISTINCT_RULES];
 /* Guarded by HS_LOCK_MODULES. */
 static size_t entry_count;
 static size_t rule_count;
+static bool has_met_foreign_code; /* In no module: one may be loaded there later. */
 
 static uint16_t index_of_rule(struct hs_rule rule)
 {
-	if (rule_count == 0) {
-		hs_distinct_rules[NO_RULE].kind = HS_RULE_NONE;
-		hs_distinct_rules[UNUSUAL_RULE].kind = HS_RULE_UNUSUAL;
-		rule_count = FIRST_LEARNED_RULE;
-	}
-	for (size_t index = NO_RULE; index < rule_count; index++) {
-		if (memcmp(&hs_distinct_rules[index], &rule, sizeof(rule)) == 0)
-			return (uint16_t)index;
-	}
-	if (rule_count == MAX_DISTINCT_RULES)
-		return UNUSUAL_RULE;
-	hs_distinct_rules[rule_count] = rule;
-	return (uint16_t)rule_count++;
+	static uint16_t newest_by_hash[1 << RULE_HASH_BITS];
+	static uint16_t older_with_hash[MAX_DISTINCT_RULES];
+
+	/* When there is no more room, libunwind can still step each such frame. */
+	if (rule_count >= MAX_DISTINCT_RULES - 2)
+		rule = (struct hs_rule){ .kind = HS_RULE_UNUSUAL };
+	size_t hash = hs_mix((uint64_t)rule.cfa_offset << 32 ^ (uint32_t)rule.fp_offset) >>
+	              (64 - RULE_HASH_BITS);
+	uint16_t index = newest_by_hash[hash];
+	while (index && memcmp(&hs_distinct_rules[index], &rule, sizeof(rule)) != 0)
+		index = older_with_hash[index];
+	if (index)
+		return index;
+
+	index = (uint16_t)++rule_count;
+	hs_distinct_rules[index] = rule;
+	older_with_hash[index] = newest_by_hash[hash];
+	newest_by_hash[hash] = index;
+	return index;
 }
 
 static void put_entry(const struct hs_rule_table *table, uint64_t entry)
@@ -91,16 +100,35 @@ static void make_room(void)
 static void forget_range(struct hs_range range)
 {
 	const struct hs_rule_table *table = hs_rule_table;
-	for (uint64_t at = 0; entry_count && at <= table->mask; at++) {
+	for (uint64_t at = 0; at <= table->mask; at++) {
 		uint64_t address = table->entries[at] >> HS_RULE_INDEX_BITS;
 		if (address && hs_range_holds(range, address - 1))
 			table->entries[at] = address << HS_RULE_INDEX_BITS;
 	}
 }
 
+static void add_rule(uint64_t address, uint16_t index)
+{
+	make_room();
+	put_entry(hs_rule_table, address << HS_RULE_INDEX_BITS | index);
+}
+
+static void adopt_rule(uint64_t address, struct hs_rule rule)
+{
+	add_rule(address, index_of_rule(rule));
+}
+
+static void follow_module(const struct hs_module *module, bool is_loaded)
+{
+	if (!is_loaded || has_met_foreign_code)
+		forget_range(hs_module_range(module));
+	if (is_loaded)
+		hs_rule_cache_load(module, adopt_rule);
+}
+
 static void scan_modules(void *lane)
 {
-	hs_modules_scan(lane, forget_range);
+	hs_modules_scan(lane, follow_module);
 }
 
 void hs_rule_table_scan_modules(struct hs_lane *lane)
@@ -120,15 +148,16 @@ static bool try_lesson(struct lesson *lesson, bool must_answer)
 	hs_fork_gate_enter();
 	hs_lock(HS_LOCK_MODULES);
 
-	const struct hs_module *module = hs_modules_find_locked(lesson->address - 1);
+	struct hs_module *module = hs_modules_find_locked(lesson->address - 1);
 	if (module || must_answer) {
 		lesson->rule_index = index_of_rule(hs_rule_learn(module, lesson->address));
 		/* Before libunwind is loaded, the answer is not yet worth keeping. */
-		if (hs_unwinder_is_loaded() && !(lesson->address >> (64 - HS_RULE_INDEX_BITS))) {
-			make_room();
-			put_entry(hs_rule_table,
-			          lesson->address << HS_RULE_INDEX_BITS | lesson->rule_index);
-		}
+		if (hs_unwinder_is_loaded() && !(lesson->address >> (64 - HS_RULE_INDEX_BITS)))
+			add_rule(lesson->address, lesson->rule_index);
+		if (module)
+			module->learned_rules++;
+		else
+			has_met_foreign_code = true;
 	}
 
 	hs_unlock(HS_LOCK_MODULES);
@@ -151,4 +180,34 @@ HS_COLD const struct hs_rule *hs_rule_table_learn(struct hs_lane *lane, uint64_t
 	struct lesson lesson = { .lane = lane, .address = return_address };
 	hs_aside(lane->side_stack, learn, &lesson);
 	return &hs_distinct_rules[lesson.rule_index];
+}
+
+static void share_rules_of(struct hs_module *module)
+{
+	const struct hs_rule_table *table = hs_rule_table;
+	hs_rule_cache_begin();
+	for (uint64_t at = 0; at <= table->mask; at++) {
+		uint64_t entry = table->entries[at];
+		uint64_t address = entry >> HS_RULE_INDEX_BITS;
+		if ((uint16_t)entry && hs_range_holds(hs_module_range(module), address - 1))
+			hs_rule_cache_add(module, address, hs_distinct_rules[(uint16_t)entry]);
+	}
+	hs_rule_cache_store(module);
+	module->learned_rules = 0;
+}
+
+void hs_rule_table_share(void)
+{
+	bool is_open = false;
+
+	hs_lock(HS_LOCK_MODULES);
+	for (struct hs_module *module = hs_modules_first_locked(); module; module = module->next) {
+		if (module->learned_rules < WORTH_SHARING)
+			continue;
+		if (!is_open && !(is_open = hs_tree_cache_open()))
+			break;
+		share_rules_of(module);
+	}
+	hs_tree_cache_close();
+	hs_unlock(HS_LOCK_MODULES);
 }
