@@ -2,7 +2,9 @@
 
 HS_COMMAND(run)
 HS_COMMAND(report)
+HS_COMMAND(ledger)
 HS_COMMAND(timeline)
+HS_COMMAND(growth)
 HS_COMMAND(events)
 HS_COMMAND(modules)
 HS_COMMAND(pack)

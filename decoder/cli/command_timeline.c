@@ -37,9 +37,7 @@ static void write_timeline(const struct hs_input_trace *input, const struct hs_t
 	};
 
 	if (call->options->json) {
-		hs_json_begin_document(&call->json);
-		hs_json_preamble_members(input);
-		hs_json_timeline_members(&call->json, timeline, &view);
+		hs_json_timeline_members(hs_json_begin_answer(input), timeline, &view);
 		hs_json_end_document(&call->json);
 	} else {
 		hs_print_preamble(input);

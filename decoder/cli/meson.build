@@ -2,6 +2,8 @@ cli_sources = files(
   'arguments.c',
   'command.c',
   'command_events.c',
+  'command_growth.c',
+  'command_ledger.c',
   'command_modules.c',
   'command_pack.c',
   'command_report.c',

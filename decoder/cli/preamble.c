@@ -37,3 +37,10 @@ void hs_json_preamble_members(const struct hs_input_trace *input)
 	hs_json_uint(json, "from_us", input->from.time_us);
 	hs_json_uint(json, "to_us", hs_input_trace_stop(input).time_us);
 }
+
+struct hs_json *hs_json_begin_answer(const struct hs_input_trace *input)
+{
+	hs_json_begin_document(&input->call->json);
+	hs_json_preamble_members(input);
+	return &input->call->json;
+}

@@ -11,3 +11,6 @@ void hs_print_preamble(const struct hs_input_trace *input);
 
 /* The members of hs_json_process_members(), and "paused", "duration_us", "from_us" and "to_us". */
 void hs_json_preamble_members(const struct hs_input_trace *input);
+
+/* Begins the command's document with those members, and returns its writer. */
+struct hs_json *hs_json_begin_answer(const struct hs_input_trace *input);

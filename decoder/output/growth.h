@@ -1,0 +1,22 @@
+/* decoder/output/growth.h: the stacks that have grown, for people and as JSON. */
+#pragma once
+
+#include "decoder/analysis/growth.h"
+#include "decoder/output/json.h"
+#include "decoder/output/stack_text.h"
+
+struct hs_growth_view {
+	const struct hs_stack_style *style;
+	const struct hs_growth *growth;
+	const hs_growing_sites *sites;
+	uint64_t now_us; /* As they were ranked for. */
+	size_t top;      /* In text, of each trend. 0 leaves it to each. */
+};
+
+void hs_print_growth(const struct hs_printer *out, const struct hs_growth_view *view);
+
+/* The members "slice_us", "age_step_us" and "sites". */
+void hs_json_growth_members(struct hs_json *json, const struct hs_growth_view *view);
+
+/* "+1.50 MiB/s". A slow rate is given by the minute, the hour or the day. */
+struct hs_short_text hs_rate_text(double bytes_per_second);
