@@ -78,6 +78,15 @@ size_t hs_slim_class_find(const struct hs_slim_class *class, uint64_t address)
 	return low;
 }
 
+bool hs_slim_class_holds(const struct hs_slim_class *class, uint64_t address)
+{
+	if (class->cohorts.count == 0)
+		return false;
+	const struct hs_cohort *cohort = &class->cohorts.items[hs_slim_class_find(class, address)];
+	return !is_empty(cohort) && address >= address_of(cohort, cohort->first) &&
+	       address <= address_of(cohort, cohort->end - 1);
+}
+
 void hs_slim_model_free(struct hs_slim_model *model)
 {
 	hs_vector_for_each(class, &model->classes)

@@ -74,4 +74,7 @@ uint64_t hs_slim_class_take(struct hs_slim_class *class, size_t index, bool newe
 /* The index of the cohort that the block at a made-up address is in. */
 size_t hs_slim_class_find(const struct hs_slim_class *class, uint64_t address);
 
+/* Is a block of the class live at that made-up address? */
+bool hs_slim_class_holds(const struct hs_slim_class *class, uint64_t address);
+
 void hs_slim_model_free(struct hs_slim_model *model);

@@ -6,10 +6,21 @@
 #define INHERITED UINT64_MAX
 
 struct block {
+	uint64_t address;
 	uint64_t made_up_address;
 	uint64_t number; /* Among all allocations, from 1. */
 	uint32_t class_id;
 	uint32_t thread;
+};
+
+enum {
+	RECENT_FREES = 1 << 16
+};
+
+struct recent_free {
+	uint64_t address;
+	uint64_t made_up_address; /* The one that the reader freed. */
+	uint32_t class_id;
 };
 
 struct lane {
@@ -28,6 +39,7 @@ struct hs_slim_writer {
 	HS_VECTOR(uint32_t) spare_blocks;
 	struct hs_hash_map block_by_address; /* Indexes plus one, or INHERITED. */
 	uint64_t allocation_count;
+	struct recent_free recent_frees[RECENT_FREES];
 	HS_VECTOR(struct lane) lanes;
 	uint32_t lane;                /* Of the latest event. */
 	struct hs_pair_table threads; /* By serial. */
@@ -194,7 +206,9 @@ static struct hs_slim_class *put_block(struct hs_slim_writer *writer, enum hs_sl
 	}
 	if (value != 0)
 		put_cohort(writer, class, index, newest);
-	hs_slim_class_take(class, index, newest);
+	writer->recent_frees[hs_mix(block.address) % RECENT_FREES] =
+		(struct recent_free){ block.address, hs_slim_class_take(class, index, newest),
+		                      block.class_id };
 	return class;
 }
 
@@ -237,6 +251,17 @@ static void reattach(struct hs_slim_writer *writer, struct lane *lane, bool is_a
 	lane->detached_block = 0;
 }
 
+/* A second free of a block names it as the first did, so that it is still seen as one. */
+static uint64_t stale_address(const struct hs_slim_writer *writer, uint64_t address)
+{
+	const struct recent_free *first = &writer->recent_frees[hs_mix(address) % RECENT_FREES];
+	if (!first->made_up_address || first->address != address ||
+	    hs_slim_class_holds(&writer->model.classes.items[first->class_id],
+	                        first->made_up_address))
+		return address;
+	return first->made_up_address;
+}
+
 /* Returns the block's class, or NULL if it is in none. */
 static struct hs_slim_class *put_release(struct hs_slim_writer *writer, struct lane *lane,
                                          enum hs_slim_kind kind, uint64_t address)
@@ -249,7 +274,7 @@ static struct hs_slim_class *put_release(struct hs_slim_writer *writer, struct l
 	if (number && number != INHERITED)
 		return put_block(writer, kind, number);
 	put_address(writer, kind == HS_SLIM_FREE ? HS_SLIM_FREE_ADDRESS : HS_SLIM_RESIZE_ADDRESS,
-	            address);
+	            number ? address : stale_address(writer, address));
 	return NULL;
 }
 
@@ -271,6 +296,7 @@ static void put_allocation(struct hs_slim_writer *writer, const struct lane *lan
 	                       ? writer->spare_blocks.items[--writer->spare_blocks.count]
 	                       : writer->blocks.count;
 	*hs_vector_at_grown(&writer->blocks, index) = (struct block){
+		.address = event->address,
 		.made_up_address = hs_slim_model_add(&writer->model, class_id, solitary),
 		.number = ++writer->allocation_count,
 		.class_id = class_id,

@@ -1,5 +1,6 @@
 """A packed trace needs no other file, and answers as its original did."""
 
+import signal
 import struct
 import subprocess
 import zlib
@@ -45,9 +46,11 @@ def test_the_binaries_may_be_deleted(trace, tmp_path, flags):
 def test_a_real_program_gives_the_same_answers_through_pipes(trace, flags):
     recorded = trace(["lua5.4", "-e", "t = {} for i = 1, 50000 do t[i % 999] = {i, 'x' .. i} end"])
     packed = decode("pack", *flags, "-", input=recorded.trace.read_bytes(), binary=True).stdout
-    for options in [], ["--at", "peak"], ["--from", "peak"]:
-        assert (decode("report", "--json", *options, "-", input=packed).stdout
-                == answer(recorded.trace, "--json", *options))
+    for question in ("report --histograms --threads --reallocs", "report --at peak",
+                     "report --from peak", "timeline"):
+        copy, original = (decode(*question.split(), "--json", "-", input=data).stdout
+                          for data in (packed, recorded.trace.read_bytes()))
+        assert copy == original
     assert len(packed) < recorded.trace.stat().st_size
 
 
@@ -56,6 +59,14 @@ def test_a_whole_copy_keeps_every_event_and_a_slim_one_says_that_it_does_not(tra
     assert decode("events", pack(recorded)).stdout == decode("events", recorded).stdout
     refusal = decode("events", pack(recorded, "--slim"), status=3)
     assert "is slim" in refusal.stderr and refusal.stdout == ""
+
+
+def test_a_slim_copy_still_shows_a_double_free(trace):
+    recorded = trace([compile_program("symbols/frees_twice.c", "-w")], status=-signal.SIGABRT).trace
+    decode("pack", "--slim", recorded, "-o", recorded.with_name("slim"))
+    misuse = report(recorded.with_name("slim"))["misuse"]
+    assert [entry["kind"] for entry in misuse] == ["double_free"]
+    assert misuse == report(recorded)["misuse"]
 
 
 @both_kinds

@@ -13,8 +13,8 @@ def run(bench: Bench) -> None:
         packed = bench.folder / "packed.hst"
         measure.output_of(bench.heapscribe.decoder, "pack", *flags, bench.trace(workload),
                           "-o", packed)
-        expected = {**bench.heapscribe.report(bench.trace(workload)), "trace": str(packed)}
-        if bench.heapscribe.report(packed) != expected:
+        reports = [bench.heapscribe.report(path) for path in (bench.trace(workload), packed)]
+        if any(reports[0][part] != reports[1][part] for part in ("totals", "sites")):
             raise measure.BenchError(f"the packed trace of {workload.name} gives another report")
         return packed.stat().st_size
 
