@@ -5,7 +5,7 @@
 #include "common/identity.h"
 
 enum hs_note_type {
-	HS_NOTE_NOTHING = 0, /* Uses up the stamp of a call that came to nothing. */
+	HS_NOTE_NOTHING = 0,       /* Uses up the stamp of a call that came to nothing. */
 	HS_NOTE_THREAD = 1,        /* .thread: whose events the lane holds from here on. */
 	HS_NOTE_THREAD_END = 2,    /* .thread. Its last frees may follow, after another THREAD. */
 	HS_NOTE_MODULE_LOAD = 3,   /* .module */
