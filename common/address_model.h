@@ -40,7 +40,8 @@ HS_INLINE unsigned hs_address_hash(uint64_t address)
 }
 
 /* Which way an address is coded is hard to predict, so neither direction branches on it. */
-HS_INLINE void hs_put_address(struct hs_writer *out, struct hs_recent_addresses *same_sort,
+HS_INLINE void hs_put_address(struct hs_writer *out, struct hs_prefix prefix,
+                              struct hs_recent_addresses *same_sort,
                               const struct hs_recent_addresses *other_sort, uint64_t address)
 {
 	unsigned hash = hs_address_hash(address);
@@ -50,19 +51,22 @@ HS_INLINE void hs_put_address(struct hs_writer *out, struct hs_recent_addresses 
 
 	int64_t distance = (int64_t)(address - same_sort->origin);
 	uint64_t nearby_code = hs_zigzag(distance >> 4) << 2 | HS_ADDRESS_IN_GRAINS;
-	if (hs_unlikely(distance % HS_ADDRESS_GRAIN & ~if_recent)) {
-		nearby_code = hs_zigzag(distance) << 2 | HS_ADDRESS_IN_BYTES;
-		if (hs_zigzag(distance) >> 62) {
-			hs_put_varint(out, HS_ADDRESS_IN_BYTES);
-			nearby_code = address;
-		}
-	}
-	same_sort->origin += (uint64_t)distance & ~if_recent;
+	uint64_t moved = (uint64_t)distance & ~if_recent;
+	same_sort->origin += moved;
 
 	uint8_t newest = ++same_sort->newest;
 	same_sort->ring[newest] = address;
 	same_sort->ring_index_by_hash[hash] = newest;
-	hs_put_varint(out, (recent_code & if_recent) | (nearby_code & ~if_recent));
+
+	if (hs_likely(moved % HS_ADDRESS_GRAIN == 0)) {
+		hs_put_varint_after(out, prefix,
+		                    nearby_code ^ ((nearby_code ^ recent_code) & if_recent));
+	} else if (hs_zigzag(distance) >> 62 == 0) {
+		hs_put_varint_after(out, prefix, hs_zigzag(distance) << 2 | HS_ADDRESS_IN_BYTES);
+	} else {
+		hs_put_varint_after(out, prefix, HS_ADDRESS_IN_BYTES);
+		hs_put_varint(out, address);
+	}
 }
 
 HS_INLINE uint64_t hs_get_address(const uint8_t **next, struct hs_recent_addresses *same_sort,
@@ -81,11 +85,11 @@ HS_INLINE uint64_t hs_get_address(const uint8_t **next, struct hs_recent_address
 	return address;
 }
 
-HS_INLINE void hs_put_allocated(struct hs_writer *out, struct hs_address_model *model,
-                                uint64_t address, uint64_t size)
+HS_INLINE void hs_put_allocated(struct hs_writer *out, struct hs_prefix head,
+                                struct hs_address_model *model, uint64_t address, uint64_t size)
 {
-	hs_put_varint(out, size);
-	hs_put_address(out, &model->allocated, &model->freed, address);
+	hs_put_varint_after(out, head, size);
+	hs_put_address(out, HS_NO_PREFIX, &model->allocated, &model->freed, address);
 }
 
 HS_INLINE uint64_t hs_get_allocated(const uint8_t **next, struct hs_address_model *model,
@@ -95,9 +99,10 @@ HS_INLINE uint64_t hs_get_allocated(const uint8_t **next, struct hs_address_mode
 	return hs_get_address(next, &model->allocated, &model->freed);
 }
 
-HS_INLINE void hs_put_freed(struct hs_writer *out, struct hs_address_model *model, uint64_t address)
+HS_INLINE void hs_put_freed(struct hs_writer *out, struct hs_prefix head,
+                            struct hs_address_model *model, uint64_t address)
 {
-	hs_put_address(out, &model->freed, &model->allocated, address);
+	hs_put_address(out, head, &model->freed, &model->allocated, address);
 }
 
 HS_INLINE uint64_t hs_get_freed(const uint8_t **next, struct hs_address_model *model)

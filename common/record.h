@@ -44,6 +44,16 @@ HS_INLINE void hs_put_head(struct hs_writer *out, enum hs_record_kind kind, uint
 	hs_put_varint(out, value << 3 | kind);
 }
 
+enum {
+	HS_SHORT_HEAD_VALUES = 1 << 11
+};
+
+/* Cheaper to make, for a value below that. */
+HS_INLINE struct hs_prefix hs_short_head(enum hs_record_kind kind, uint64_t value)
+{
+	return hs_two_byte_varint(value << 3 | kind);
+}
+
 HS_INLINE enum hs_record_kind hs_get_head(const uint8_t **next, uint64_t *value)
 {
 	uint64_t head = hs_get_varint(next);

@@ -33,16 +33,38 @@ HS_INLINE void hs_put_word(struct hs_writer *out, uint64_t word, unsigned size)
 	out->next += size;
 }
 
-HS_INLINE void hs_put_varint(struct hs_writer *out, uint64_t value)
+/* A few bytes that go out in the same store as the integer after them. `size` is a constant. */
+struct hs_prefix {
+	uint64_t word;
+	unsigned size;
+};
+
+#define HS_NO_PREFIX ((struct hs_prefix){ 0, 0 })
+
+/* A value below 2^14 in two bytes, though it may need only one. */
+HS_INLINE struct hs_prefix hs_two_byte_varint(uint64_t value)
 {
-	if (hs_unlikely(value >> 56)) {
+	return (struct hs_prefix){ value << 2 | 2, 2 };
+}
+
+HS_INLINE void hs_put_varint_after(struct hs_writer *out, struct hs_prefix prefix, uint64_t value)
+{
+	if (hs_unlikely(value >> 7 * (8 - prefix.size))) {
+		if (prefix.size)
+			hs_put_word(out, prefix.word, prefix.size);
 		hs_put_word(out, 0, 1);
 		hs_put_word(out, value, 8);
 		return;
 	}
 	/* Multiplying by 37/256 divides by 7 exactly in this range. */
 	unsigned extra_bytes = (unsigned)(63 ^ __builtin_clzll(value | 1)) * 37 >> 8;
-	hs_put_word(out, (value << 1 | 1) << extra_bytes, extra_bytes + 1);
+	uint64_t word = (value << 1 | 1) << extra_bytes;
+	hs_put_word(out, word << 8 * prefix.size | prefix.word, prefix.size + extra_bytes + 1);
+}
+
+HS_INLINE void hs_put_varint(struct hs_writer *out, uint64_t value)
+{
+	hs_put_varint_after(out, HS_NO_PREFIX, value);
 }
 
 static inline void hs_put_bytes(struct hs_writer *out, const void *bytes, size_t size)

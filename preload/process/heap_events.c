@@ -4,8 +4,8 @@ HS_INLINE void write_allocation(struct hs_recorder *recorder, const struct hs_ch
                                 const struct hs_frame *frame, struct hs_writer out,
                                 uint64_t address, size_t size)
 {
-	hs_put_head(&out, HS_RECORD_ALLOCATE, chain->slot);
-	hs_put_allocated(&out, &recorder->lane.addresses, address, size);
+	hs_put_allocated(&out, hs_short_head(HS_RECORD_ALLOCATE, chain->slot),
+	                 &recorder->lane.addresses, address, size);
 	hs_stack_cache_used(&recorder->stacks, chain, frame);
 	hs_lane_publish(&recorder->lane, out);
 }
@@ -15,8 +15,8 @@ HS_INLINE void write_free(struct hs_recorder *recorder, struct hs_caller caller,
 {
 	if (hs_unlikely(!is_told))
 		out = hs_caller_tell(recorder, out, caller);
-	hs_put_head(&out, HS_RECORD_FREE, hs_caller_slot(caller));
-	hs_put_freed(&out, &recorder->lane.addresses, address);
+	hs_put_freed(&out, hs_short_head(HS_RECORD_FREE, hs_caller_slot(caller)),
+	             &recorder->lane.addresses, address);
 	hs_lane_publish(&recorder->lane, out);
 }
 
@@ -135,11 +135,14 @@ static void write_resize(const struct hs_resize *resize, uint64_t address, size_
 		out = hs_event_begin(recorder, hs_lane_stamp(&recorder->lane));
 	}
 
-	hs_put_head(&out, resize->records_old ? HS_RECORD_REALLOCATE : HS_RECORD_ALLOCATE,
-	            resize->chain->slot);
-	if (resize->records_old)
-		hs_put_freed(&out, &recorder->lane.addresses, (uintptr_t)resize->old_block);
-	hs_put_allocated(&out, &recorder->lane.addresses, address, size);
+	if (hs_unlikely(!resize->records_old)) {
+		write_allocation(recorder, resize->chain, resize->frame, out, address, size);
+		return;
+	}
+	struct hs_address_model *addresses = &recorder->lane.addresses;
+	hs_put_freed(&out, hs_short_head(HS_RECORD_REALLOCATE, resize->chain->slot), addresses,
+	             (uintptr_t)resize->old_block);
+	hs_put_allocated(&out, HS_NO_PREFIX, addresses, address, size);
 	hs_stack_cache_used(&recorder->stacks, resize->chain, resize->frame);
 	hs_lane_publish(&recorder->lane, out);
 }

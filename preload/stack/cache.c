@@ -42,7 +42,7 @@ const struct hs_chain *hs_stack_cache_add(struct hs_stack_cache *cache, struct h
                                           uint64_t key)
 {
 	if (hs_unlikely(cache->used_bytes >= CHAINS_BYTES ||
-	                cache->slot_count == HS_MAX_STACK_SLOTS))
+	                cache->slot_count == HS_SHORT_HEAD_VALUES))
 		hs_stack_cache_clear(cache);
 
 	const struct hs_walk_request request = {

@@ -70,7 +70,7 @@ HS_INLINE const struct hs_chain *hs_stack_cache_find(const struct hs_stack_cache
 
 		const struct hs_chain *chain = (const void *)(cache->chains + (entry >> 16) * 16UL);
 		const struct hs_check *end = chain->checks + chain->check_count;
-		const struct hs_check *failed = hs_checks_verify(chain->checks, end, frame);
+		const struct hs_check *failed = hs_checks_verify(chain->checks, frame);
 		if (hs_likely(failed == end))
 			return hs_likely(chain->function == function) ? chain : NULL;
 		if (probes == HS_CACHE_MAX_PROBES)

@@ -35,13 +35,16 @@ struct hs_chain {
 	uint16_t depth;
 	uint16_t check_count;
 	bool has_offsets; /* Otherwise it has only its values, and serves for one event. */
-	/* Innermost first. Each is safe to read only if all before it have held. */
+	/*
+	 * Innermost first. Each may be read only if all before it have held. One more follows them,
+	 * which contradicts the outermost frame's, so that verifying needs no count.
+	 */
 	struct hs_check checks[];
 };
 
 static inline size_t hs_chain_bytes(size_t check_count)
 {
-	return sizeof(struct hs_chain) + check_count * sizeof(struct hs_check);
+	return sizeof(struct hs_chain) + (check_count + 1) * sizeof(struct hs_check);
 }
 
 /* A frame's address as the trace has it: one more than where to look it up. */
@@ -52,15 +55,18 @@ HS_INLINE uint64_t hs_check_frame(const struct hs_check *check)
 
 HS_INLINE uint64_t hs_check_read(const struct hs_check *check, const struct hs_frame *frame)
 {
-	return ((const volatile uint64_t *)frame)[check->offset];
+	return ((const uint64_t *)frame)[check->offset];
 }
 
-/* The first check from `check` on that does not hold, or `end`. */
+/* The first check from `check` on that does not hold: the one that ends the chain, if no other. */
 HS_INLINE const struct hs_check *hs_checks_verify(const struct hs_check *check,
-                                                  const struct hs_check *end,
                                                   const struct hs_frame *frame)
 {
-	while (check < end && hs_check_read(check, frame) == check->value)
-		check++;
-	return check;
+	for (;; check += 8) {
+#pragma GCC unroll 8
+		for (int i = 0; i < 8; i++) {
+			if (hs_check_read(&check[i], frame) != check[i].value)
+				return &check[i];
+		}
+	}
 }

@@ -61,12 +61,17 @@ HS_INLINE void copy_rest(struct walk *walk, const struct hs_walk_request *reques
 {
 	struct hs_check *joint = --walk->next;
 	size_t count = (size_t)(walk->old_end - walk->old);
-	int64_t shift = offset_of(walk->frame, (uintptr_t)request->previous_frame);
+	const struct hs_check *old = walk->old;
 
-	for (size_t i = 0; i < count; i++) {
-		joint[i] = walk->old[i];
-		joint[i].offset = (int32_t)(joint[i].offset + shift);
-	}
+	/* A check as four lanes, of which the third is its offset. */
+	typedef uint32_t lanes __attribute__((vector_size(sizeof(struct hs_check)), may_alias));
+	const lanes shift = { 0, 0,
+		              (uint32_t)offset_of(walk->frame, (uintptr_t)request->previous_frame),
+		              0 };
+#pragma GCC unroll 4
+	for (size_t i = 0; i <= count; i++)
+		((lanes *)joint)[i] = ((const lanes *)old)[i] + shift;
+
 	if (joint->fp_distance) {
 		struct hs_check *fp_check = joint + joint->fp_distance;
 		fp_check->offset = (int32_t)offset_of(walk->frame, walk->fp_slot);
@@ -82,14 +87,15 @@ HS_INLINE const struct hs_check *verify_rest(struct walk *walk, const struct hs_
 	/* An fp that the frames before saved has moved with them, so only its value must agree. */
 	if (walk->old->fp_distance) {
 		const struct hs_check *fp_check = walk->old + walk->old->fp_distance;
-		check = hs_checks_verify(check, fp_check, old_frame);
+		while (check < fp_check && hs_check_read(check, old_frame) == check->value)
+			check++;
 		if (check < fp_check || !walk->fp_slot ||
 		    !hs_bounds_allow(&walk->bounds, walk->fp_slot) ||
 		    *(const volatile uint64_t *)walk->fp_slot != fp_check->value)
 			return check;
 		check++;
 	}
-	return hs_checks_verify(check, walk->old_end, old_frame);
+	return hs_checks_verify(check, old_frame);
 }
 
 HS_INLINE void pass_old_check(struct walk *walk)
@@ -210,6 +216,17 @@ HS_INLINE int walk_frames(struct walk *walk, const struct hs_walk_request *reque
 	}
 }
 
+HS_INLINE void add_contradiction(struct walk *walk)
+{
+	walk->has_offsets &= walk->depth > 0;
+	if (!walk->has_offsets)
+		return;
+	const struct hs_check *outermost = walk->next - 1;
+	while (outermost->kind == HS_CHECK_DATA)
+		outermost--;
+	*walk->next = (struct hs_check){ ~outermost->value, outermost->offset, 0, HS_CHECK_DATA };
+}
+
 struct hs_walk_result hs_walk(const struct hs_walk_request *request, struct hs_chain *chain)
 {
 	const struct hs_chain *previous = request->previous;
@@ -242,6 +259,8 @@ struct hs_walk_result hs_walk(const struct hs_walk_request *request, struct hs_c
 		result.dropped_frames = walk.old_frames_passed;
 		walk.depth += previous->depth - walk.old_frames_passed - 1;
 		end = previous->end;
+	} else {
+		add_contradiction(&walk);
 	}
 	result.new_checks = (unsigned)(walk.next - chain->checks);
 
