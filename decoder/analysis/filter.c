@@ -150,16 +150,24 @@ bool hs_filter_keeps_stack(struct hs_filter *filter, uint32_t stack)
 	       (*matches & MATCH_FOCUS || !filter->rules->focus.count);
 }
 
+bool hs_pattern_suppresses(struct hs_names *names, const char *pattern,
+                           const struct hs_frame *frame)
+{
+	const char *texts[] = { frame->function, hs_frame_short_name(names, frame), frame->file,
+		                frame->module };
+	for (size_t i = 0; i < HS_COUNT_OF(texts); i++) {
+		if (texts[i] && hs_suppression_matches(pattern, texts[i]))
+			return true;
+	}
+	return false;
+}
+
 static bool suppresses(struct hs_names *names, const char *pattern, uint32_t location)
 {
 	for (size_t i = 0; i < hs_location_frame_count(names, location); i++) {
-		struct hs_frame frame = hs_location_frame(names, location, i);
-		const char *texts[] = { frame.function, hs_frame_short_name(names, &frame),
-			                frame.file, frame.module };
-		for (size_t j = 0; j < HS_COUNT_OF(texts); j++) {
-			if (texts[j] && hs_suppression_matches(pattern, texts[j]))
-				return true;
-		}
+		const struct hs_frame frame = hs_location_frame(names, location, i);
+		if (hs_pattern_suppresses(names, pattern, &frame))
+			return true;
 	}
 	return false;
 }

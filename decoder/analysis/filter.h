@@ -58,3 +58,7 @@ static inline bool hs_filter_keeps(struct hs_filter *filter, uint32_t stack, uin
 
 /* The suppression that matches a frame of the stack, or NULL. It is marked as used. */
 const struct hs_suppression *hs_filter_suppression(struct hs_filter *filter, uint32_t stack);
+
+/* Does a suppression's pattern match the frame, which need not be from this trace? */
+bool hs_pattern_suppresses(struct hs_names *names, const char *pattern,
+                           const struct hs_frame *frame);

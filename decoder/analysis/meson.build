@@ -1,5 +1,7 @@
 decoder_sources += files(
+  'budget.c',
   'call_tree.c',
+  'diff.c',
   'event_log.c',
   'figures.c',
   'filter.c',
@@ -13,9 +15,11 @@ decoder_sources += files(
   'names.c',
   'phases.c',
   'process_tree.c',
+  'profile.c',
   'realloc_chains.c',
   'report.c',
   'runtime.c',
+  'saved_report.c',
   'short_name.c',
   'sites.c',
   'suppressions.c',
@@ -24,3 +28,6 @@ decoder_sources += files(
   'timeline.c',
   'wrappers.c',
 )
+
+# Reads a saved report as a baseline.
+decoder_dependencies += dependency('jansson', version: '>= 2.9')

@@ -2,11 +2,6 @@
 
 #include "decoder/analysis/short_name.h"
 
-enum {
-	/* A stripped library's wrapper may reach malloc through this many unnamed helpers. */
-	MOST_UNNAMED_HELPERS = 2
-};
-
 void hs_names_free(struct hs_names *names)
 {
 	hs_vector_free(&names->module_by_id);
@@ -126,7 +121,7 @@ static bool skip_wrapper(struct hs_names *names, struct hs_frame_cursor *cursor,
 		return false;
 
 	const char *module = frame.module;
-	for (size_t i = 0; i < MOST_UNNAMED_HELPERS && !frame.function; i++) {
+	for (size_t i = 0; i < HS_MOST_UNNAMED_HELPERS && !frame.function; i++) {
 		if (!hs_frame_next(names, &ahead, &frame) || frame.module != module)
 			return false;
 	}

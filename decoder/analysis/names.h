@@ -13,6 +13,11 @@
 #include "decoder/replay/replay.h"
 #include "decoder/symbols/symbols.h"
 
+enum {
+	/* A stripped library's wrapper may reach malloc through this many unnamed helpers. */
+	HS_MOST_UNNAMED_HELPERS = 2
+};
+
 /* What is not known is NULL or 0. Within a trace, equal strings are equal pointers. */
 struct hs_frame {
 	const char *function;

@@ -1,6 +1,9 @@
 cli_sources = files(
   'arguments.c',
+  'baseline.c',
   'command.c',
+  'command_check.c',
+  'command_diff.c',
   'command_events.c',
   'command_growth.c',
   'command_ledger.c',

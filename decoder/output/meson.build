@@ -1,5 +1,7 @@
 decoder_sources += files(
   'chart.c',
+  'check.c',
+  'diff.c',
   'escape.c',
   'events.c',
   'file.c',

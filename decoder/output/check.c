@@ -1,0 +1,110 @@
+#include "decoder/output/check.h"
+
+enum {
+	VERDICT_COLUMNS = 9
+};
+
+static const struct {
+	const char *name;
+	const char *word;
+	enum hs_style style;
+} verdicts[] = {
+	[HS_VERDICT_PASS] = { "pass", "ok", HS_STYLE_GOOD },
+	[HS_VERDICT_FAIL] = { "fail", "FAILED", HS_STYLE_BAD },
+	[HS_VERDICT_UNDECIDED] = { "undecided", "UNDECIDED", HS_STYLE_WARNING },
+};
+
+bool hs_check_has_passed(const struct hs_check *check)
+{
+	hs_vector_for_each(budget, &check->budgets) {
+		if (budget->verdict != HS_VERDICT_PASS)
+			return false;
+	}
+	return check->budgets.count && !check->problems.count;
+}
+
+static struct hs_diff *causes_of(struct hs_check *check, const struct hs_budget *budget)
+{
+	return budget->is_relative ? &check->from_baseline : &check->from_nothing;
+}
+
+static struct hs_diff_view view_of(const struct hs_check *check, const struct hs_budget *budget)
+{
+	return (struct hs_diff_view){ check->style, budget->metric, HS_LARGEST_RISE_FIRST,
+		                      check->top };
+}
+
+static size_t print_verdict(const struct hs_printer *out, enum hs_verdict verdict)
+{
+	return hs_print_styled(out, verdicts[verdict].style, "  %-*s  ", VERDICT_COLUMNS,
+	                       verdicts[verdict].word);
+}
+
+static void print_budget(const struct hs_printer *out, const struct hs_budget *budget)
+{
+	enum hs_metric metric = budget->metric;
+
+	print_verdict(out, budget->verdict);
+	hs_print(out, "%-11s %13s", hs_metric_title(metric),
+	         hs_metric_text(metric, budget->value).text);
+	if (budget->margin)
+		hs_print(out, " +/-%s", hs_metric_text(metric, budget->margin).text);
+	hs_print(out, "  limit %s", hs_metric_text(metric, budget->limit).text);
+	if (budget->is_relative)
+		hs_print(out, " (baseline %s)", hs_metric_text(metric, budget->baseline).text);
+	if (budget->value > budget->limit)
+		hs_print(out, ", over by %s",
+		         hs_metric_text(metric, budget->value - budget->limit).text);
+	hs_print(out, "\n");
+}
+
+void hs_print_check(const struct hs_printer *out, struct hs_check *check)
+{
+	bool is_undecided = false;
+
+	hs_print(out, "\n");
+	hs_vector_for_each(problem, &check->problems)
+		hs_print_wrapped(out, print_verdict(out, HS_VERDICT_FAIL), *problem);
+	hs_vector_for_each(budget, &check->budgets) {
+		print_budget(out, budget);
+		is_undecided |= budget->verdict == HS_VERDICT_UNDECIDED;
+	}
+	if (is_undecided)
+		hs_print(out,
+		         "\nA limit is within the margin of sampling. Record without --sample.\n");
+
+	hs_vector_for_each(budget, &check->budgets) {
+		if (budget->verdict != HS_VERDICT_FAIL)
+			continue;
+		const struct hs_diff_view view = view_of(check, budget);
+		hs_print_heading(out, "%s: the stacks that %s", hs_metric_title(budget->metric),
+		                 budget->is_relative ? "rose most" : "account for most");
+		hs_print_changes(out, causes_of(check, budget), &view);
+	}
+}
+
+void hs_json_check_members(struct hs_json *json, struct hs_check *check)
+{
+	hs_json_bool(json, "passed", hs_check_has_passed(check));
+	hs_json_begin_array(json, "problems");
+	hs_vector_for_each(problem, &check->problems)
+		hs_json_string(json, NULL, *problem);
+	hs_json_end_array(json);
+
+	hs_json_begin_array(json, "checks");
+	hs_vector_for_each(budget, &check->budgets) {
+		struct hs_diff_view view = view_of(check, budget);
+		if (budget->verdict == HS_VERDICT_PASS)
+			view.top = 0;
+		hs_json_begin_object(json, NULL);
+		hs_json_string(json, "figure", hs_metric_member(budget->metric));
+		hs_json_string(json, "verdict", verdicts[budget->verdict].name);
+		hs_json_uint(json, "value", budget->value);
+		hs_json_uint(json, "margin", budget->margin);
+		hs_json_uint(json, "limit", budget->limit);
+		hs_json_uint_or_null(json, "baseline", budget->baseline, budget->is_relative);
+		hs_json_changes(json, "sites", causes_of(check, budget), &view);
+		hs_json_end_object(json);
+	}
+	hs_json_end_array(json);
+}

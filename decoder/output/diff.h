@@ -1,0 +1,32 @@
+/* decoder/output/diff.h: what changed between two profiles, for people and as JSON. */
+#pragma once
+
+#include "decoder/analysis/diff.h"
+#include "decoder/output/json.h"
+#include "decoder/output/stack_text.h"
+
+struct hs_diff_view {
+	const struct hs_stack_style *style; /* Of either side. */
+	enum hs_metric metric;
+	enum hs_diff_order order; /* With rises first, only rises are shown. */
+	size_t top;
+};
+
+/* "Peak", "Still live" and so on. */
+const char *hs_metric_title(enum hs_metric metric);
+/* The member of a report's totals: "peak_bytes", "live_bytes" and so on. */
+const char *hs_metric_member(enum hs_metric metric);
+/* A size or a count. */
+struct hs_short_text hs_metric_text(enum hs_metric metric, uint64_t value);
+
+void hs_print_diff_totals(const struct hs_printer *out, const struct hs_diff *diff);
+void hs_json_diff_totals(struct hs_json *json, const struct hs_diff *diff);
+
+/* Has any site changed by that metric? */
+bool hs_diff_has_changes(const struct hs_diff *diff, enum hs_metric metric);
+
+/* These two sort the diff. Text has the sites that changed by the metric; JSON by any. */
+void hs_print_changes(const struct hs_printer *out, struct hs_diff *diff,
+                      const struct hs_diff_view *view);
+void hs_json_changes(struct hs_json *json, const char *key, struct hs_diff *diff,
+                     const struct hs_diff_view *view);
