@@ -122,7 +122,8 @@ def test_a_thousand_threads_at_once(trace):
 
 
 def test_threads_that_have_ended_cost_no_memory(trace):
+    # Even the shorter run must fill buffers: the compressors are made on first use.
     few, many = (trace([program("many_threads.c"), waves, 4], env={"MALLOC_ARENA_MAX": 1})
-                 for waves in (50, 5000))
-    assert_whole(many.report(), in_thread=60_000)
+                 for waves in (1500, 6000))
+    assert_whole(many.report(), in_thread=72_000)
     assert int(many.stdout) - int(few.stdout) < 4096
