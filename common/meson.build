@@ -1,5 +1,6 @@
 # The library and the decoder each compile these with their own flags.
 common_sources = files(
+  'area_notes.c',
   'block.c',
   'fields.c',
   'function.c',

@@ -88,6 +88,17 @@ void hs_note_fields(struct hs_fields *fields, struct hs_note *note)
 	case HS_NOTE_MARK:
 		hs_field_text(fields, &note->name);
 		break;
+	case HS_NOTE_BREAK:
+		hs_field_u64(fields, &note->program_break.start);
+		hs_field_u64(fields, &note->program_break.size);
+		break;
+	case HS_NOTE_AREAS:
+	case HS_NOTE_RESIDENT:
+		hs_field_text(fields, &note->entries);
+		break;
+	case HS_NOTE_SURVEYED:
+		hs_field_bool(fields, &note->has_pages);
+		break;
 	default:
 		break;
 	}

@@ -20,6 +20,10 @@ enum hs_note_type {
 	HS_NOTE_MARK = 12,      /* .name */
 	HS_NOTE_PAUSE = 13,
 	HS_NOTE_RESUME = 14,
+	HS_NOTE_BREAK = 16,    /* .program_break */
+	HS_NOTE_AREAS = 17,    /* .entries: see common/area_notes.h. */
+	HS_NOTE_RESIDENT = 18, /* Likewise. */
+	HS_NOTE_SURVEYED = 19, /* .has_pages. The AREAS and RESIDENT notes before it are complete. */
 };
 
 enum {
@@ -88,6 +92,11 @@ struct hs_memory_note {
 	uint64_t tracer_bytes; /* Mapped by the tracer for itself; not all of it is resident. */
 };
 
+struct hs_break_note {
+	uint64_t start; /* Where the break was when the process began. */
+	uint64_t size;
+};
+
 struct hs_note {
 	uint32_t type;
 	union {
@@ -97,6 +106,9 @@ struct hs_note {
 		struct hs_call_note call;
 		struct hs_memory_note memory;
 		struct hs_text name;
+		struct hs_break_note program_break;
+		struct hs_text entries;
+		bool has_pages;
 	};
 };
 

@@ -60,6 +60,15 @@ bool hs_kept_set(enum hs_kept which, int fd)
 	return true;
 }
 
+void hs_kept_open(enum hs_kept which, const char *path)
+{
+	int fd = hs_sys_open(path, O_RDONLY, 0);
+	if (fd >= 0) {
+		hs_kept_set(which, fd);
+		hs_sys_close(fd);
+	}
+}
+
 int hs_kept_get(enum hs_kept which)
 {
 	int fd = hs_kept_fds[which];

@@ -17,6 +17,8 @@ enum hs_kept {
 	HS_KEPT_TRACE,
 	HS_KEPT_STATM,
 	HS_KEPT_TREE_CACHE,
+	HS_KEPT_MAPS,
+	HS_KEPT_PAGEMAP,
 	HS_KEPT_COUNT,
 };
 
@@ -37,6 +39,9 @@ static inline bool hs_kept_has_number(int fd)
 
 /* Keeps a duplicate of `fd`, which stays the caller's. It is closed at an exec. */
 bool hs_kept_set(enum hs_kept which, int fd);
+
+/* The same for a file to read. For a moment that takes the lowest free descriptor. */
+void hs_kept_open(enum hs_kept which, const char *path);
 
 /* -1 if there is none, or the program has closed or replaced it behind the hooks' back. */
 int hs_kept_get(enum hs_kept which);

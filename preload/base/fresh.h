@@ -18,6 +18,7 @@ enum hs_lock {
 	HS_LOCK_THREADS,
 	HS_LOCK_MODULES, /* Also guards libunwind and changes to the rule table. */
 	HS_LOCK_SELECTION,
+	HS_LOCK_AREAS,
 	HS_LOCK_TRACE,
 	HS_LOCK_PAGES,
 	HS_LOCK_COUNT,

@@ -36,7 +36,9 @@ static void visit_lines(int fd, bool (*visit)(char *line, void *context), void *
 	size_t held = 0;
 	long got;
 
-	while ((got = syscall(SYS_read, fd, text + held, sizeof(text) - held)) > 0) {
+	for (off_t offset = 0;
+	     (got = syscall(SYS_pread64, fd, text + held, sizeof(text) - held, offset)) > 0;
+	     offset += got) {
 		char *line = text;
 		char *end = text + held + got;
 		for (char *newline; (newline = memchr(line, '\n', (size_t)(end - line)));) {
@@ -102,4 +104,10 @@ bool hs_proc_for_each_area(bool (*visit)(const struct hs_area *area, void *conte
 	struct area_visitor visitor = { visit, context };
 	return hs_proc_for_each_line("/proc/thread-self/maps", visit_area_line, &visitor) ||
 	       hs_proc_for_each_line("/proc/self/maps", visit_area_line, &visitor);
+}
+
+void hs_proc_for_each_area_in(int fd, bool (*visit)(const struct hs_area *area, void *context),
+                              void *context)
+{
+	visit_lines(fd, visit_area_line, &(struct area_visitor){ visit, context });
 }

@@ -25,3 +25,6 @@ struct hs_area hs_proc_parse_area(const char *line);
 
 /* Visits the process's areas, lowest first, until `visit` returns false. */
 bool hs_proc_for_each_area(bool (*visit)(const struct hs_area *area, void *context), void *context);
+/* The same, from the start of a maps file that is open already. */
+void hs_proc_for_each_area_in(int fd, bool (*visit)(const struct hs_area *area, void *context),
+                              void *context);

@@ -20,7 +20,7 @@ static void write_ending(void *argument)
 	const struct ending *ending = argument;
 	bool goes_on = ending->record.reason == HS_END_NONE;
 	if (!goes_on)
-		hs_memory_sample(ending->lane);
+		hs_memory_sample(ending->lane, HS_SAMPLE_END);
 
 	/* The first process takes the tree's cache with it. */
 	if (!goes_on && hs_environment.first_pid != hs_process_pid)

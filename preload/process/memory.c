@@ -4,12 +4,16 @@
 #include "preload/base/fresh.h"
 #include "preload/base/pages.h"
 #include "preload/base/proc.h"
+#include "preload/process/areas.h"
 
 enum {
-	SAMPLE_STRIDE_US = 100 * 1000
+	SAMPLE_STRIDE_US = 100 * 1000,
+	SLIGHT_GROWTH_BYTES = HS_MIB,
 };
 
 static _Atomic uint64_t next_sample_us;
+static _Atomic uint64_t told_break;
+static uint64_t first_anonymous_bytes;
 
 bool hs_memory_claim_sample(uint64_t now_us)
 {
@@ -18,22 +22,7 @@ bool hs_memory_claim_sample(uint64_t now_us)
 	       atomic_compare_exchange_strong(&next_sample_us, &due_us, now_us + SAMPLE_STRIDE_US);
 }
 
-void hs_memory_start(struct hs_lane *lane)
-{
-	/* Kept open: opening it each time would take, for a moment, the program's next descriptor.
-	 */
-	int fd = hs_sys_open("/proc/self/statm", O_RDONLY, 0);
-	if (fd >= 0) {
-		hs_lock(HS_LOCK_TRACE);
-		hs_kept_set(HS_KEPT_STATM, fd);
-		hs_unlock(HS_LOCK_TRACE);
-		hs_sys_close(fd);
-	}
-	next_sample_us = SAMPLE_STRIDE_US;
-	hs_memory_sample(lane);
-}
-
-void hs_memory_sample(struct hs_lane *lane)
+static struct hs_memory_note read_memory(void)
 {
 	char text[128] = "";
 	hs_lock(HS_LOCK_TRACE);
@@ -45,11 +34,67 @@ void hs_memory_sample(struct hs_lane *lane)
 		hs_proc_read("/proc/self/statm", text, sizeof(text));
 
 	const char *at = text;
-	struct hs_note note = { .type = HS_NOTE_MEMORY };
-	note.memory.virtual_bytes = hs_proc_number(&at, 10) * HS_PAGE_BYTES;
-	note.memory.rss_bytes = hs_proc_number(&at, 10) * HS_PAGE_BYTES;
-	note.memory.rss_file_bytes = hs_proc_number(&at, 10) * HS_PAGE_BYTES;
-	note.memory.tracer_bytes = hs_pages_mapped_bytes();
-	if (note.memory.virtual_bytes)
-		hs_lane_note(lane, &note);
+	struct hs_memory_note memory = { .tracer_bytes = hs_pages_mapped_bytes() };
+	memory.virtual_bytes = hs_proc_number(&at, 10) * HS_PAGE_BYTES;
+	memory.rss_bytes = hs_proc_number(&at, 10) * HS_PAGE_BYTES;
+	memory.rss_file_bytes = hs_proc_number(&at, 10) * HS_PAGE_BYTES;
+	return memory;
+}
+
+static uint64_t anonymous_bytes(struct hs_memory_note memory)
+{
+	return memory.rss_bytes - memory.rss_file_bytes;
+}
+
+static void tell_break(struct hs_lane *lane)
+{
+	static uint64_t first_break; /* A forked child has its parent's. */
+	uint64_t now = (uint64_t)syscall(SYS_brk, 0);
+	if (!first_break)
+		first_break = now;
+	if (atomic_exchange(&told_break, now) != now && now >= first_break)
+		hs_lane_note(lane, &(struct hs_note){
+					   .type = HS_NOTE_BREAK,
+					   .program_break = { first_break, now - first_break } });
+}
+
+static void tell_memory(struct hs_lane *lane, struct hs_memory_note memory)
+{
+	if (memory.virtual_bytes)
+		hs_lane_note(lane, &(struct hs_note){ .type = HS_NOTE_MEMORY, .memory = memory });
+}
+
+void hs_memory_start(struct hs_lane *lane)
+{
+	/* Kept open, or each sample would take, for a moment, the program's next descriptor. */
+	hs_lock(HS_LOCK_TRACE);
+	hs_kept_open(HS_KEPT_STATM, "/proc/self/statm");
+	hs_unlock(HS_LOCK_TRACE);
+	hs_areas_start();
+
+	struct hs_memory_note memory = read_memory();
+	first_anonymous_bytes = anonymous_bytes(memory);
+	next_sample_us = SAMPLE_STRIDE_US;
+	told_break = 0;
+	tell_break(lane);
+	tell_memory(lane, memory);
+}
+
+/* A survey would be much of what such a process costs, and have little to say. */
+static bool was_slight(struct hs_memory_note memory)
+{
+	return next_sample_us == SAMPLE_STRIDE_US &&
+	       anonymous_bytes(memory) < first_anonymous_bytes + SLIGHT_GROWTH_BYTES;
+}
+
+void hs_memory_sample(struct hs_lane *lane, enum hs_sample_cause cause)
+{
+	struct hs_memory_note memory = read_memory();
+	tell_break(lane);
+	if (cause == HS_SAMPLE_DUE)
+		hs_areas_survey_some(lane, memory.rss_bytes);
+	else if (cause == HS_SAMPLE_MARK || !was_slight(memory))
+		hs_areas_survey_now(lane, memory.rss_bytes, cause == HS_SAMPLE_END);
+	/* Again, since other threads have gone on, and the survey has touched pages of its own. */
+	tell_memory(lane, read_memory());
 }

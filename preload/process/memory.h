@@ -10,4 +10,11 @@ bool hs_memory_claim_sample(uint64_t now_us);
 
 /* Takes the first sample of a new trace. */
 void hs_memory_start(struct hs_lane *lane);
-void hs_memory_sample(struct hs_lane *lane);
+
+enum hs_sample_cause {
+	HS_SAMPLE_DUE,
+	HS_SAMPLE_MARK,
+	HS_SAMPLE_END,
+};
+
+void hs_memory_sample(struct hs_lane *lane, enum hs_sample_cause cause);

@@ -109,7 +109,7 @@ static void serve_requests(void *recorder)
 
 static void sample_memory(void *recorder)
 {
-	hs_memory_sample(&((struct hs_recorder *)recorder)->lane);
+	hs_memory_sample(&((struct hs_recorder *)recorder)->lane, HS_SAMPLE_DUE);
 }
 
 static void check_name(void *recorder)

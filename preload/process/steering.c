@@ -11,7 +11,7 @@ enum {
 
 static void mark(struct hs_lane *lane, const char *name)
 {
-	hs_memory_sample(lane);
+	hs_memory_sample(lane, HS_SAMPLE_MARK);
 	size_t length = strlen(name);
 	const struct hs_text text = { name, HS_MIN(length, MAX_NAME_BYTES) };
 	hs_lane_note(lane, &(struct hs_note){ .type = HS_NOTE_MARK, .name = text });

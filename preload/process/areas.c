@@ -1,0 +1,294 @@
+#include "preload/process/areas.h"
+
+#include <string.h>
+#include <time.h>
+
+#include "preload/base/descriptor.h"
+#include "preload/base/fresh.h"
+#include "preload/base/pages.h"
+#include "preload/base/proc.h"
+#include "preload/process/residency.h"
+#include "preload/record/clock.h"
+
+enum {
+	/* Each microsecond of surveying is paid for by this many of the run. */
+	COST_FACTOR = 100,
+	/* The longest that a survey which nobody asked for reads pages before its thread goes on. */
+	SLICE_US = 4000,
+	/* What marks may spend before they have to wait for the run to pay. */
+	ALLOWANCE_US = 20 * 1000,
+	/* An area is not scanned if it is larger than these many times the RSS, plus the slack. */
+	SPARSENESS_LIMIT = 64,
+	SPARSE_SLACK_PAGES = 4 << 20,
+	FIRST_CAPACITY = 512,
+};
+
+struct area_list {
+	struct hs_kernel_area *items;
+	size_t count;
+	size_t capacity;
+};
+
+static struct area_list told, spare;
+
+static struct progress {
+	uint64_t due_us;
+	uint64_t asked_cost_us; /* Of all the surveys that were asked for. */
+	uint64_t newest_told_chunk;
+
+	bool is_under_way;
+	uint64_t cost_us;
+	uint64_t most_pages;
+	size_t next_area;
+	uint64_t next_page;
+} progress;
+
+static void keep_if_lost(enum hs_kept which, const char *path)
+{
+	hs_lock(HS_LOCK_TRACE);
+	if (hs_kept_get(which) < 0)
+		hs_kept_open(which, path);
+	hs_unlock(HS_LOCK_TRACE);
+}
+
+/* For a moment this takes the lowest free descriptor, which another thread could notice. */
+static void open_files(void)
+{
+	keep_if_lost(HS_KEPT_MAPS, "/proc/self/maps");
+	keep_if_lost(HS_KEPT_PAGEMAP, "/proc/self/pagemap");
+}
+
+void hs_areas_start(void)
+{
+	told.count = 0;
+	progress = (struct progress){ 0 };
+	hs_residency_forget();
+	open_files();
+}
+
+static bool make_room(struct area_list *list)
+{
+	if (list->count < list->capacity)
+		return true;
+
+	size_t capacity = HS_MAX(list->capacity * 4, FIRST_CAPACITY);
+	struct hs_kernel_area *items = hs_pages_take(capacity * sizeof(*items));
+	if (!items)
+		return false;
+	struct area_list old = *list;
+	if (old.count)
+		memcpy(items, old.items, old.count * sizeof(*items));
+	list->items = items;
+	list->capacity = capacity;
+	if (old.count)
+		hs_pages_clear(old.items, old.count * sizeof(*items));
+	return true;
+}
+
+static enum hs_kernel_area_kind kind_of(const struct hs_area *area, uint64_t trace_inode)
+{
+	if (memcmp(area->permissions, "---", 3) == 0)
+		return HS_KERNEL_AREA_NO_ACCESS;
+	if (area->inode)
+		return area->inode == trace_inode ? HS_KERNEL_AREA_TRACER : HS_KERNEL_AREA_FILE;
+	if (strcmp(area->name, "[stack]") == 0)
+		return HS_KERNEL_AREA_STACK;
+	return strncmp(area->name, "[v", 2) == 0 ? HS_KERNEL_AREA_FILE : HS_KERNEL_AREA_ANONYMOUS;
+}
+
+struct reading {
+	uint64_t trace_inode;
+	bool failed;
+};
+
+static bool add_area(const struct hs_area *area, void *context)
+{
+	struct reading *reading = context;
+	if (area->range.start >> HS_USER_ADDRESS_BITS)
+		return false;
+	if (!make_room(&spare)) {
+		reading->failed = true;
+		return false;
+	}
+
+	/* Lines may overlap where another thread changes the areas between two reads. */
+	struct hs_kernel_area *last = spare.count ? &spare.items[spare.count - 1] : NULL;
+	uint64_t last_end = last ? last->first_page + last->pages : 0;
+	uint64_t first = HS_MAX(area->range.start / HS_PAGE_BYTES, last_end);
+	uint64_t end = (area->range.start + area->range.size) / HS_PAGE_BYTES;
+	enum hs_kernel_area_kind kind = kind_of(area, reading->trace_inode);
+
+	if (first >= end)
+		return true;
+	if (last && first == last_end && kind == last->kind && kind == HS_KERNEL_AREA_FILE)
+		last->pages += end - first;
+	else
+		spare.items[spare.count++] = (struct hs_kernel_area){ first, end - first, kind };
+	return true;
+}
+
+static bool read_areas(void)
+{
+	spare.count = 0;
+	hs_lock(HS_LOCK_TRACE);
+	struct reading reading = { .trace_inode = hs_file_id_of(hs_kept_get(HS_KEPT_TRACE)).inode };
+	hs_proc_for_each_area_in(hs_kept_get(HS_KEPT_MAPS), add_area, &reading);
+	hs_unlock(HS_LOCK_TRACE);
+	return spare.count && !reading.failed;
+}
+
+static void tell_area(struct hs_entry_batch *batch, struct hs_kernel_area area)
+{
+	hs_kernel_area_fields(hs_entry_batch_room(batch), &batch->place, &area);
+}
+
+/* Tells of the areas of `list` that `other` lacks. */
+static void tell_missing(struct hs_entry_batch *batch, const struct area_list *list,
+                         const struct area_list *other, bool as_gone)
+{
+	size_t at = 0;
+	for (size_t i = 0; i < list->count; i++) {
+		struct hs_kernel_area area = list->items[i];
+		while (at < other->count && other->items[at].first_page < area.first_page)
+			at++;
+		if (at < other->count && other->items[at].first_page == area.first_page &&
+		    other->items[at].pages == area.pages && other->items[at].kind == area.kind)
+			continue;
+		area.kind = as_gone ? HS_KERNEL_AREA_GONE : area.kind;
+		tell_area(batch, area);
+	}
+}
+
+struct chunk_teller {
+	struct hs_entry_batch *batch;
+	uint64_t newest;
+	bool is_done;
+};
+
+static void tell_chunk(struct hs_range range, void *context)
+{
+	struct chunk_teller *teller = context;
+	teller->newest = teller->newest ? teller->newest : range.start;
+	teller->is_done |= range.start == progress.newest_told_chunk;
+	if (!teller->is_done)
+		tell_area(teller->batch, (struct hs_kernel_area){ range.start / HS_PAGE_BYTES,
+		                                                  range.size / HS_PAGE_BYTES,
+		                                                  HS_KERNEL_AREA_TRACER_HEAP });
+}
+
+static void begin(struct hs_lane *lane, uint64_t rss_bytes)
+{
+	if (__libc_single_threaded)
+		open_files();
+	progress.is_under_way = read_areas();
+	if (!progress.is_under_way)
+		return;
+
+	struct hs_entry_batch batch = { lane, HS_NOTE_AREAS, .place = 0 };
+	struct chunk_teller teller = { .batch = &batch };
+	tell_missing(&batch, &told, &spare, true);
+	tell_missing(&batch, &spare, &told, false);
+	hs_pages_for_each(tell_chunk, &teller);
+	hs_entry_batch_flush(&batch);
+
+	struct area_list earlier = told;
+	told = spare;
+	spare = earlier;
+	progress.newest_told_chunk = teller.newest;
+	progress.most_pages = rss_bytes / HS_PAGE_BYTES * SPARSENESS_LIMIT + SPARSE_SLACK_PAGES;
+	progress.next_area = progress.next_page = 0;
+	hs_residency_begin();
+}
+
+static bool is_scanned(const struct hs_kernel_area *area)
+{
+	return area->kind != HS_KERNEL_AREA_NO_ACCESS && area->pages <= progress.most_pages;
+}
+
+/* Moves `next_page` on to one that is to be read. Returns the end of its stretch, or 0 if none. */
+static uint64_t find_stretch(void)
+{
+	for (; progress.next_area < told.count; progress.next_area++) {
+		const struct hs_kernel_area *area = &told.items[progress.next_area];
+		uint64_t end = area->first_page + area->pages;
+		if (!is_scanned(area) || end <= progress.next_page)
+			continue;
+
+		progress.next_page = HS_MAX(progress.next_page, area->first_page);
+		while (++area < told.items + told.count && area->first_page == end &&
+		       is_scanned(area) && end - progress.next_page < HS_WINDOW_PAGES)
+			end += area->pages;
+		return end;
+	}
+	return 0;
+}
+
+static void scan(struct hs_lane *lane, uint64_t until_us)
+{
+	struct hs_entry_batch batch = { lane, HS_NOTE_RESIDENT, .place = 0 };
+	uint64_t end;
+
+	while ((end = find_stretch())) {
+		uint64_t count = hs_residency_read(&batch, progress.next_page, end);
+		if (!count)
+			break;
+		progress.next_page += count;
+		if (hs_clock_now_us() > until_us) {
+			hs_entry_batch_flush(&batch);
+			return;
+		}
+	}
+	hs_residency_end(&batch);
+	hs_entry_batch_flush(&batch);
+	hs_lane_note(lane, &(struct hs_note){ .type = HS_NOTE_SURVEYED, .has_pages = !end });
+	progress.is_under_way = false;
+}
+
+/* Not the time of day, by which a thread that lost its processor would seem to have worked. */
+static uint64_t thread_cpu_us(void)
+{
+	struct timespec now = { 0 };
+	syscall(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &now);
+	return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
+}
+
+/* Returns what it cost. */
+static uint64_t work(struct hs_lane *lane, uint64_t rss_bytes, uint64_t until_us)
+{
+	uint64_t start_us = thread_cpu_us();
+	if (!progress.is_under_way)
+		begin(lane, rss_bytes);
+	if (progress.is_under_way)
+		scan(lane, until_us);
+
+	uint64_t cost_us = thread_cpu_us() - start_us;
+	progress.cost_us += cost_us;
+	if (!progress.is_under_way) {
+		progress.due_us = hs_clock_now_us() + progress.cost_us * COST_FACTOR;
+		progress.cost_us = 0;
+	}
+	return cost_us;
+}
+
+void hs_areas_survey_some(struct hs_lane *lane, uint64_t rss_bytes)
+{
+	/* Another thread is at it already, and this one should not wait for that. */
+	if (hs_fresh.locks[HS_LOCK_AREAS])
+		return;
+
+	hs_lock(HS_LOCK_AREAS);
+	uint64_t now_us = hs_clock_now_us();
+	if (now_us >= progress.due_us)
+		work(lane, rss_bytes, now_us + SLICE_US);
+	hs_unlock(HS_LOCK_AREAS);
+}
+
+void hs_areas_survey_now(struct hs_lane *lane, uint64_t rss_bytes, bool is_last)
+{
+	hs_lock(HS_LOCK_AREAS);
+	if (is_last || progress.asked_cost_us <= ALLOWANCE_US + hs_clock_now_us() / COST_FACTOR) {
+		progress.is_under_way = false;
+		progress.asked_cost_us += work(lane, rss_bytes, UINT64_MAX);
+	}
+	hs_unlock(HS_LOCK_AREAS);
+}

@@ -1,0 +1,18 @@
+/*
+ * preload/process/areas.h: the address space's areas, and which of their pages are resident.
+ *
+ * A survey reads both from /proc and writes what has changed since the one before. Call these
+ * while aside.
+ */
+#pragma once
+
+#include "preload/record/lane.h"
+
+/* For a new trace: forgets what the last one was told. No other thread may be in the tracer. */
+void hs_areas_start(void);
+
+/* Begins a survey if one is due, or takes the one under way a few milliseconds further. */
+void hs_areas_survey_some(struct hs_lane *lane, uint64_t rss_bytes);
+
+/* A whole survey. Unless it is the last, it is left out once such ones have had their time. */
+void hs_areas_survey_now(struct hs_lane *lane, uint64_t rss_bytes, bool is_last);

@@ -1,0 +1,80 @@
+#include "preload/process/residency.h"
+
+#include <string.h>
+
+#include "preload/base/descriptor.h"
+#include "preload/base/fresh.h"
+#include "preload/base/pages.h"
+
+enum {
+	PRESENT_BIT = 63,
+	PAGES_PER_READ = 4096,
+	/* Windows that share a slot are told again each time, which costs only bytes. */
+	TOLD_SLOTS = 32768,
+};
+
+#define NO_WINDOW UINT64_MAX
+
+/* A hash of each window as the trace has it. 0: no window of this slot has had a resident page. */
+static uint64_t told[TOLD_SLOTS];
+static bool has_told;
+static struct hs_page_window window;
+
+void hs_residency_forget(void)
+{
+	if (has_told)
+		hs_pages_clear(told, sizeof(told));
+	has_told = false;
+}
+
+void hs_residency_begin(void)
+{
+	window.index = NO_WINDOW;
+}
+
+static void tell_window(struct hs_entry_batch *batch)
+{
+	if (window.index == NO_WINDOW)
+		return;
+
+	uint64_t hash = hs_mix(window.index);
+	uint64_t any = 0;
+	for (size_t i = 0; i < HS_WINDOW_WORDS; i++) {
+		hash = hs_mix(hash ^ window.bits[i]);
+		any |= window.bits[i];
+	}
+	hash |= 1;
+
+	uint64_t *slot = &told[window.index % TOLD_SLOTS];
+	if (*slot == hash || (!*slot && !any))
+		return;
+	*slot = hash;
+	has_told = true;
+	hs_page_window_fields(hs_entry_batch_room(batch), &batch->place, &window);
+}
+
+uint64_t hs_residency_read(struct hs_entry_batch *batch, uint64_t page, uint64_t end)
+{
+	static uint64_t entries[PAGES_PER_READ];
+	size_t wanted_bytes = HS_MIN(end - page, PAGES_PER_READ) * sizeof(*entries);
+
+	hs_lock(HS_LOCK_TRACE);
+	long got = syscall(SYS_pread64, hs_kept_get(HS_KEPT_PAGEMAP), entries, wanted_bytes,
+	                   page * sizeof(*entries));
+	hs_unlock(HS_LOCK_TRACE);
+
+	uint64_t count = got > 0 ? (uint64_t)got / sizeof(*entries) : 0;
+	for (uint64_t i = 0; i < count; i++, page++) {
+		if (page / HS_WINDOW_PAGES != window.index) {
+			tell_window(batch);
+			window = (struct hs_page_window){ .index = page / HS_WINDOW_PAGES };
+		}
+		window.bits[page / 64 % HS_WINDOW_WORDS] |= entries[i] >> PRESENT_BIT << page % 64;
+	}
+	return count;
+}
+
+void hs_residency_end(struct hs_entry_batch *batch)
+{
+	tell_window(batch);
+}
