@@ -26,8 +26,9 @@ static void hear_other_block(void *context, struct hs_replay *replay,
 static void hear_other_note(void *context, struct hs_replay *replay, uint32_t type,
                             const void *fields, size_t size)
 {
-	(void)replay, (void)type, (void)fields, (void)size;
-	((struct hs_pack *)context)->has_other_records = true;
+	(void)replay, (void)fields, (void)size;
+	if (type < HS_NOTE_BREAK || type > HS_NOTE_SURVEYED)
+		((struct hs_pack *)context)->has_other_records = true;
 }
 
 void hs_pack_listen(struct hs_pack *pack, struct hs_replay *replay)
