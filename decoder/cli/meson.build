@@ -7,6 +7,7 @@ cli_sources = files(
   'command_events.c',
   'command_growth.c',
   'command_ledger.c',
+  'command_map.c',
   'command_modules.c',
   'command_pack.c',
   'command_report.c',

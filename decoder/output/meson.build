@@ -8,6 +8,12 @@ decoder_sources += files(
   'growth.c',
   'json.c',
   'ledger.c',
+  'map/bands.c',
+  'map/canvas.c',
+  'map/data.c',
+  'map/font.c',
+  'map/picture.c',
+  'map/text.c',
   'modules.c',
   'pack.c',
   'printer.c',
@@ -25,3 +31,4 @@ decoder_sources += files(
   'tree_text.c',
   'units.c',
 )
+decoder_dependencies += dependency('libpng')

@@ -7,7 +7,6 @@
 #include "preload/base/pages.h"
 
 enum {
-	PRESENT_BIT = 63,
 	PAGES_PER_READ = 4096,
 	/* Windows that share a slot are told again each time, which costs only bytes. */
 	TOLD_SLOTS = 32768,
@@ -15,10 +14,20 @@ enum {
 
 #define NO_WINDOW UINT64_MAX
 
+#define PAGE_PRESENT ((uint64_t)1 << 63)
+#define PAGE_OF_FILE ((uint64_t)1 << 61)
+#define PAGE_EXCLUSIVE ((uint64_t)1 << 56)
+
 /* A hash of each window as the trace has it. 0: no window of this slot has had a resident page. */
 static uint64_t told[TOLD_SLOTS];
 static bool has_told;
 static struct hs_page_window window;
+static atomic_bool has_forked;
+
+void hs_residency_after_fork(void)
+{
+	has_forked = true;
+}
 
 void hs_residency_forget(void)
 {
@@ -64,12 +73,15 @@ uint64_t hs_residency_read(struct hs_entry_batch *batch, uint64_t page, uint64_t
 	hs_unlock(HS_LOCK_TRACE);
 
 	uint64_t count = got > 0 ? (uint64_t)got / sizeof(*entries) : 0;
+	/* Until a fork, an anonymous page that is shared is the zero page, which RSS leaves out. */
+	uint64_t proof = has_forked ? PAGE_PRESENT : PAGE_OF_FILE | PAGE_EXCLUSIVE;
 	for (uint64_t i = 0; i < count; i++, page++) {
 		if (page / HS_WINDOW_PAGES != window.index) {
 			tell_window(batch);
 			window = (struct hs_page_window){ .index = page / HS_WINDOW_PAGES };
 		}
-		window.bits[page / 64 % HS_WINDOW_WORDS] |= entries[i] >> PRESENT_BIT << page % 64;
+		if (entries[i] & PAGE_PRESENT && entries[i] & proof)
+			window.bits[page / 64 % HS_WINDOW_WORDS] |= (uint64_t)1 << page % 64;
 	}
 	return count;
 }

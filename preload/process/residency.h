@@ -8,6 +8,9 @@
 
 #include "preload/process/entry_batch.h"
 
+/* Needs no lock. Both sides of a fork call it. */
+void hs_residency_after_fork(void);
+
 void hs_residency_forget(void);
 
 /* Starts a scan. */

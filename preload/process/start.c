@@ -16,6 +16,7 @@
 #include "preload/process/next.h"
 #include "preload/process/operators.h"
 #include "preload/process/recorder.h"
+#include "preload/process/residency.h"
 #include "preload/process/selection.h"
 #include "preload/record/output.h"
 #include "preload/record/trace.h"
@@ -181,6 +182,7 @@ static void start_after_fork(void *unused)
 	hs_trace_forget();
 	hs_unwinder_after_fork();
 	hs_selection_after_fork();
+	hs_residency_after_fork();
 	if (was_open && hs_environment.settings.follow && open_trace(false))
 		write_first_events();
 }
@@ -210,6 +212,7 @@ HS_COLD void hs_process_start(void)
 static void after_fork_in_parent(void)
 {
 	hs_fork_gate_open();
+	hs_residency_after_fork();
 	hs_ending_after_fork();
 }
 

@@ -108,7 +108,7 @@ struct hs_area_name {
 /* "main heap", "thread arena 2", "large block", "jemalloc region", "program mapping". */
 struct hs_area_name hs_area_name(const struct hs_replay *replay, const struct hs_map_area *area);
 
-/* What most of a pixel's free bytes are. */
+/* What most of a pixel's free bytes are. A full one is HS_FREE_ABSENT if none of it is resident. */
 enum hs_free_kind {
 	HS_FREE_PINNED,
 	HS_FREE_UNRETURNED,

@@ -1,0 +1,194 @@
+/* Leaves the heap in the shape that the argument names. */
+#include <malloc.h>
+#include <pthread.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "heapscribe.h"
+
+#define NAMED static __attribute__((noinline))
+
+enum {
+	PAGE = 4096,
+	MIB = 1 << 20,
+	PINNED_PAGES = 5000,
+	FILLER_BYTES = 240,
+	FILLERS = PINNED_PAGES * 16,
+};
+
+static void *blocks[FILLERS];
+
+static void *written(void *block, size_t size)
+{
+	return memset(block, 1, size);
+}
+
+/* Without stdio, whose buffer would be one more block. */
+static void tell(const void *address, size_t size)
+{
+	char line[64];
+	int length = snprintf(line, sizeof(line), "%p %zu\n", address, size);
+	if (write(STDOUT_FILENO, line, (size_t)length) != length)
+		exit(1);
+}
+
+NAMED void *keep_small(size_t size)
+{
+	return written(malloc(size), size);
+}
+
+NAMED void *keep_other(size_t size)
+{
+	return written(malloc(size), size);
+}
+
+NAMED void *fill(size_t size)
+{
+	return written(malloc(size), size);
+}
+
+/* Prints the blocks that stay. */
+static void known(void)
+{
+	static const size_t sizes[] = { 1,   24,   255,      256,   257,    100, 4000,
+		                        513, 9000, 3 * PAGE, 70000, 300000, 0 };
+	enum {
+		KINDS = sizeof(sizes) / sizeof(*sizes),
+		COUNT = 5 * KINDS
+	};
+
+	for (size_t i = 0; i < COUNT; i++)
+		blocks[i] = fill(sizes[i % KINDS]);
+	for (size_t i = 0; i < COUNT; i++) {
+		if (i % 3 == 1)
+			free(blocks[i]);
+		else
+			tell(blocks[i], sizes[i % KINDS]);
+	}
+}
+
+/* With glibc, each filler and the small block after it take one page. */
+static void pin(void)
+{
+	heapscribe_mark("fill");
+	for (size_t i = 0; i < PINNED_PAGES; i++) {
+		blocks[i] = fill(PAGE - 48);
+		keep_small(16);
+	}
+	keep_other(100000);
+	heapscribe_mark("drain");
+	for (size_t i = 0; i < PINNED_PAGES; i++)
+		free(blocks[i]);
+}
+
+/* An allocator with size classes is pinned only by blocks of the fillers' own size. */
+static void pin_alike(void)
+{
+	for (size_t i = 0; i < FILLERS; i++) {
+		if (i % 16)
+			blocks[i] = fill(FILLER_BYTES);
+		else
+			keep_small(FILLER_BYTES);
+	}
+	for (size_t i = 0; i < FILLERS; i++)
+		free(blocks[i]);
+}
+
+/* Prints the two sites' blocks, which share their pages. */
+static void share(void)
+{
+	for (size_t i = 0; i < 100; i++) {
+		blocks[i] = fill(PAGE);
+		tell(keep_small(24), 24);
+		if (i % 2)
+			tell(keep_other(56), 56);
+	}
+	for (size_t i = 0; i < 100; i++)
+		free(blocks[i]);
+}
+
+/* One block at the top keeps glibc from returning what is free below it. */
+static void hoard(void)
+{
+	for (size_t i = 0; i < 4096; i++)
+		blocks[i] = fill(PAGE);
+	keep_small(16);
+	for (size_t i = 0; i < 4096; i++)
+		free(blocks[i]);
+	heapscribe_mark("freed");
+	malloc_trim(0);
+	heapscribe_mark("trimmed");
+}
+
+static pthread_barrier_t all_have_allocated;
+
+static void *work(void *unused)
+{
+	volatile char on_stack[MIB];
+	for (size_t i = 0; i < sizeof(on_stack); i += PAGE)
+		on_stack[i] = 1;
+	for (size_t i = 0; i < 1000; i++)
+		keep_small(1000);
+	pthread_barrier_wait(&all_have_allocated);
+	pause();
+	return unused;
+}
+
+static void kinds(void)
+{
+	pthread_t thread;
+	pthread_barrier_init(&all_have_allocated, NULL, 3);
+	pthread_create(&thread, NULL, work, NULL);
+	pthread_create(&thread, NULL, work, NULL);
+	pthread_barrier_wait(&all_have_allocated);
+
+	void *large = fill(8 * MIB);
+	blocks[0] = malloc(16 * MIB);
+	char *mapped = mmap(NULL, 64 * MIB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	mprotect(mapped, 4 * MIB, PROT_READ | PROT_WRITE);
+	written(mapped, 3 * MIB);
+	heapscribe_mark("all");
+
+	free(large);
+	munmap(mapped, 64 * MIB);
+}
+
+static void forked(void)
+{
+	pin();
+	if (fork() == 0)
+		heapscribe_mark("child");
+	else
+		wait(NULL);
+}
+
+static void idle(void)
+{
+	pin();
+	for (int i = 0; i < 50; i++)
+		heapscribe_mark("again");
+}
+
+int main(int argc, char **argv)
+{
+	static const struct {
+		const char *name;
+		void (*make)(void);
+	} shapes[] = {
+		{ "known", known },   { "pin", pin },     { "pin-alike", pin_alike },
+		{ "share", share },   { "hoard", hoard }, { "kinds", kinds },
+		{ "forked", forked }, { "idle", idle },
+	};
+	for (size_t i = 0; argc == 2 && i < sizeof(shapes) / sizeof(*shapes); i++) {
+		if (strcmp(argv[1], shapes[i].name) == 0) {
+			shapes[i].make();
+			return 0;
+		}
+	}
+	return 2;
+}
