@@ -28,6 +28,7 @@ decoder_sources += files(
   'saved_report.c',
   'short_name.c',
   'sites.c',
+  'slices.c',
   'suppressions.c',
   'survey.c',
   'thread_totals.c',

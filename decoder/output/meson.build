@@ -6,6 +6,11 @@ decoder_sources += files(
   'events.c',
   'file.c',
   'growth.c',
+  'html/document.c',
+  'html/map_frames.c',
+  'html/page.c',
+  'html/site_table.c',
+  'html/stack_table.c',
   'json.c',
   'ledger.c',
   'map/bands.c',
@@ -32,3 +37,5 @@ decoder_sources += files(
   'units.c',
 )
 decoder_dependencies += dependency('libpng')
+
+subdir('web')

@@ -1,0 +1,158 @@
+#include "decoder/analysis/slices.h"
+
+uint64_t hs_slices_step_us(uint64_t duration_us, size_t most)
+{
+	static const unsigned multiples[] = { 1, 2, 5 };
+
+	for (uint64_t unit_us = 1000; unit_us < UINT64_MAX / 100; unit_us *= 10) {
+		for (size_t i = 0; i < HS_COUNT_OF(multiples); i++) {
+			if (duration_us / (multiples[i] * unit_us) < most)
+				return multiples[i] * unit_us;
+		}
+	}
+	return UINT64_MAX;
+}
+
+/* A cell still holds what it held at the slice's peak until its first change after that. */
+static void save_for_peak(const struct hs_slices *slices, struct hs_slice_cell *cell)
+{
+	if (cell->saved_for_peak != slices->open.peak.event) {
+		cell->saved_for_peak = slices->open.peak.event;
+		cell->peak_bytes = cell->live_bytes;
+	}
+}
+
+static void cut(struct hs_slices *slices, struct hs_instant end, const char *mark)
+{
+	for (; slices->first_open_cell < slices->cells.count; slices->first_open_cell++)
+		save_for_peak(slices, &slices->cells.items[slices->first_open_cell]);
+	hs_pair_table_free(&slices->open_cells);
+	slices->open_cells = (struct hs_pair_table){ 0 };
+
+	slices->open.end = end;
+	slices->open.mark = hs_string_pool_add(&slices->marks, mark);
+	hs_vector_push(&slices->list, slices->open);
+	slices->open = (struct hs_slice){ .peak_bytes = slices->heap_bytes, .peak = end };
+}
+
+/* Ends the slices that lie before the current event. */
+static void catch_up(struct hs_slices *slices, const struct hs_replay *replay)
+{
+	while (hs_unlikely(replay->now.time_us > slices->next_cut_us)) {
+		cut(slices, (struct hs_instant){ replay->now.event - 1, slices->next_cut_us },
+		    NULL);
+		if (__builtin_add_overflow(slices->next_cut_us, slices->step_us,
+		                           &slices->next_cut_us))
+			slices->next_cut_us = UINT64_MAX;
+	}
+}
+
+static void follow_heap(struct hs_slices *slices, const struct hs_replay *replay)
+{
+	catch_up(slices, replay);
+	slices->heap_bytes = replay->totals.heap.live_bytes;
+	if (slices->heap_bytes > slices->open.peak_bytes) {
+		slices->open.peak_bytes = slices->heap_bytes;
+		slices->open.peak = replay->now;
+	}
+}
+
+static struct hs_slice_cell *cell_to_change(struct hs_slices *slices, struct hs_replay *replay,
+                                            uint32_t stack, uint16_t born)
+{
+	size_t index = slices->first_open_cell + hs_pair_table_id(&slices->open_cells, stack, born);
+	if (index == slices->cells.count) {
+		hs_vector_push(&slices->cells, { stack, born, (uint16_t)slices->list.count,
+		                                 .saved_for_peak = UINT64_MAX });
+		if (slices->most_cells && index >= slices->most_cells)
+			hs_replay_stop(replay);
+	}
+
+	struct hs_slice_cell *cell = &slices->cells.items[index];
+	if (slices->open.peak.event != replay->now.event)
+		save_for_peak(slices, cell);
+	return cell;
+}
+
+/* Sums wrap, as the totals do, rather than overflow on the sizes in a damaged trace. */
+static void change_live(struct hs_slice_cell *cell, uint64_t blocks, uint64_t bytes)
+{
+	cell->live_blocks = (int64_t)((uint64_t)cell->live_blocks + blocks);
+	cell->live_bytes = (int64_t)((uint64_t)cell->live_bytes + bytes);
+}
+
+void hs_slice_cell_add(struct hs_slice_cell *sum, const struct hs_slice_cell *cell)
+{
+	sum->allocations += cell->allocations;
+	sum->allocated_bytes += cell->allocated_bytes;
+	sum->temporary += cell->temporary;
+	sum->peak_bytes = (int64_t)((uint64_t)sum->peak_bytes + (uint64_t)cell->peak_bytes);
+	change_live(sum, (uint64_t)cell->live_blocks, (uint64_t)cell->live_bytes);
+}
+
+static void on_allocate(void *context, struct hs_replay *replay, const struct hs_live_block *block)
+{
+	struct hs_slices *slices = context;
+	follow_heap(slices, replay);
+	if (!hs_filter_keeps(slices->filter, block->stack, block->thread))
+		return;
+
+	uint16_t born = (uint16_t)slices->list.count;
+	*hs_vector_at_grown(&slices->born_by_block, hs_replay_block_id(replay, block)) = born;
+
+	struct hs_weight weight = hs_replay_weight(replay, block);
+	struct hs_slice_cell *cell = cell_to_change(slices, replay, block->stack, born);
+	cell->allocations += weight.blocks;
+	cell->allocated_bytes += weight.bytes;
+	change_live(cell, weight.blocks, weight.bytes);
+}
+
+static void on_free(void *context, struct hs_replay *replay, const struct hs_free *freed)
+{
+	struct hs_slices *slices = context;
+	const struct hs_live_block *block = freed->block;
+	follow_heap(slices, replay);
+	if (!hs_filter_keeps(slices->filter, block->stack, block->thread))
+		return;
+
+	uint16_t born = slices->born_by_block.items[hs_replay_block_id(replay, block)];
+	struct hs_weight weight = hs_replay_weight(replay, block);
+	struct hs_slice_cell *cell = cell_to_change(slices, replay, block->stack, born);
+	cell->temporary += freed->temporary ? weight.blocks : 0;
+	change_live(cell, -weight.blocks, -weight.bytes);
+}
+
+static void on_mark(void *context, struct hs_replay *replay, const char *name)
+{
+	struct hs_slices *slices = context;
+	catch_up(slices, replay);
+	if (slices->mark_count++ < HS_SLICES_MOST_MARKS)
+		cut(slices, replay->now, name);
+}
+
+static void on_end(void *context, struct hs_replay *replay)
+{
+	catch_up(context, replay);
+	cut(context, replay->now, NULL);
+}
+
+struct hs_listener hs_slices_listener(struct hs_slices *slices)
+{
+	slices->next_cut_us = slices->step_us;
+	return (struct hs_listener){
+		.context = slices,
+		.allocate = on_allocate,
+		.free = on_free,
+		.mark = on_mark,
+		.end = on_end,
+	};
+}
+
+void hs_slices_free(struct hs_slices *slices)
+{
+	hs_vector_free(&slices->list);
+	hs_vector_free(&slices->cells);
+	hs_pair_table_free(&slices->open_cells);
+	hs_vector_free(&slices->born_by_block);
+	hs_string_pool_free(&slices->marks);
+}

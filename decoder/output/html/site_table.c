@@ -1,0 +1,210 @@
+#include "decoder/output/html/site_table.h"
+
+#include <math.h>
+
+#include "decoder/analysis/figures.h"
+#include "decoder/output/html/columns.h"
+
+/* What a stack is ranked by. */
+struct standing {
+	uint32_t stack;
+	size_t cell_count;
+	double allocations;
+	double allocated_bytes;
+	double temporary;
+	double live_bytes;
+	double most_held_bytes;
+	double share; /* Its greatest of any total. */
+	bool is_folded;
+};
+
+typedef HS_VECTOR(struct standing) standing_list;
+
+static void add_cell(struct standing *sum, const struct hs_slice_cell *cell)
+{
+	sum->cell_count++;
+	sum->allocations += (double)cell->allocations;
+	sum->allocated_bytes += (double)cell->allocated_bytes;
+	sum->temporary += (double)cell->temporary;
+	sum->most_held_bytes =
+		fmax(sum->most_held_bytes, sum->live_bytes + (double)cell->peak_bytes);
+	sum->live_bytes += (double)cell->live_bytes;
+}
+
+static double greatest_share(const struct standing *part, const struct standing *total)
+{
+	const double shares[] = {
+		part->allocations / (total->allocations + 1),
+		part->allocated_bytes / (total->allocated_bytes + 1),
+		part->temporary / (total->temporary + 1),
+		part->live_bytes / (total->live_bytes + 1),
+		part->most_held_bytes / (total->most_held_bytes + 1),
+	};
+	double greatest = 0;
+	for (size_t i = 0; i < HS_COUNT_OF(shares); i++)
+		greatest = fmax(greatest, shares[i]);
+	return greatest;
+}
+
+static standing_list standings_of(const struct hs_slices *slices)
+{
+	standing_list list = { 0 };
+	struct hs_pair_table index = { 0 };
+	struct standing total = { 0 };
+
+	hs_vector_for_each(cell, &slices->cells) {
+		struct standing *standing =
+			hs_vector_at_grown(&list, hs_pair_table_id(&index, cell->stack, 0));
+		standing->stack = cell->stack;
+		add_cell(standing, cell);
+		add_cell(&total, cell);
+	}
+	hs_vector_for_each(standing, &list)
+		standing->share = greatest_share(standing, &total);
+	hs_pair_table_free(&index);
+	return list;
+}
+
+static int compare_stacks(const void *a, const void *b)
+{
+	return hs_compare_u64(((const struct standing *)a)->stack,
+	                      ((const struct standing *)b)->stack);
+}
+
+static int compare_shares(const void *a, const void *b)
+{
+	double first = ((const struct standing *)a)->share;
+	double second = ((const struct standing *)b)->share;
+	return first > second ? -1 : first < second ? 1 : compare_stacks(a, b);
+}
+
+static size_t fold_least(standing_list *list, size_t most_stacks)
+{
+	size_t kept = 0;
+	size_t cell_count = 0;
+
+	hs_vector_sort(list, compare_shares);
+	hs_vector_for_each(standing, list) {
+		cell_count += standing->cell_count;
+		standing->is_folded = kept == most_stacks || cell_count > HS_PAGE_MOST_CELLS;
+		kept += !standing->is_folded;
+	}
+	return list->count - kept;
+}
+
+void hs_site_table_fill(struct hs_site_table *table, const struct hs_slices *slices,
+                        size_t most_stacks)
+{
+	standing_list list = standings_of(slices);
+	table->stack_count = list.count;
+	table->folded_stack_count = most_stacks ? fold_least(&list, most_stacks) : 0;
+
+	/* In order of first use, neighbours are alike, which compresses well. */
+	hs_vector_sort(&list, compare_stacks);
+	hs_vector_for_each(standing, &list) {
+		uint32_t stack = standing->stack;
+		uint32_t node = standing->is_folded
+		                        ? hs_stack_table_add_folded(&table->source, stack)
+		                        : hs_stack_table_add(&table->source, stack);
+		bool is_suppressed = hs_filter_suppression(slices->filter, stack) != NULL;
+		*hs_vector_at_grown(&table->site_by_stack, stack) =
+			hs_pair_table_id(&table->sites, node, is_suppressed) + 1;
+	}
+	hs_vector_free(&list);
+}
+
+uint32_t hs_site_table_node(struct hs_site_table *table, uint32_t stack)
+{
+	uint32_t site = *hs_vector_at_grown(&table->site_by_stack, stack);
+	return site ? table->sites.pairs.items[site - 1].owner
+	            : hs_stack_table_add(&table->source, stack);
+}
+
+static uint64_t cell_key(const struct hs_slice_cell *cell)
+{
+	return hs_pair_key(cell->stack, (uint32_t)cell->slice << 16 | cell->born);
+}
+
+static int compare_cells(const void *a, const void *b)
+{
+	return hs_compare_u64(cell_key(a), cell_key(b));
+}
+
+/* In order, with a site in place of each `stack`, and those merged that then coincide. */
+static hs_slice_cells cells_by_site(const struct hs_site_table *table, const hs_slice_cells *cells)
+{
+	hs_slice_cells merged = { 0 };
+	struct hs_pair_table index = { 0 };
+
+	hs_vector_for_each(cell, cells) {
+		uint32_t site = table->site_by_stack.items[cell->stack] - 1;
+		struct hs_slice_cell *sum = hs_vector_at_grown(
+			&merged, hs_pair_table_id(&index, site, (uint32_t)cell_key(cell)));
+		sum->stack = site;
+		sum->born = cell->born;
+		sum->slice = cell->slice;
+		hs_slice_cell_add(sum, cell);
+	}
+	hs_pair_table_free(&index);
+	hs_vector_sort(&merged, compare_cells);
+	return merged;
+}
+
+static void write_cells(struct hs_json *json, const hs_slice_cells *cells)
+{
+	hs_json_begin_object(json, "cells");
+	HS_JSON_COLUMN(json, "site_step", cell, cells,
+	               cell == cells->items ? 0 : cell->stack - cell[-1].stack);
+	HS_JSON_COLUMN(json, "slice_step", cell, cells,
+	               cell->slice - (cell == cells->items ? 0 : cell[-1].slice));
+	HS_JSON_COLUMN(json, "age", cell, cells, cell->slice - cell->born);
+	HS_JSON_COLUMN(json, "allocations", cell, cells, cell->allocations);
+	HS_JSON_COLUMN(json, "allocated_bytes", cell, cells, cell->allocated_bytes);
+	HS_JSON_COLUMN(json, "temporary", cell, cells, cell->temporary);
+	HS_JSON_COLUMN(json, "live_blocks", cell, cells, cell->live_blocks);
+	HS_JSON_COLUMN(json, "live_bytes", cell, cells, cell->live_bytes);
+	HS_JSON_COLUMN(json, "peak_bytes", cell, cells, cell->peak_bytes);
+	hs_json_end_object(json);
+}
+
+static void write_slices(struct hs_json *json, const struct hs_slices *slices)
+{
+	hs_json_uint(json, "step_us", slices->step_us);
+	hs_json_uint(json, "mark_count", slices->mark_count);
+	hs_json_begin_array(json, "slices");
+	hs_vector_for_each(slice, &slices->list) {
+		hs_json_begin_object(json, NULL);
+		hs_json_uint(json, "end_us", slice->end.time_us);
+		hs_json_string(json, "mark", slice->mark);
+		hs_json_uint(json, "peak_bytes", slice->peak_bytes);
+		hs_json_uint(json, "peak_us", slice->peak.time_us);
+		hs_json_end_object(json);
+	}
+	hs_json_end_array(json);
+}
+
+void hs_site_table_write(struct hs_json *json, const struct hs_site_table *table,
+                         const struct hs_slices *slices)
+{
+	hs_json_begin_object(json, NULL);
+	hs_json_begin_object(json, "sites");
+	hs_json_uint(json, "stack_count", table->stack_count);
+	hs_json_uint(json, "folded_stack_count", table->folded_stack_count);
+	HS_JSON_COLUMN(json, "node_step", row, &table->sites.pairs,
+	               (int64_t)row->owner - (row == table->sites.pairs.items ? 0 : row[-1].owner));
+	HS_JSON_COLUMN(json, "suppressed", row, &table->sites.pairs, row->key);
+	hs_json_end_object(json);
+
+	write_slices(json, slices);
+	hs_slice_cells cells = cells_by_site(table, &slices->cells);
+	write_cells(json, &cells);
+	hs_vector_free(&cells);
+	hs_json_end_object(json);
+}
+
+void hs_site_table_free(struct hs_site_table *table)
+{
+	hs_stack_source_free(&table->source);
+	hs_pair_table_free(&table->sites);
+	hs_vector_free(&table->site_by_stack);
+}

@@ -1,0 +1,163 @@
+// Stacks merged by function, from the top or from the bottom. A branch is split only when drawn.
+
+/** @import { Page } from "web/page.js" */
+/** @import { Profile } from "web/profile.js" */
+/** @import { Stacks } from "web/stacks.js" */
+
+/**
+ * @typedef {object} Weights By node.
+ * @property {Float64Array} value
+ * @property {Float64Array} before In the baseline.
+ * @property {Float64Array} width The greater of the two, so that what has gone is still seen.
+ */
+
+export class Branch {
+  /**
+   * @param {Branch | null} parent
+   * @param {number} id Of its function; -1 for the root.
+   */
+  constructor(parent, id) {
+    this.parent = parent;
+    this.id = id;
+    this.value = 0;
+    this.before = 0;
+    this.width = 0;
+    /** @type {number[]} The nodes that it merges. */
+    this.nodes = [];
+    /** @type {number[]} For each of those, the node whose weights it carries. */
+    this.origins = [];
+    /** @type {Branch[] | null} */
+    this.parts = null;
+  }
+
+  /** From the root down to itself. */
+  lineage() {
+    const branches = [];
+    for (let at = /** @type {Branch | null} */ (this); at; at = at.parent) branches.push(at);
+    return branches.reverse();
+  }
+}
+
+/** @type {WeakMap<Stacks, Int32Array>} */
+const namesakesOf = new WeakMap();
+
+/**
+ * What each node allocates itself.
+ * @param {Page} page
+ * @param {Metric} metric
+ * @returns {Weights}
+ */
+export function ownWeights(page, metric) {
+  const { stacks } = page;
+  const baseline = page.comparedBaseline();
+  if (baseline && !namesakesOf.has(stacks)) namesakesOf.set(stacks, stacks.namesakes());
+  const namesakes = baseline && namesakesOf.get(stacks);
+
+  /** @type {(profile: Profile, range: RangeFigures) => Float64Array} */
+  const byNode = ({ nodes }, range) => {
+    const sums = new Float64Array(stacks.count);
+    range.sites[metric].forEach((value, site) => {
+      sums[namesakes ? namesakes[nodes[site]] : nodes[site]] += value;
+    });
+    return sums;
+  };
+  const value = byNode(page.profile, page.range());
+  if (!baseline) return { value, before: value, width: value };
+  const before = byNode(baseline, baseline.range());
+  return { value, before, width: value.map((now, node) => Math.max(now, before[node])) };
+}
+
+export class FlameTree {
+  /**
+   * @param {Stacks} stacks
+   * @param {Weights} own
+   * @param {boolean} inverted
+   */
+  constructor(stacks, own, inverted) {
+    this.stacks = stacks;
+    this.own = own;
+    this.inverted = inverted;
+    this.weights = inverted ? own : {
+      value: this.withDescendants(own.value),
+      before: this.withDescendants(own.before),
+      width: this.withDescendants(own.width),
+    };
+
+    this.root = new Branch(null, -1);
+    if (inverted) own.width.forEach((width, node) => width && this.add(this.root, node, node));
+    else this.add(this.root, 0, 0);
+  }
+
+  /** @param {Float64Array} own */
+  withDescendants(own) {
+    const sums = own.slice();
+    for (let node = sums.length - 1; node > 0; node--) sums[this.stacks.parent[node]] += sums[node];
+    return sums;
+  }
+
+  /**
+   * @param {Branch} branch
+   * @param {number} node
+   * @param {number} origin
+   */
+  add(branch, node, origin) {
+    branch.nodes.push(node);
+    branch.origins.push(origin);
+    branch.value += this.weights.value[origin];
+    branch.before += this.weights.before[origin];
+    branch.width += this.weights.width[origin];
+  }
+
+  /**
+   * The widest first.
+   * @param {Branch} branch
+   */
+  partsOf(branch) {
+    if (branch.parts) return branch.parts;
+    const { stacks } = this;
+    /** @type {Map<number, Branch>} */
+    const parts = new Map();
+    /** @type {(node: number, origin: number) => void} */
+    const visit = (node, origin) => {
+      if (!node || !this.weights.width[origin]) return;
+      const id = stacks.function[node];
+      let part = parts.get(id);
+      if (!part) parts.set(id, (part = new Branch(branch, id)));
+      this.add(part, node, origin);
+    };
+
+    branch.nodes.forEach((node, i) => {
+      if (this.inverted) visit(branch.parent ? stacks.parent[node] : node, branch.origins[i]);
+      else for (let at = stacks.firstChild[node]; at; at = stacks.nextSibling[at]) visit(at, at);
+    });
+    return (branch.parts = [...parts.values()].sort((a, b) => b.width - a.width || a.id - b.id));
+  }
+
+  /**
+   * Follows a path from pathOf() as far as this tree has it.
+   * @param {string} path
+   */
+  find(path) {
+    let branch = this.root;
+    for (const step of path.split(".")) {
+      const part = this.partsOf(branch).find(({ id }) => id === parseInt(step, 36));
+      if (!part) break;
+      branch = part;
+    }
+    return branch;
+  }
+
+  /** @param {Branch} branch */
+  pathOf(branch) {
+    return branch.lineage().slice(1).map(({ id }) => id.toString(36)).join(".");
+  }
+
+  /**
+   * Of the nodes that a branch merges, the one with the most.
+   * @param {Branch} branch
+   */
+  heaviestNode({ nodes, origins }) {
+    const { width } = this.weights;
+    return nodes[origins.reduce((best, origin, i) => (width[origin] > width[origins[best]] ? i : best), 0)];
+  }
+}

@@ -1,0 +1,114 @@
+// Puts the page together.
+
+import { fill, html, set } from "web/dom.js";
+import { FlameView } from "web/flame.js";
+import { count, counted } from "web/format.js";
+import { MapView } from "web/map.js";
+import { header, totals } from "web/overview.js";
+import { Page } from "web/page.js";
+import { decodePayload } from "web/payload.js";
+import { SitesView } from "web/sites.js";
+import { SummaryView } from "web/summary.js";
+import { Timeline } from "web/timeline.js";
+import { hideTooltip } from "web/widgets.js";
+
+/** @typedef {{ element: HTMLElement, render(): void, momentUs?(): number }} View */
+
+/** @type {{ name: string, label: string, section: string, View: new (page: Page) => View }[]} */
+const VIEWS = [
+  { name: "flame", label: "Flame graph", section: "profile", View: FlameView },
+  { name: "sites", label: "Sites", section: "profile", View: SitesView },
+  { name: "map", label: "Heap map", section: "map", View: MapView },
+  { name: "summary", label: "Summary", section: "report", View: SummaryView },
+];
+
+/**
+ * @param {Page} page
+ * @param {typeof VIEWS} views
+ */
+function tabs({ store }, views) {
+  const buttons = views.map(({ name, label }, i) => html("button", {
+    title: `Key: ${i + 1}`,
+    click: () => store.update({ view: name }),
+  }, label));
+  store.watch(({ view }) => buttons.forEach((button, i) =>
+    set(button, { "aria-current": views[i].name === view ? "page" : undefined })));
+  return html("nav", { "aria-label": "Views" }, buttons);
+}
+
+/** @param {Page} page */
+function foldingNote({ profile, baseline }) {
+  return html("footer", "dim", [profile, baseline].map((run) => {
+    if (!run) return null;
+    const { stack_count, folded_stack_count } = run.data.sites;
+    const start = `The ${run === baseline ? "baseline" : "run"} has ${counted(stack_count, "stack")}`;
+    return !folded_stack_count ? `${start}, and none was folded away. `
+      : `${start}. The ${count(folded_stack_count)} smallest keep only their allocating line, under ` +
+        "“(small stacks, folded)”, and still count in every total. ";
+  }));
+}
+
+/**
+ * Shows the chosen view in `main`. Each is made when it is first wanted.
+ * @param {Page} page
+ * @param {HTMLElement} main
+ * @param {Timeline} timeline
+ */
+function showViews(page, main, timeline) {
+  /** @type {Map<string, View>} */
+  const made = new Map();
+  page.store.watch((state) => {
+    for (const { name, View } of VIEWS)
+      if (name === state.view && !made.has(name)) made.set(name, new View(page));
+    const view = made.get(state.view);
+    if (main.firstChild !== view?.element) {
+      hideTooltip();
+      fill(main, view?.element);
+    }
+    timeline.render(view?.momentUs?.());
+    view?.render();
+  });
+}
+
+/** @param {Page} page */
+function listenForKeys({ store, views }) {
+  addEventListener("keydown", (event) => {
+    const isTyping = event.target instanceof HTMLInputElement && event.target.type === "search";
+    if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+
+    const search = document.querySelector("main input[type=search]");
+    if (event.key === "/" && search instanceof HTMLInputElement) search.focus();
+    else if (views[Number(event.key) - 1]) store.update({ view: views[Number(event.key) - 1] });
+    else return;
+    event.preventDefault();
+  });
+}
+
+/** @param {Page} page */
+function followTheme({ store }) {
+  const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
+  systemIsDark.addEventListener("change", () => store.notify());
+  store.watch(({ theme }) => document.documentElement.classList
+    .toggle("dark", theme === "dark" || (theme === "auto" && systemIsDark.matches)));
+}
+
+async function start() {
+  const payload = await decodePayload(document.getElementById("data")?.textContent ?? "");
+  const views = VIEWS.filter(({ section }) => payload.has(section));
+  const page = new Page(payload, views.map(({ name }) => name));
+  const timeline = new Timeline(page);
+  const main = html("main");
+
+  followTheme(page);
+  fill(document.body, header(page), totals(page), timeline.element, tabs(page, views), main,
+    foldingNote(page));
+  showViews(page, main, timeline);
+  listenForKeys(page);
+  addEventListener("resize", () => page.store.notify());
+}
+
+start().catch((error) => {
+  fill(document.body, html("p", "caution",
+    `This page cannot be shown: ${error}. If the file is damaged, make it again with heapscribe html.`));
+  throw error;
+});

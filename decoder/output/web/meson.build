@@ -1,0 +1,33 @@
+# The page's sources go into the decoder as they are, so building needs no JavaScript tools.
+web_files = files(
+  'base.css',
+  'dom.js',
+  'flame.js',
+  'flame_picture.js',
+  'flame_tree.js',
+  'format.js',
+  'main.js',
+  'map.js',
+  'map_picture.js',
+  'overview.js',
+  'page.html',
+  'page.js',
+  'payload.js',
+  'profile.js',
+  'sites.js',
+  'stack_view.js',
+  'stacks.js',
+  'state.js',
+  'summary.js',
+  'timeline.js',
+  'timeline_chart.js',
+  'views.css',
+  'widgets.js',
+)
+
+decoder_sources += custom_target('web_files.c',
+  input: web_files,
+  output: 'web_files.c',
+  command: [find_program('embed.sh'), '@INPUT@'],
+  capture: true,
+)

@@ -1,0 +1,107 @@
+// The top of the page: which process this is, what to beware of, and the range's totals.
+
+import { fill, html } from "web/dom.js";
+import { basename, count, counted, duration, percent, shellQuote, signed, size } from "web/format.js";
+import { METRICS } from "web/profile.js";
+import { chooser, figure } from "web/widgets.js";
+
+/** @import { Page } from "web/page.js" */
+
+const BLIND_SPOTS = {
+  own_malloc: "The program has its own malloc, whose blocks were not seen.",
+  own_new: "The program has its own operator new; only what that takes from malloc was seen.",
+  no_unwinder: "No unwinder could be loaded, so stacks have only their first frame.",
+};
+
+/** @param {Page} page */
+function cautions({ report, payload }) {
+  const { filters } = payload.read("about");
+  const stale = new Set(payload.read("modules").modules
+    .filter((module) => ["changed", "missing"].includes(module.status) && !module.symbol_file &&
+      !module.packed && module.role !== "tracer")
+    .map((module) => basename(module.path)));
+
+  return [
+    report.sampled && `Sampled about every ${size(report.sample_bytes)}: figures marked ≈ are ` +
+      "estimates, and small ones are rough.",
+    !report.complete && "The trace is incomplete. “Live” means live where it ends.",
+    report.paused && "Recording was paused at times, so some blocks are missing.",
+    ...report.blind_spots.map((spot) => BLIND_SPOTS[spot]),
+    stale.size > 0 && `Changed or missing, so shown as addresses: ${[...stale].join(", ")}.`,
+    filters && `Only part of the heap is counted: ${filters}`,
+    report.misuse.length > 0 && "Some calls were wrong or failed. The summary lists them.",
+  ].filter((text) => typeof text === "string");
+}
+
+/** @param {Page} page */
+export function header(page) {
+  const { process, duration_us } = page.report;
+  const about = page.payload.read("about");
+  const [program, ...rest] = process.command.length ? process.command : [process.executable];
+  document.title = `${basename(program)} · heapscribe`;
+
+  return html("header", {},
+    html("div", "title",
+      html("h1", { title: about.command },
+        basename(program), " ", html("span", "dim", rest.map(shellQuote).join(" "))),
+      chooser(page.store, "theme", "Theme", [["auto", "Auto"], ["light", "Light"], ["dark", "Dark"]])),
+    html("p", "dim", `Process ${process.pid} ${about.ending} after ${duration(duration_us)}.`),
+    cautions(page).map((text) => html("p", "caution", text)));
+}
+
+/**
+ * @param {Page} page
+ * @param {Metric} metric
+ */
+function remark(page, metric) {
+  const { totals, peakUs, isWhole } = page.range();
+  const suppressed = isWhole && page.report.totals.suppressed_bytes;
+  const seconds = (page.profile.boundaryUs(page.range().to) -
+    page.profile.boundaryUs(page.range().from)) / 1e6;
+
+  switch (metric) {
+  case "peak":
+    return `at ${duration(peakUs)}${page.range().from ? ", older blocks included" : ""}`;
+  case "live":
+    return `in ${counted(totals.blocks, "block")}` +
+      (suppressed ? `, besides ${size(suppressed)} suppressed` : "");
+  case "allocations":
+    return seconds >= 0.01 ? `${count(Math.round(totals.allocations / seconds))} a second` : "";
+  case "bytes":
+    return totals.allocations ? `${size(Math.round(totals.bytes / totals.allocations))} each, on average` : "";
+  case "temporary":
+    return `${percent(totals.temporary, totals.allocations)} of allocations`;
+  }
+}
+
+/**
+ * @param {Page} page
+ * @param {Metric} metric
+ */
+function tile(page, metric) {
+  const { totals, isWhole } = page.range();
+  const value = totals[metric];
+  const before = page.comparedBaseline()?.range().totals[metric];
+  const members = /** @type {Record<string, string>} */ (
+    { peak: "peak_bytes", live: "live_bytes", bytes: "allocated_bytes" });
+  const margin = isWhole && page.report.totals.margins?.[members[metric] ?? metric];
+  const label = metric !== "live" ? METRICS[metric].label
+    : isWhole ? "Live at the end" : "Left live by the range";
+
+  return html("div", { "data-metric": metric },
+    html("dt", {}, label),
+    html("dd", "total",
+      figure(value, page.format(metric, value)),
+      !!margin && html("small", "dim", `±${percent(margin, value)}`),
+      before !== undefined && value !== before &&
+        html("small", { class: value > before ? "more" : "less", title: "Since the baseline" },
+          signed(value - before, METRICS[metric].format))),
+    html("dd", "dim", remark(page, metric)));
+}
+
+/** @param {Page} page */
+export function totals(page) {
+  const list = html("dl", "totals");
+  page.store.watch(() => fill(list, page.metrics.map((metric) => tile(page, metric))));
+  return list;
+}

@@ -1,0 +1,81 @@
+// All that the views share: the data, the state, and what follows from the two.
+
+import { Profile, METRICS } from "web/profile.js";
+import { Stacks } from "web/stacks.js";
+import { Store } from "web/state.js";
+
+/** @import { Payload } from "web/payload.js" */
+
+/**
+ * @template Value
+ * @param {Value} value
+ * @param {Value[]} allowed The first is the fallback.
+ */
+function oneOf(value, allowed) {
+  return allowed.includes(value) ? value : allowed[0];
+}
+
+export class Page {
+  /**
+   * @param {Payload} payload
+   * @param {string[]} views The names of those that this trace has.
+   */
+  constructor(payload, views) {
+    this.payload = payload;
+    this.views = views;
+    this.stacks = new Stacks(payload.read("stacks"));
+    this.report = payload.read("report");
+    this.profile = new Profile(payload.read("profile"), this.report);
+    this.baseline = payload.has("baseline")
+      ? new Profile(payload.read("baseline"), payload.read("baseline-report"))
+      : null;
+
+    /** A sample misses most allocations, so it cannot tell which blocks are temporary. */
+    this.metrics = /** @type {Metric[]} */ (Object.keys(METRICS)).filter((metric) =>
+      metric !== "temporary" || !(this.report.sampled || this.baseline?.report.sampled));
+    this.store = new Store((state) => this.settle(state));
+  }
+
+  /**
+   * A fragment may be mistyped, or be that of another page.
+   * @param {State} state
+   * @returns {State}
+   */
+  settle(state) {
+    const last = this.profile.slices.length;
+    const to = state.to < 1 || state.to >= last ? -1 : state.to;
+    return {
+      ...state,
+      view: oneOf(state.view, this.views),
+      by: oneOf(state.by, this.metrics),
+      group: oneOf(state.group, ["function", "line", "stack"]),
+      theme: oneOf(state.theme, ["auto", "light", "dark"]),
+      from: Math.max(0, Math.min(state.from, (to < 0 ? last : to) - 1)),
+      to,
+    };
+  }
+
+  /** The figures of the selected range. */
+  range() {
+    const { from, to } = this.store.state;
+    return this.profile.range(from, to < 0 ? undefined : to);
+  }
+
+  /** The baseline, if it is being compared with. Two runs have no part of time in common. */
+  comparedBaseline() {
+    return this.store.state.compare && this.range().isWhole ? this.baseline : null;
+  }
+
+  /**
+   * @param {Metric} metric
+   * @param {number} value
+   */
+  format(metric, value) {
+    return (this.report.sampled && value ? "≈ " : "") + METRICS[metric].format(value);
+  }
+
+  /** @returns {[Metric, string][]} */
+  metricChoices() {
+    return this.metrics.map((metric) => [metric, METRICS[metric].label]);
+  }
+}

@@ -1,0 +1,36 @@
+// Frames and stacks as elements.
+
+import { html } from "web/dom.js";
+import { counted } from "web/format.js";
+
+/** @import { Stacks } from "web/stacks.js" */
+
+/**
+ * @param {Pick<Frame, "name" | "place"> & Partial<Frame>} frame
+ */
+export function frameLabel(frame) {
+  return html("span", "frame",
+    html("span", { class: "name", title: frame.fullName }, frame.name),
+    html("span", { class: "place", title: frame.path },
+      frame.place, frame.inlined && " (inlined)"));
+}
+
+/**
+ * The frames, innermost first. Beyond `depth` they are only counted, by a button that shows them.
+ * @param {Stacks} stacks
+ * @param {number} node
+ * @param {number} [depth]
+ * @returns {HTMLElement}
+ */
+export function stackList(stacks, node, depth = 12) {
+  const path = stacks.path(node);
+  const shown = path.length > depth + 1 ? path.slice(0, depth) : path;
+  const list = html("ol", "stack", shown.map((at) => html("li", {}, frameLabel(stacks.describe(at)))));
+
+  if (shown !== path) {
+    const click = () => list.replaceWith(stackList(stacks, node, Infinity));
+    list.append(html("li", {},
+      html("button", { class: "link", click }, counted(path.length - depth, "more frame"))));
+  }
+  return list;
+}

@@ -1,0 +1,126 @@
+// Every stack of the page, as one tree. Node 0 is the root, and a node's parent has a lower number.
+
+import { basename, hex } from "web/format.js";
+
+export class Stacks {
+  /** @param {StackData} data */
+  constructor(data) {
+    this.data = data;
+    this.count = data.nodes.frame.length + 1;
+    this.parent = new Int32Array(this.count);
+    this.frame = new Int32Array(this.count).fill(-1);
+    /** Frames in one function, or in instances of one template, have the same number. */
+    this.function = new Int32Array(this.count).fill(-1);
+    this.firstChild = new Int32Array(this.count);
+    this.nextSibling = new Int32Array(this.count);
+
+    for (let node = 1; node < this.count; node++) {
+      const parent = (this.parent[node] = node - data.nodes.back_to_parent[node - 1]);
+      const frame = (this.frame[node] = data.nodes.frame[node - 1]);
+      this.function[node] = data.symbols.function[data.frames.symbol[frame]];
+      this.nextSibling[node] = this.firstChild[parent];
+      this.firstChild[parent] = node;
+    }
+    /** @type {Matches | null} */
+    this.lastMatches = null;
+  }
+
+  /** @param {number} id Of a function. */
+  functionName(id) {
+    return this.data.strings[this.data.functions.name[id]];
+  }
+
+  /**
+   * The last part of the path of its source file, or else of its module.
+   * @param {number} id Of a function.
+   */
+  functionHome(id) {
+    return this.data.strings[this.data.functions.home[id]];
+  }
+
+  /** @param {number} node */
+  moduleOf(node) {
+    const { strings, symbols, frames } = this.data;
+    return strings[symbols.module[frames.symbol[this.frame[node]]]];
+  }
+
+  /**
+   * @param {number} node
+   * @returns {Frame}
+   */
+  describe(node) {
+    const { strings, symbols, frames } = this.data;
+    const frame = this.frame[node];
+    const name = this.functionName(this.function[node]);
+    const file = strings[symbols.file[frames.symbol[frame]]];
+    const module = this.moduleOf(node);
+    const address = module && `${basename(module)}+${hex(frames.offset[frame])}`;
+    const line = frames.line[frame];
+
+    return {
+      name,
+      fullName: strings[symbols.name[frames.symbol[frame]]],
+      place: line ? `${basename(file)}:${line}` : name.endsWith(address) ? "" : address,
+      path: line ? `${file}:${line}` : module,
+      inlined: frames.inlined[frame] === 1,
+    };
+  }
+
+  /**
+   * The nodes of a stack, innermost first.
+   * @param {number} node
+   */
+  path(node) {
+    const nodes = [];
+    for (; node; node = this.parent[node]) nodes.push(node);
+    return nodes;
+  }
+
+  /**
+   * Which functions contain `query`, as text or as a regular expression, and which stacks have one.
+   * @param {string} query
+   * @returns {Matches | null} null for an empty query.
+   */
+  search(query) {
+    if (!query) return null;
+    if (this.lastMatches?.query === query) return this.lastMatches;
+
+    const matches = matcher(query);
+    const functions = Uint8Array.from(this.data.functions.name, (_, id) =>
+      Number(matches(this.functionName(id)) || matches(this.functionHome(id))));
+    const stacks = new Uint8Array(this.count);
+    for (let node = 1; node < this.count; node++)
+      stacks[node] = functions[this.function[node]] | stacks[this.parent[node]];
+    return (this.lastMatches = { query, functions, stacks });
+  }
+
+  /**
+   * For each node, the first one whose stack has the same functions. Two builds of a program have
+   * these in common where their lines and offsets differ.
+   */
+  namesakes() {
+    const first = new Int32Array(this.count);
+    /** @type {Map<number, number>} */
+    const byKey = new Map();
+    for (let node = 1; node < this.count; node++) {
+      const key = first[this.parent[node]] * this.data.functions.name.length + this.function[node];
+      first[node] = byKey.get(key) ?? node;
+      byKey.set(key, first[node]);
+    }
+    return first;
+  }
+}
+
+/**
+ * @param {string} query
+ * @returns {(text: string) => boolean}
+ */
+function matcher(query) {
+  const literal = query.toLowerCase();
+  try {
+    const pattern = new RegExp(query, "i");
+    return (text) => pattern.test(text) || text.toLowerCase().includes(literal);
+  } catch {
+    return (text) => text.toLowerCase().includes(literal);
+  }
+}

@@ -1,0 +1,199 @@
+// Drives the page as a user would, and holds its figures against the commands'.
+// tests/system/test_html.py records the traces, and starts this in their folder.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { writeFileSync } from "node:fs";
+import { after, before, describe, it } from "node:test";
+
+import { launch, withPage } from "./browser.js";
+
+const MEMBERS = {
+  peak: "peak_bytes", live: "live_bytes", allocations: "allocations", bytes: "allocated_bytes", temporary: "temporary",
+};
+const ROW_HEIGHT = 20;
+
+const heapscribe = (...words) =>
+  execFileSync(process.env.HS_DECODER, words, { encoding: "utf8", stdio: "pipe", maxBuffer: 1 << 28 });
+const answer = (command, ...words) => JSON.parse(heapscribe(command, "--json", ...words));
+const report = (...words) => answer("report", ...words);
+
+const metricsOf = (figures) =>
+  Object.fromEntries(Object.entries(MEMBERS).map(([metric, member]) => [metric, figures[member]]));
+const valueOf = async (page, selector) => Number(await page.locator(`${selector} data`).first().getAttribute("value"));
+const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
+const textOf = (page, selector) => page.locator(selector).first().innerText();
+
+/** For each element, its name and its figures by metric. */
+const readFigures = (page, selector) => page.$$eval(selector, (rows) => rows.map((row) => [
+  row.querySelector(".name")?.textContent,
+  Object.fromEntries([...row.querySelectorAll("[data-metric]")]
+    .map((cell) => [cell.dataset.metric, Number(cell.querySelector("data").value)])),
+]));
+const shownTotals = async (page) => (await readFigures(page, ".totals"))[0][1];
+const shownRows = async (page) => Object.fromEntries(await readFigures(page, ".sites tbody tr"));
+
+function byFunction({ sites }) {
+  const rows = {};
+  for (const site of sites) {
+    const row = (rows[site.stack[0].function] ??= {});
+    for (const [metric, value] of Object.entries(metricsOf(site))) row[metric] = (row[metric] ?? 0) + value;
+  }
+  return rows;
+}
+
+async function pointAtFlame(page, share, row) {
+  const { width } = await page.locator(".flame canvas").boundingBox();
+  await page.locator(".flame canvas").hover({ position: { x: share * width, y: (row + 0.5) * ROW_HEIGHT } });
+}
+
+describe("the page", () => {
+  let browser;
+  let context;
+
+  before(async () => {
+    browser = await launch();
+    context = await browser.newContext({ viewport: { width: 1300, height: 900 }, offline: true });
+    context.setDefaultTimeout(60_000);
+  });
+  after(() => browser?.close());
+
+  /** Makes a page from `words`, and opens it at `fragment`. */
+  function open(words, fragment, use) {
+    heapscribe("html", ...words, "-o", "page.html");
+    return withPage(context, "page.html", fragment, use);
+  }
+
+  it("has the report's totals and sites, and sorts them", () => open(["old.hst"], "#view=sites", async (page) => {
+    const expected = report("old.hst");
+    assert.deepEqual(await shownTotals(page), metricsOf(expected.totals));
+    assert.deepEqual(await shownRows(page), byFunction(expected));
+
+    assert.equal(await textOf(page, "tbody .name"), "load_records");
+    await press(page, "Temporary");
+    assert.equal(await textOf(page, "tbody .name"), "parse_request");
+    await page.locator("tbody summary").first().click();
+    await page.locator(".stack").waitFor();
+    assert.deepEqual(await page.locator(".stack .name").allInnerTexts(), ["parse_request", "serve", "main"]);
+  }));
+
+  it("gives a dragged range the figures of --from and --to", () => open(["old.hst"], "#view=sites", async (page) => {
+    const { x, y, width } = await page.locator(".plot").boundingBox();
+
+    for (const [start, end] of [[0.15, 0.6], [0.85, 0.4], [0.7, 1.005]]) {
+      await page.mouse.move(x + start * width, y + 40);
+      await page.mouse.down();
+      await page.mouse.move(x + end * width, y + 40, { steps: 2 });
+      await page.mouse.up();
+
+      const flags = await textOf(page, ".timeline code");
+      const range = flags.match(/'[^']*'|\S+/g).map((word) => word.replaceAll("'", ""));
+      const peak = answer("timeline", ...range, "old.hst").peak.heap_bytes;
+      assert(flags.includes("--from"), flags);
+      assert.deepEqual(await shownTotals(page), { ...metricsOf(report(...range, "old.hst").totals), peak }, flags);
+      await press(page, "Whole run");
+    }
+  }));
+
+  it("selects a phase, and moves the range by keyboard", () => open(["old.hst"], "#view=sites", async (page) => {
+    await press(page, "serve");
+    const rows = await shownRows(page);
+    assert.equal(rows.parse_request.temporary, 3000);
+    assert.deepEqual(rows.load_records, { peak: 2_000_000, live: 0, allocations: 0, bytes: 0, temporary: 0 });
+
+    await page.getByRole("slider", { name: "Start of the range" }).press("Home");
+    assert.deepEqual(await shownRows(page), byFunction(report("--to", "mark:</script><img src=x>", "old.hst")));
+  }));
+
+  it("zooms, inverts and searches, and keeps that in the URL", () => open(["old.hst"], "", async (page) => {
+    const sites = byFunction(report("old.hst"));
+    await press(page, "Allocations");
+    await pointAtFlame(page, 0.1, 2);
+    assert.equal(await textOf(page, ".tooltip .name"), "serve");
+    await page.mouse.down();
+    await page.mouse.up();
+    assert.equal(await valueOf(page, ".shown"), 6000);
+
+    await page.reload();
+    assert.match(await textOf(page, ".shown"), /^6,000 allocations, 75% of all, in serve/);
+    await page.goBack();
+    await page.locator(".shown", { hasNotText: "serve" }).waitFor();
+
+    await press(page, "Inverted");
+    await press(page, "Allocated");
+    await page.locator(".flame canvas").press("ArrowDown");
+    await page.keyboard.press("Enter");
+    assert.equal(await valueOf(page, ".shown"), sites.touch_session.bytes);
+
+    await page.keyboard.press("/");
+    await page.keyboard.type("^LOAD|parse_");
+    assert.equal(await valueOf(page, ".matched"), sites.load_records.bytes + sites.parse_request.bytes);
+    await page.getByRole("searchbox").fill("serve(");
+    assert.equal(await valueOf(page, ".matched"), 0);
+    await page.getByRole("searchbox").fill("serve");
+    await press(page, "Sites");
+    assert.deepEqual(Object.keys(await shownRows(page)), ["touch_session", "parse_request"]);
+  }));
+
+  it("shows what has grown, appeared and gone", () => open(["new.hst", "--baseline", "old.hst"], "", async (page) => {
+    assert.equal(await valueOf(page, ".shown .more"), 1_000_000 + 70_000 - 50_000);
+    await pointAtFlame(page, 0.1, 2);
+    assert.equal(await valueOf(page, ".tooltip .more"), 1_000_000);
+
+    await pointAtFlame(page, 0.995, 2);
+    assert.equal(await textOf(page, ".tooltip .name"), "build_index");
+    assert.equal(await valueOf(page, ".tooltip .less"), -50_000);
+  }));
+
+  it("keeps markup as text", () => open(["markup.hst"], "#view=sites&theme=dark", async (page) => {
+    const markup = process.env.HS_MARKUP;
+    assert((await textOf(page, "h1")).includes(markup));
+    await page.getByRole("searchbox").fill("script");
+    assert.equal(await textOf(page, "tbody data[value='12345']"), "12.1 KiB");
+    await press(page, "Lines");
+    assert.equal(await page.locator("tbody .name").getAttribute("title"), markup);
+    await press(page, "</script><img src=x>");
+    await press(page, "Summary");
+    assert.equal(await page.locator("img").count(), 0);
+  }));
+
+  it("marks a sampled trace's figures as estimates", () => open(["sampled.hst"], "#by=temporary", async (page) => {
+    const { temporary, ...expected } = metricsOf(report("sampled.hst").totals);
+    assert.equal(temporary, null);
+    assert.deepEqual(await shownTotals(page), expected);
+    assert.match(await textOf(page, ".total"), /^≈ .*±\d/s);
+    assert.match(await textOf(page, ".caution"), /Sampled about every 8.00 KiB/);
+  }));
+
+  it("says what it folded, and loses nothing by it", () => open(["old.hst", "--max-stacks=2"], "", async (page) => {
+    assert.match(await textOf(page, "footer"), /has 5 stacks. The 3 smallest/);
+    await press(page, "Sites");
+    assert.deepEqual(await shownRows(page), byFunction(report("old.hst")));
+  }));
+
+  it("applies filters and suppressions as the report does", () => {
+    writeFileSync("known.supp", "leak:touch_session\n");
+    const words = ["old.hst", "--ignore", "load_records", "--suppressions", "known.supp"];
+    return open(words, "#view=sites", async (page) => {
+      assert.deepEqual(await shownRows(page), byFunction(report(...words)));
+      assert.match(await textOf(page, ".caution"), /--ignore load_records/);
+    });
+  });
+
+  it("tells of a module that is missing", () => open(["missing.hst"], "#view=summary", async (page) => {
+    assert.match(await textOf(page, ".caution"), /shown as addresses: doomed/);
+    assert.match(await textOf(page, "tr:has(.verdict.missing)"), /doomed/);
+  }));
+
+  it("shows every view of a slim or empty trace, whatever the fragment", async () => {
+    heapscribe("pack", "--slim", "old.hst", "-o", "slim.hst");
+    for (const trace of ["slim.hst", "empty.hst"]) {
+      await open([trace], "#view=x&by=x&from=999&to=0&zoom=zz.x&frame=999&group=x", async (page) => {
+        await page.keyboard.press("1");
+        await page.locator(".plot").click();
+        for (const tab of await page.locator("nav button").all()) await tab.click();
+        assert.deepEqual(await shownTotals(page), metricsOf(report(trace).totals));
+      });
+    }
+  });
+});
