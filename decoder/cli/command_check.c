@@ -47,7 +47,6 @@ struct tally {
 	size_t traces;
 	size_t failed;
 	size_t unreadable;
-	bool filters_met_a_block;
 };
 
 static bool refuse_nonsense(struct hs_invocation *call, size_t trace_count, struct hs_error *err)
@@ -94,6 +93,17 @@ static void find_problems(struct hs_check *check, const struct hs_input_trace *i
 		if (problems[i].applies)
 			hs_vector_push(&check->problems, problems[i].text);
 	}
+}
+
+/* A misspelt filter keeps nothing, and nothing is within any budget. */
+static void doubt_filters(struct hs_check *check)
+{
+	if (flags.has_limit[HS_METRIC_ALLOCATIONS] && !flags.limits[HS_METRIC_ALLOCATIONS])
+		hs_print_note("no allocation passes the filters; a misspelt one would do the same");
+	else
+		hs_vector_push(&check->problems,
+		               "No allocation passes the filters. If that is what you want to "
+		               "check, give --max-allocations 0.");
 }
 
 static void add_budgets(struct hs_check *check, const struct hs_input_trace *input,
@@ -149,6 +159,8 @@ static bool check_trace(struct hs_invocation *call, const char *path, struct tal
 	struct hs_check check = { .style = &input->style,
 		                  .top = hs_top_limit(call->options, DEFAULT_TOP) };
 	find_problems(&check, input, tally->traces == 1);
+	if (hs_filter_is_active(&input->filter) && !profile.total.allocations)
+		doubt_filters(&check);
 	add_budgets(&check, input, &profile, &baseline.profile);
 
 	/* Matching looks up every name, which a check that passes has no need of. */
@@ -159,7 +171,6 @@ static bool check_trace(struct hs_invocation *call, const char *path, struct tal
 		if (flags.baseline)
 			check.from_baseline = hs_diff_match(&baseline.profile, &profile);
 	}
-	tally->filters_met_a_block |= profile.total.allocations > 0;
 	write_check(input, &check);
 
 	hs_diff_free(&check.from_nothing);
@@ -169,26 +180,9 @@ static bool check_trace(struct hs_invocation *call, const char *path, struct tal
 	return true;
 }
 
-/* A misspelt filter keeps nothing, and nothing is within any budget. */
-static bool is_vacuous(const struct hs_shared_options *shared, const struct tally *tally)
-{
-	if (tally->filters_met_a_block || tally->unreadable ||
-	    !(shared->focus.count || shared->ignore.count || shared->threads.count))
-		return false;
-
-	bool is_meant =
-		flags.has_limit[HS_METRIC_ALLOCATIONS] && !flags.limits[HS_METRIC_ALLOCATIONS];
-	hs_print_warning("no allocation passes the filters\n%s",
-	                 is_meant ? "That is what was to be checked, if they are spelt right."
-	                          : "So the check proves nothing, and fails. If that is what you "
-	                            "want to check, give --max-allocations 0.");
-	return !is_meant;
-}
-
 static void conclude(struct hs_invocation *call, const struct tally *tally)
 {
-	size_t bad = is_vacuous(call->options, tally) ? tally->traces
-	                                              : tally->failed + tally->unreadable;
+	size_t bad = tally->failed + tally->unreadable;
 	if (tally->unreadable && call->status != HS_STATUS_USAGE)
 		call->status = HS_STATUS_UNUSABLE_FILE;
 	else if (bad && call->status == HS_STATUS_DONE)

@@ -143,7 +143,8 @@ void hs_print_timeline(const struct hs_printer *out, const struct hs_timeline *t
 		print_chart(&plot, "Mapped", offsetof(struct hs_levels, mapped_bytes),
 		            lesser_height);
 	if (timeline->highest.rss_bytes)
-		print_chart(&plot, "RSS", offsetof(struct hs_levels, rss_bytes), lesser_height);
+		print_chart(&plot, "RSS, as sampled", offsetof(struct hs_levels, rss_bytes),
+		            lesser_height);
 	print_axis(&plot);
 	print_marks(&plot);
 	if (timeline->highest.heap_bytes)

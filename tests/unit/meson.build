@@ -5,8 +5,10 @@ synthetic_trace = declare_dependency(
 )
 
 foreach name : [
+  'analyses_model',
   'containers',
   'format',
+  'growth',
   'identity',
   'pack',
   'replay',
