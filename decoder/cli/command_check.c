@@ -84,6 +84,8 @@ static void find_problems(struct hs_check *check, const struct hs_input_trace *i
 		{ needs_end && is_alone && input->whole.ending.record.reason == HS_END_EXEC,
 		  "The process called exec, and the program that followed has a trace of its own. "
 		  "Check both, or give --allow-incomplete." },
+		{ input->whole.end.event && input->from.event == hs_input_trace_stop(input).event,
+		  "There is no event in the range." },
 		{ filters_names && (hs_symbols_met_changed_module(input->names.symbols) ||
 		                    replay->process->blind_spots & HS_BLIND_NO_UNWINDER),
 		  "Names or callers are missing, so --focus and --ignore cannot be relied on." },

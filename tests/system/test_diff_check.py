@@ -169,6 +169,11 @@ def test_a_partial_trace_passes_only_if_allowed(tracer, ending, problem):
     decode(*check, "--to", "mark:edit")
 
 
+def test_an_empty_range_fails(known):
+    for moment in ("--from", "1h"), ("--at", "start"):
+        assert "no event" in decode("check", "--max-peak", "1G", *moment, known, status=1).stdout
+
+
 def test_a_trace_that_is_cut_short_fails(known):
     decode("check", "--max-peak", "1G", "-", input=known.read_bytes()[:-10], status=1)
 

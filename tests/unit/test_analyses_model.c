@@ -288,7 +288,7 @@ static void check_growth(struct analysed *analysed)
 
 static void check_diff(struct analysed *analysed)
 {
-	hs_auto_sites struct hs_sites sites = { HS_SITES_HEAP };
+	hs_auto_sites struct hs_sites sites = { .kind = HS_SITES_HEAP };
 	hs_auto_profile struct hs_profile old = { 0 };
 	hs_auto_profile struct hs_profile new = { 0 };
 	const struct step *moments[HS_SIDES] = { &steps[step_count / 200], &steps[step_count - 1] };
