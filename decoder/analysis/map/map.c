@@ -98,6 +98,7 @@ struct hs_map hs_map_take(const struct hs_space *space, struct hs_filter *filter
 		.page_bytes = hs_space_page_bytes(space),
 		.live_bytes = replay->totals.heap.live_bytes + replay->totals.inherited.live.bytes,
 		.knows_every_block = hs_replay_knows_every_block(replay),
+		.is_glibc = space->is_glibc,
 		.resident = hs_space_resident(space),
 	};
 	gather_blocks(&map, replay);

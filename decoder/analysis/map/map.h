@@ -77,6 +77,7 @@ struct hs_map {
 	uint64_t live_bytes; /* Inherited blocks included. An estimate in a sampled trace. */
 	/* If not, what looks free may be in use: there is no pinning, and the account says less. */
 	bool knows_every_block;
+	bool is_glibc;
 
 	/* Those that are drawn: by kind, arenas by number, and then by address. */
 	HS_VECTOR(struct hs_map_area) areas;

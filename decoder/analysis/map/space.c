@@ -6,6 +6,8 @@ enum {
 	MAIN_HEAP_REACH_SHIFT = 36,
 	/* glibc's threshold for mapping a block alone, unless the program lowers it. */
 	USUAL_MAPPED_BYTES = 128 * 1024 - HS_GLIBC_LEAST_CHUNK_BYTES,
+	/* An arena that outgrows its heap gets another, in which blocks begin this early. */
+	LATER_HEAP_FIRST_BLOCK = 64,
 	/* Four times what the kernel allows by default. */
 	MOST_SURVEYED_AREAS = 1 << 18,
 	/* 8 TiB in pages of 4 KiB. */
@@ -44,6 +46,8 @@ static bool may_be_in_arena(const struct hs_space *space, uint64_t address, uint
 	uint64_t offset = address % HS_GLIBC_ARENA_BYTES;
 	if (size > HS_GLIBC_ARENA_BYTES - offset || offset <= HS_GLIBC_MAPPED_HEADER_BYTES)
 		return false;
+	if (offset <= LATER_HEAP_FIRST_BLOCK)
+		return true;
 	if (arena && arena->end > arena->start && address <= arena->end + HS_GLIBC_ARENA_BYTES / 64)
 		return true;
 
@@ -69,33 +73,38 @@ bool hs_space_maps_alone(const struct hs_space *space, uint64_t address, uint64_
 	return true;
 }
 
-static struct hs_map_area *add_arena(struct hs_space *space, uint64_t address)
+/* With an `id`, the heap is a further one of that arena. */
+static struct hs_map_area *add_arena(struct hs_space *space, uint64_t address, uint32_t id)
 {
 	uint64_t start = hs_align_down(address, HS_GLIBC_ARENA_BYTES);
 	bool is_new;
 	uint64_t *index = hs_hash_map_put(&space->arena_by_start, start, &is_new);
 	if (is_new) {
 		*index = space->arenas.count;
-		hs_vector_push(&space->arenas, { .start = start,
-		                                 .end = start,
-		                                 .kind = HS_AREA_THREAD_ARENA,
-		                                 .id = (uint32_t)*index + 1 });
+		hs_vector_push(&space->arenas, { start, start, .kind = HS_AREA_THREAD_ARENA });
 	}
-	return &space->arenas.items[*index];
+	struct hs_map_area *arena = &space->arenas.items[*index];
+	if (id && arena->end == start)
+		arena->id = id;
+	if (!arena->id)
+		arena->id = ++space->arena_count;
+	return arena;
 }
 
 /* Stretches the heap that a block lies in. */
-static void place_block(struct hs_space *space, uint64_t address, uint64_t size)
+static void place_block(struct hs_space *space, const struct hs_live_block *block)
 {
-	uint64_t end = hs_space_pages_of(space, address, HS_MAX(size, 1), HS_AREA_MAIN_HEAP).end;
-	struct hs_map_area *heap = NULL;
-
-	if (is_in_main_heap(space, address))
-		heap = &space->main_heap;
-	else if (space->is_glibc && may_be_in_arena(space, address, size))
-		heap = add_arena(space, address);
-	if (heap)
-		heap->end = HS_MAX(heap->end, end);
+	struct hs_map_area *heap = &space->main_heap;
+	if (!is_in_main_heap(space, block->address)) {
+		if (!space->is_glibc || !may_be_in_arena(space, block->address, block->size))
+			return;
+		uint32_t *own = hs_vector_at_grown(&space->arena_by_thread, block->thread);
+		bool is_later = block->address % HS_GLIBC_ARENA_BYTES <= LATER_HEAP_FIRST_BLOCK;
+		heap = add_arena(space, block->address, is_later && !block->inherited ? *own : 0);
+		*own = heap->id;
+	}
+	uint64_t end = hs_space_pages_of(space, block->address, HS_MAX(block->size, 1), 0).end;
+	heap->end = HS_MAX(heap->end, end);
 }
 
 /* NULL beyond the limit on their number. */
@@ -136,15 +145,16 @@ static uint64_t *recent_slot(struct hs_space *space, uint64_t page)
 	return &space->last_touched_pages[page % HS_COUNT_OF(space->last_touched_pages)];
 }
 
-static __attribute__((noinline)) void add_block(struct hs_space *space, uint64_t address,
-                                                uint64_t size)
+static __attribute__((noinline)) void add_block(struct hs_space *space,
+                                                const struct hs_live_block *block)
 {
+	uint64_t address = block->address, size = block->size;
 	if (address >= HS_ADDRESS_LIMIT)
 		return;
 	struct hs_map_area mapping;
 	bool is_alone = hs_space_maps_alone(space, address, size, &mapping);
 	if (!is_alone)
-		place_block(space, address, size);
+		place_block(space, block);
 
 	if (is_alone || size > MOST_TOUCHED_BYTES) {
 		*hs_hash_map_put(&space->new_big_sizes, address, NULL) = size;
@@ -165,7 +175,7 @@ static void on_allocate(void *context, struct hs_replay *replay, const struct hs
 	uint64_t page = block->address >> space->page_shift;
 	if (*recent_slot(space, page) != page ||
 	    (block->address + block->size) >> space->page_shift != page)
-		add_block(space, block->address, block->size);
+		add_block(space, block);
 }
 
 static void release(struct hs_space *space, struct hs_map_area area, bool was_surveyed)
@@ -300,7 +310,7 @@ static void measure_arenas(struct hs_space *space)
 		    used->start <= start && rest->start == used->end &&
 		    rest->end == start + HS_GLIBC_ARENA_BYTES &&
 		    !(mapping && mapping->address <= start))
-			add_arena(space, start);
+			add_arena(space, start, 0);
 	}
 	hs_vector_for_each(arena, &space->arenas) {
 		const struct hs_map_area *area = hs_areas_find(surveyed, arena->start);
@@ -339,7 +349,7 @@ static void add_inherited(struct hs_space *space)
 	const struct hs_live_block *block;
 	space->has_added_inherited = true;
 	for (size_t at = 0; (block = hs_replay_next_block(space->replay, &at));)
-		add_block(space, block->address, block->size);
+		add_block(space, block);
 }
 
 static void on_note(void *context, struct hs_replay *replay, uint32_t type, const void *bytes,
@@ -354,8 +364,9 @@ static void on_note(void *context, struct hs_replay *replay, uint32_t type, cons
 		return;
 
 	if (type == HS_NOTE_BREAK) {
-		space->main_heap = hs_space_pages_of(space, note.program_break.start,
-		                                     note.program_break.size, HS_AREA_MAIN_HEAP);
+		space->main_heap =
+			hs_space_pages_of(space, note.program_break.start, note.program_break.size,
+		                          space->is_glibc ? HS_AREA_MAIN_HEAP : HS_AREA_ALLOCATOR);
 		if (!space->has_added_inherited)
 			add_inherited(space);
 	} else if (type == HS_NOTE_AREAS) {
@@ -411,6 +422,7 @@ void hs_space_free(struct hs_space *space)
 	hs_vector_free(&space->windows);
 	hs_vector_free(&space->touched_windows);
 	hs_vector_free(&space->arenas);
+	hs_vector_free(&space->arena_by_thread);
 	hs_hash_map_free(&space->window_by_index);
 	hs_hash_map_free(&space->new_big_sizes);
 	hs_hash_map_free(&space->arena_by_start);

@@ -49,8 +49,10 @@ struct hs_space {
 
 	/* Where blocks have been. */
 	struct hs_map_area main_heap;
-	HS_VECTOR(struct hs_map_area) arenas; /* One that is gone is empty. */
+	HS_VECTOR(struct hs_map_area) arenas; /* Their heaps. One that is gone is empty. */
 	struct hs_hash_map arena_by_start;
+	uint32_t arena_count;
+	HS_VECTOR(uint32_t) arena_by_thread;
 	struct hs_hash_map used_windows; /* A set of indexes. */
 
 	bool has_added_inherited;

@@ -4,6 +4,7 @@
 enum {
 	LABEL_COLUMNS = 32,
 	STACK_DEPTH = 5,
+	STALE_US = 10 * 1000,
 };
 
 enum shade {
@@ -159,9 +160,17 @@ static void print_remarks(const struct hs_printer *out, const struct hs_map *map
 		                       "are taken to be resident. At a mark it is measured.",
 		                       HS_DURATION(rss->sample_time_us),
 		                       HS_SIZE(rss->sample_rss_bytes)));
-	else if (!rss->has_pages)
+	else if (rss->has_sample && map->at.time_us > rss->sample_time_us + STALE_US)
+		print_remark(out,
+		             hs_format("RSS was sampled at %s.", HS_DURATION(rss->sample_time_us)));
+	if (!rss->has_pages && !rss->is_estimate)
 		print_remark(out, hs_strdup("The trace does not say which pages are resident here, "
 		                            "so those that blocks have used are taken to be."));
+
+	if (map->is_glibc && rss->part_bytes[HS_RSS_UNRETURNED] > rss->rss_bytes / 4)
+		print_remark(out,
+		             hs_strdup("By itself glibc returns only the free pages at the top of "
+		                       "a heap. malloc_trim(0) returns the others too."));
 
 	uint64_t absent = map->live_bytes - HS_MIN(rss->part_bytes[HS_RSS_LIVE], map->live_bytes);
 	if (absent > map->live_bytes / 20 && absent > rss->rss_bytes / 100)

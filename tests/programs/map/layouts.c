@@ -158,6 +158,31 @@ static void kinds(void)
 	munmap(mapped, 64 * MIB);
 }
 
+static void *outgrow(void *unused)
+{
+	for (size_t i = 0; i < 1000; i++)
+		blocks[i] = malloc(100000);
+	return unused;
+}
+
+/* A thread allocates more than one heap of its arena holds. */
+static void outgrown(void)
+{
+	pthread_t thread;
+	pthread_create(&thread, NULL, outgrow, NULL);
+	pthread_join(thread, NULL);
+	heapscribe_mark("grown");
+}
+
+/* Pages that are only read are the kernel's zero page. */
+static void zeroes(void)
+{
+	const volatile char *block = blocks[0] = calloc(32, MIB);
+	for (size_t i = 0; i < 32 * MIB; i += PAGE)
+		(void)block[i];
+	heapscribe_mark("read");
+}
+
 static void forked(void)
 {
 	pin();
@@ -170,7 +195,7 @@ static void forked(void)
 static void idle(void)
 {
 	pin();
-	for (int i = 0; i < 50; i++)
+	for (int i = 0; i < 5; i++)
 		heapscribe_mark("again");
 }
 
@@ -180,9 +205,10 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*make)(void);
 	} shapes[] = {
-		{ "known", known },   { "pin", pin },     { "pin-alike", pin_alike },
-		{ "share", share },   { "hoard", hoard }, { "kinds", kinds },
-		{ "forked", forked }, { "idle", idle },
+		{ "known", known }, { "outgrown", outgrown },   { "zeroes", zeroes },
+		{ "pin", pin },     { "pin-alike", pin_alike }, { "share", share },
+		{ "hoard", hoard }, { "kinds", kinds },         { "forked", forked },
+		{ "idle", idle },
 	};
 	for (size_t i = 0; argc == 2 && i < sizeof(shapes) / sizeof(*shapes); i++) {
 		if (strcmp(argv[1], shapes[i].name) == 0) {
