@@ -271,25 +271,30 @@ static uint64_t work(struct hs_lane *lane, uint64_t rss_bytes, uint64_t until_us
 	return cost_us;
 }
 
-void hs_areas_survey_some(struct hs_lane *lane, uint64_t rss_bytes)
+bool hs_areas_survey_some(struct hs_lane *lane, uint64_t rss_bytes)
 {
 	/* Another thread is at it already, and this one should not wait for that. */
 	if (hs_fresh.locks[HS_LOCK_AREAS])
-		return;
+		return false;
 
 	hs_lock(HS_LOCK_AREAS);
 	uint64_t now_us = hs_clock_now_us();
-	if (now_us >= progress.due_us)
+	bool is_due = now_us >= progress.due_us;
+	if (is_due)
 		work(lane, rss_bytes, now_us + SLICE_US);
 	hs_unlock(HS_LOCK_AREAS);
+	return is_due;
 }
 
-void hs_areas_survey_now(struct hs_lane *lane, uint64_t rss_bytes, bool is_last)
+bool hs_areas_survey_now(struct hs_lane *lane, uint64_t rss_bytes, bool is_last)
 {
 	hs_lock(HS_LOCK_AREAS);
-	if (is_last || progress.asked_cost_us <= ALLOWANCE_US + hs_clock_now_us() / COST_FACTOR) {
+	uint64_t budget_us = ALLOWANCE_US + hs_clock_now_us() / COST_FACTOR;
+	bool is_allowed = is_last || progress.asked_cost_us <= budget_us;
+	if (is_allowed) {
 		progress.is_under_way = false;
 		progress.asked_cost_us += work(lane, rss_bytes, UINT64_MAX);
 	}
 	hs_unlock(HS_LOCK_AREAS);
+	return is_allowed;
 }

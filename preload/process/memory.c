@@ -91,10 +91,11 @@ void hs_memory_sample(struct hs_lane *lane, enum hs_sample_cause cause)
 {
 	struct hs_memory_note memory = read_memory();
 	tell_break(lane);
+	bool has_surveyed = false;
 	if (cause == HS_SAMPLE_DUE)
-		hs_areas_survey_some(lane, memory.rss_bytes);
+		has_surveyed = hs_areas_survey_some(lane, memory.rss_bytes);
 	else if (cause == HS_SAMPLE_MARK || !was_slight(memory))
-		hs_areas_survey_now(lane, memory.rss_bytes, cause == HS_SAMPLE_END);
+		has_surveyed = hs_areas_survey_now(lane, memory.rss_bytes, cause == HS_SAMPLE_END);
 	/* Again, since other threads have gone on, and the survey has touched pages of its own. */
-	tell_memory(lane, read_memory());
+	tell_memory(lane, has_surveyed ? read_memory() : memory);
 }

@@ -1,7 +1,7 @@
 /* Any bytes as a trace, with their checksums put right so that they reach the parsers behind. */
 #include <sys/mman.h>
 
-#include "decoder/replay/replay.h"
+#include "decoder/analysis/map/map.h"
 #include "tests/fuzz/fuzz.h"
 
 static void repair_live_buffer(uint8_t *payload, size_t payload_bytes)
@@ -73,7 +73,13 @@ static void play_and_check(struct hs_replay *replay)
 	uint64_t heard = 0, walked = 0, mapped = 0;
 	hs_replay_listen(replay, &(struct hs_listener){ &heard, .allocate = add_block,
 	                                                .free = remove_block });
+	hs_auto_space struct hs_space *space = hs_space_listen(replay);
 	FUZZ_CHECK(hs_replay_run(replay));
+
+	hs_auto_map struct hs_map map = hs_map_take(space, NULL);
+	hs_auto_pixels struct hs_map_pixels pixels =
+		hs_map_draw(&map, hs_map_fitting_pixel(&map, 256, 1024));
+	FUZZ_CHECK(pixels.count <= 1024 + map.areas.count);
 
 	const struct hs_live_block *block;
 	for (size_t at = 0; (block = hs_replay_next_block(replay, &at));)

@@ -10,6 +10,7 @@ foreach name : [
   'format',
   'growth',
   'identity',
+  'map',
   'pack',
   'replay',
   'replay_fork',

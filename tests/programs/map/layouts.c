@@ -1,12 +1,16 @@
 /* Leaves the heap in the shape that the argument names. */
+#include <fcntl.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "heapscribe.h"
@@ -183,6 +187,41 @@ static void zeroes(void)
 	heapscribe_mark("read");
 }
 
+/* Prints the kernel's own figures for the moment of the mark. */
+static void witnessed(void)
+{
+	static char text[PAGE];
+	hoard();
+	for (size_t i = 0; i < 3000; i++)
+		blocks[i] = i % 3 ? fill(3 * PAGE) : malloc(5 * PAGE);
+	heapscribe_mark("seen");
+
+	int fd = open("/proc/self/smaps", O_RDONLY);
+	for (ssize_t got; (got = read(fd, text, sizeof(text))) > 0;) {
+		if (write(STDOUT_FILENO, text, (size_t)got) != got)
+			exit(1);
+	}
+}
+
+/* With threads running, and no descriptor to be had. */
+static void starved(void)
+{
+	kinds();
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 0, 0 });
+	blocks[1] = malloc(40 * MIB);
+	written(blocks[1], 5 * MIB);
+}
+
+/* Allocates until the tracer has had to look by itself, and dies without warning. */
+static void killed(void)
+{
+	blocks[0] = malloc(16 * MIB);
+	written(blocks[0], 2 * MIB);
+	for (clock_t end = clock() + CLOCKS_PER_SEC / 4; clock() < end;)
+		free(malloc(16));
+	raise(SIGKILL);
+}
+
 static void forked(void)
 {
 	pin();
@@ -192,11 +231,21 @@ static void forked(void)
 		wait(NULL);
 }
 
+static void vast(void)
+{
+	blocks[0] = malloc(1536UL * MIB);
+}
+
+static void once(void)
+{
+	heapscribe_mark("</script>\033[31m\n\xff");
+}
+
 static void idle(void)
 {
-	pin();
-	for (int i = 0; i < 5; i++)
+	for (int i = 0; i < 20; i++)
 		heapscribe_mark("again");
+	once();
 }
 
 int main(int argc, char **argv)
@@ -205,10 +254,11 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*make)(void);
 	} shapes[] = {
-		{ "known", known }, { "outgrown", outgrown },   { "zeroes", zeroes },
-		{ "pin", pin },     { "pin-alike", pin_alike }, { "share", share },
-		{ "hoard", hoard }, { "kinds", kinds },         { "forked", forked },
-		{ "idle", idle },
+		{ "known", known },         { "vast", vast },       { "once", once },
+		{ "witnessed", witnessed }, { "starved", starved }, { "killed", killed },
+		{ "outgrown", outgrown },   { "zeroes", zeroes },   { "pin", pin },
+		{ "pin-alike", pin_alike }, { "share", share },     { "hoard", hoard },
+		{ "kinds", kinds },         { "forked", forked },   { "idle", idle },
 	};
 	for (size_t i = 0; argc == 2 && i < sizeof(shapes) / sizeof(*shapes); i++) {
 		if (strcmp(argv[1], shapes[i].name) == 0) {
