@@ -1,7 +1,8 @@
 #include <sys/stat.h>
 
-#include "decoder/cli/input.h"
+#include "decoder/cli/baseline.h"
 #include "decoder/output/escape.h"
+#include "decoder/output/html/changes.h"
 #include "decoder/output/html/map_frames.h"
 #include "decoder/output/modules.h"
 #include "decoder/output/process.h"
@@ -20,7 +21,7 @@ static struct {
 } flags = { .max_stacks = 100000 };
 
 static const struct hs_option options[] = {
-	{ "baseline", 0, "TRACE", "show what has changed since this run",
+	{ "baseline", 0, "FILE", "show what has changed since this trace or saved report --json",
 	  HS_OPTION_TEXT(&flags.baseline) },
 	{ "max-stacks", 0, "N",
 	  "keep this many stacks whole, and fold the smaller ones (default: 100000; 0: fold "
@@ -35,7 +36,7 @@ static void add_filtered(void *input, const struct hs_listener *listener)
 }
 
 /* The first pass. */
-static void add_report(struct hs_page *page, const char *name, struct hs_input_trace *input)
+static void add_report(struct hs_page *page, struct hs_input_trace *input)
 {
 	const struct hs_report_parts parts = { .histograms = true, .threads = true };
 	struct hs_report *report =
@@ -45,7 +46,7 @@ static void add_report(struct hs_page *page, const char *name, struct hs_input_t
 	report->to = report->end = input->whole.end;
 	report->ending = input->whole.ending;
 	hs_report_finish(report);
-	hs_json_report(hs_page_section(page, name), report,
+	hs_json_report(hs_page_section(page, "report"), report,
 	               &(struct hs_report_view){ .style = &input->style, .top = 1 });
 	hs_report_free(report);
 }
@@ -100,10 +101,10 @@ static bool add_timeline(struct hs_page *page, struct hs_input_trace *input, str
 }
 
 /* Tries again with longer steps for as long as the cells would not fit a page. */
-static bool cut_into_slices(struct hs_slices *slices, struct hs_input_trace *input, size_t most,
+static bool cut_into_slices(struct hs_slices *slices, struct hs_input_trace *input,
                             struct hs_error *err)
 {
-	for (;; most /= 2) {
+	for (size_t most = MOST_SLICES;; most /= 2) {
 		hs_slices_free(slices);
 		*slices = (struct hs_slices){
 			.filter = &input->filter,
@@ -122,16 +123,15 @@ static bool cut_into_slices(struct hs_slices *slices, struct hs_input_trace *inp
 	}
 }
 
-static bool add_profile(struct hs_page *page, const char *name, struct hs_input_trace *input,
-                        struct hs_site_table *sites, size_t most_slices, struct hs_error *err)
+static bool add_profile(struct hs_page *page, struct hs_input_trace *input,
+                        struct hs_site_table *sites, struct hs_error *err)
 {
 	struct hs_slices slices = { 0 };
-	bool done = cut_into_slices(&slices, input, most_slices, err);
+	bool done = cut_into_slices(&slices, input, err);
 
 	if (done) {
-		sites->source = (struct hs_stack_source){ &page->stacks, &input->style, { 0 } };
 		hs_site_table_fill(sites, &slices, flags.max_stacks);
-		hs_site_table_write(hs_page_section(page, name), sites, &slices);
+		hs_site_table_write(hs_page_section(page, "profile"), sites, &slices);
 	}
 	hs_slices_free(&slices);
 	return done;
@@ -149,24 +149,33 @@ static bool add_map(struct hs_page *page, struct hs_input_trace *input, struct h
 	return hs_input_trace_rewind(input, err);
 }
 
-static bool add_trace(struct hs_page *page, struct hs_input_trace *input, struct hs_error *err)
+static bool add_baseline(struct hs_page *page, struct hs_input_trace *input,
+                         const struct hs_profile *baseline, struct hs_site_table *sites,
+                         struct hs_error *err)
 {
-	hs_auto_site_table struct hs_site_table sites = { 0 };
+	if (!hs_input_trace_rewind(input, err))
+		return false;
 
-	add_report(page, "report", input);
-	add_about(page, input);
-	hs_modules_write_json(hs_page_section(page, "modules"), &input->names);
-	return add_timeline(page, input, err) &&
-	       add_profile(page, "profile", input, &sites, MOST_SLICES, err) &&
-	       add_map(page, input, &sites, err);
+	hs_auto_profile struct hs_profile profile = { 0 };
+	hs_input_trace_profile(input, &profile);
+	hs_auto_diff struct hs_diff diff = hs_diff_match(baseline, &profile);
+	hs_page_add_changes(page, &diff, sites, flags.max_stacks);
+	return true;
 }
 
-static bool add_baseline(struct hs_page *page, struct hs_input_trace *input, struct hs_error *err)
+/* `baseline` may be NULL. Most parts play the trace anew. */
+static bool gather(struct hs_page *page, struct hs_input_trace *input,
+                   const struct hs_profile *baseline, struct hs_error *err)
 {
-	hs_auto_site_table struct hs_site_table sites = { 0 };
+	hs_auto_site_table struct hs_site_table sites = { .source.table = &page->stacks,
+		                                          .source.style = &input->style };
 
-	add_report(page, "baseline-report", input);
-	return add_profile(page, "baseline", input, &sites, 1, err);
+	add_report(page, input);
+	add_about(page, input);
+	hs_modules_write_json(hs_page_section(page, "modules"), &input->names);
+	return add_timeline(page, input, err) && add_profile(page, input, &sites, err) &&
+	       add_map(page, input, &sites, err) &&
+	       (!baseline || add_baseline(page, input, baseline, &sites, err));
 }
 
 /* The framework guards only the operands. */
@@ -183,22 +192,23 @@ static bool run(struct hs_invocation *call, struct hs_error *err)
 {
 	if (!hs_refuse_terminal(call, err))
 		return false;
+	if (flags.baseline && strcmp(flags.baseline, "-") == 0 &&
+	    strcmp(call->operands.items[0], "-") == 0)
+		return hs_fail_usage(call, err, "standard input can be read only once");
 	if (overwrites_baseline(call->options->output))
 		return hs_fail(err, "cannot write '%s'\nIt is the baseline. Choose another name.",
 		               call->options->output);
 
 	hs_auto_input struct hs_input_trace *input =
 		hs_input_trace_open_operand(call, HS_INPUT_REWINDABLE, err);
-	hs_auto_input struct hs_input_trace *baseline =
-		input && flags.baseline
-			? hs_input_trace_open(call, flags.baseline, HS_INPUT_REWINDABLE, err)
-			: NULL;
-	if (!input || (flags.baseline && !baseline))
+	hs_auto_baseline struct hs_baseline baseline = { 0 };
+	if (!input ||
+	    (flags.baseline && !hs_baseline_open(&baseline, flags.baseline, input, 0, err)))
 		return false;
 
 	hs_auto_page struct hs_page page;
 	hs_page_open(&page);
-	if (!add_trace(&page, input, err) || (baseline && !add_baseline(&page, baseline, err)))
+	if (!gather(&page, input, flags.baseline ? &baseline.profile : NULL, err))
 		return false;
 	hs_page_write(&page, call->out.file);
 	return true;
@@ -209,7 +219,7 @@ const struct hs_command hs_command_html = {
 	.summary = "write one page that shows everything, and works offline",
 	.description =
 		"Writes a page with the timeline, a flame graph, a table of sites, the heap map "
-	        "and "
+		"and "
 		"the modules' verdicts. Dragging on the timeline narrows the other views to that "
 		"range. The file holds all that it needs, and makes no network request.",
 	.examples =

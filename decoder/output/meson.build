@@ -6,6 +6,7 @@ decoder_sources += files(
   'events.c',
   'file.c',
   'growth.c',
+  'html/changes.c',
   'html/document.c',
   'html/map_frames.c',
   'html/page.c',

@@ -145,6 +145,36 @@ describe("the page", () => {
     assert.equal(await valueOf(page, ".tooltip .less"), -50_000);
   }));
 
+  it("compares with a saved report as diff does", () => {
+    writeFileSync("old.json", heapscribe("report", "--json", "old.hst"));
+    return open(["new.hst", "--baseline", "old.json"], "#view=sites", async (page) => {
+      assert.deepEqual(await page.locator("tbody [data-metric=peak] small").allInnerTexts(),
+        ["+977 KiB", "+68.4 KiB", "−48.8 KiB"]);
+      assert.equal(await page.locator("tbody .name").last().innerText(), "build_index");
+    });
+  });
+
+  it("plays the map, and names a pixel's owner", () => open(["old.hst"], "#view=map", async (page) => {
+    assert.equal(await valueOf(page, ".map .status"), report("old.hst").totals.peak_bytes);
+    await page.locator(".map canvas").hover({ position: { x: 300, y: 100 } });
+    assert.deepEqual(await page.locator(".tooltip .name").allInnerTexts(), ["load_records", "main"]);
+
+    const picture = () => page.locator(".map canvas").evaluate((canvas) => canvas.toDataURL());
+    const atPeak = await picture();
+    await press(page, "Play");
+    await page.getByRole("button", { name: "Play" }).waitFor();
+    assert.notEqual(await picture(), atPeak);
+
+    const { totals } = report("old.hst");
+    const [pinner] = answer("map", "--at", "end", "old.hst").pinning;
+    assert.equal(await valueOf(page, ".map .status"), totals.live_bytes);
+    assert.equal(await textOf(page, "aside summary .name"), "load_records");
+    assert.equal(await valueOf(page, "aside tr:has(summary)"), pinner.pinned_bytes);
+
+    await page.getByRole("slider", { name: "Moment" }).press("Home");
+    assert(await valueOf(page, ".map .status") < totals.live_bytes);
+  }));
+
   it("keeps markup as text", () => open(["markup.hst"], "#view=sites&theme=dark", async (page) => {
     const markup = process.env.HS_MARKUP;
     assert((await textOf(page, "h1")).includes(markup));

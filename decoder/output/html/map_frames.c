@@ -1,8 +1,8 @@
 #include "decoder/output/html/map_frames.h"
 
 #include "decoder/analysis/figures.h"
-#include "decoder/analysis/map/map.h"
 #include "decoder/output/html/columns.h"
+#include "decoder/output/map/bands.h"
 
 enum {
 	FRAMES = 32,
@@ -23,6 +23,7 @@ struct series {
 	struct hs_filter *filter;
 	struct hs_site_table *sites;
 	uint64_t pixel_bytes; /* It only grows, so that the picture is steady while it plays. */
+	size_t most_pixels;
 	HS_VECTOR(struct listed_frame) frames;
 };
 
@@ -63,17 +64,35 @@ static void write_runs(struct hs_json *json, struct hs_site_table *sites,
 	hs_vector_free(&runs);
 }
 
-static void write_areas(struct hs_json *json, const struct series *series, const struct hs_map *map)
+static void write_band(struct hs_json *json, const struct series *series,
+                       const struct hs_band *band)
 {
+	hs_auto_free char *name = hs_band_name(band, series->replay);
+	hs_auto_free char *figures = hs_band_figures(band);
+
+	hs_json_begin_object(json, NULL);
+	hs_json_string(json, "name", name);
+	hs_json_string(json, "figures", figures);
 	hs_json_begin_array(json, "areas");
-	hs_vector_for_each(area, &map->areas) {
+	for (const struct hs_map_area *area = band->areas; area < band->areas + band->count;
+	     area++) {
 		hs_json_begin_object(json, NULL);
-		hs_json_string(json, "name", hs_area_name(series->replay, area).text);
 		hs_json_address(json, "start", area->start);
-		hs_json_uint(json, "size", area->end - area->start);
-		hs_json_uint(json, "live_bytes", area->live_bytes);
 		hs_json_uint(json, "pixels", hs_area_pixels(area, series->pixel_bytes));
 		hs_json_end_object(json);
+	}
+	hs_json_end_array(json);
+	hs_json_end_object(json);
+}
+
+static void write_bands(struct hs_json *json, const struct series *series, const struct hs_map *map)
+{
+	const struct hs_bands bands = hs_bands_of(map);
+
+	hs_json_begin_array(json, "bands");
+	for (size_t i = 0; i < HS_BANDS; i++) {
+		if (bands.items[i].count)
+			write_band(json, series, &bands.items[i]);
 	}
 	hs_json_end_array(json);
 }
@@ -118,12 +137,13 @@ static void add_frame(struct series *series)
 	hs_auto_pixels struct hs_map_pixels pixels = hs_map_draw(&map, series->pixel_bytes);
 	hs_auto_free char *name = hs_format("map-frame-%zu", series->frames.count);
 	hs_vector_push(&series->frames, { map.at, map.live_bytes });
+	series->most_pixels = HS_MAX(series->most_pixels, pixels.count);
 
 	struct hs_json *json = hs_page_section(series->page, name);
 	hs_json_begin_object(json, NULL);
 	hs_json_uint(json, "pixel_bytes", series->pixel_bytes);
 	hs_json_bool(json, "knows_every_block", map.knows_every_block);
-	write_areas(json, series, &map);
+	write_bands(json, series, &map);
 	write_runs(json, series->sites, &pixels);
 	write_rss(json, &map.rss);
 	write_pinning(json, series->sites, &map);
@@ -135,6 +155,7 @@ static void write_list(const struct series *series, struct hs_instant peak)
 	struct hs_json *json = hs_page_section(series->page, "map");
 
 	hs_json_begin_object(json, NULL);
+	hs_json_uint(json, "most_pixels", series->most_pixels);
 	hs_json_begin_array(json, "frames");
 	hs_vector_for_each(frame, &series->frames) {
 		hs_json_begin_object(json, NULL);
@@ -166,7 +187,8 @@ void hs_page_add_map(struct hs_page *page, struct hs_replay *replay, struct hs_f
                      struct hs_instant end)
 {
 	hs_auto_space struct hs_space *space = hs_space_listen(replay);
-	struct series series = { page, replay, space, filter, sites, LEAST_PIXEL_BYTES, { 0 } };
+	struct series series = { page,   replay, space,
+		                 filter, sites,  .pixel_bytes = LEAST_PIXEL_BYTES };
 	const struct hs_instant peak = totals->heap.peak;
 
 	/* Starting from what the peak will need, the scale seldom has to change. */

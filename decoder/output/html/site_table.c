@@ -103,8 +103,9 @@ void hs_site_table_fill(struct hs_site_table *table, const struct hs_slices *sli
 	hs_vector_sort(&list, compare_stacks);
 	hs_vector_for_each(standing, &list) {
 		uint32_t stack = standing->stack;
+		const struct hs_frame frame = hs_allocating_frame(slices->filter->names, stack);
 		uint32_t node = standing->is_folded
-		                        ? hs_stack_table_add_folded(&table->source, stack)
+		                        ? hs_stack_table_add_folded(&table->source, &frame)
 		                        : hs_stack_table_add(&table->source, stack);
 		bool is_suppressed = hs_filter_suppression(slices->filter, stack) != NULL;
 		*hs_vector_at_grown(&table->site_by_stack, stack) =

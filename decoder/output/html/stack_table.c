@@ -102,10 +102,18 @@ uint32_t hs_stack_table_add(struct hs_stack_source *source, uint32_t stack)
 	return add_frame(source, add_callers(source, parent, at), &frame);
 }
 
-uint32_t hs_stack_table_add_folded(struct hs_stack_source *source, uint32_t stack)
+uint32_t hs_stack_table_add_frames(struct hs_stack_source *source, const struct hs_frame *frames,
+                                   size_t count)
 {
-	const struct hs_frame frame = hs_allocating_frame(source->style->names, stack);
-	return child_of(source, label_node(source, "(small stacks, folded)"), &frame);
+	uint32_t node = 0;
+	while (count--)
+		node = add_frame(source, node, &frames[count]);
+	return node ? node : hs_stack_table_add(source, HS_STACK_WHOLE);
+}
+
+uint32_t hs_stack_table_add_folded(struct hs_stack_source *source, const struct hs_frame *frame)
+{
+	return child_of(source, label_node(source, "(small stacks, folded)"), frame);
 }
 
 static void write_frames(struct hs_json *json, const struct hs_pair_table *frames)

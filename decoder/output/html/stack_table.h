@@ -30,8 +30,12 @@ struct hs_stack_source {
 /* The node of the stack's allocating frame. It is never 0. */
 uint32_t hs_stack_table_add(struct hs_stack_source *source, uint32_t stack);
 
-/* The same for a stack of which only that frame is kept, below one that says so. */
-uint32_t hs_stack_table_add_folded(struct hs_stack_source *source, uint32_t stack);
+/* The same for frames that are in no trace, innermost first. */
+uint32_t hs_stack_table_add_frames(struct hs_stack_source *source, const struct hs_frame *frames,
+                                   size_t count);
+
+/* The same for a stack of which only the allocating frame is kept, below one that says so. */
+uint32_t hs_stack_table_add_folded(struct hs_stack_source *source, const struct hs_frame *frame);
 
 void hs_stack_table_write(struct hs_json *json, const char *key,
                           const struct hs_stack_table *table);

@@ -3,9 +3,9 @@
 import { fill, html } from "web/dom.js";
 import { layOut, paint, Palette, ROW_HEIGHT } from "web/flame_picture.js";
 import { FlameTree, ownWeights } from "web/flame_tree.js";
-import { percent, signed } from "web/format.js";
+import { percent } from "web/format.js";
 import { METRICS } from "web/profile.js";
-import { chooser, figure, hideTooltip, legend, searchBox, showTooltip } from "web/widgets.js";
+import { baselineChooser, chooser, figure, hideTooltip, legend, searchBox, showTooltip } from "web/widgets.js";
 
 /** @import { Box } from "web/flame_picture.js" */
 /** @import { Branch } from "web/flame_tree.js" */
@@ -43,7 +43,7 @@ export class FlameView {
       html("div", "toolbar",
         chooser(store, "by", "Measure", page.metricChoices()),
         chooser(store, "inverted", "Direction", [[false, "Top down"], [true, "Inverted"]], { zoom: "" }),
-        page.baseline && chooser(store, "compare", "Baseline", [[true, "Difference"], [false, "This run"]]),
+        baselineChooser(page),
         searchBox(store)),
       html("div", "caption", this.status, this.key),
       this.picture,
@@ -97,7 +97,7 @@ export class FlameView {
       html("b", {}, figure(value, page.format(by, value))),
       ` ${METRICS[by].phrase}`,
       page.comparedBaseline() && html("span", value > before ? "more" : value < before ? "less" : "",
-        " (", figure(value - before, signed(value - before, METRICS[by].format)), ")"),
+        " (", figure(value - before, page.formatChange(by, value - before)), ")"),
     ];
   }
 

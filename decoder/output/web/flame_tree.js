@@ -1,7 +1,6 @@
 // Stacks merged by function, from the top or from the bottom. A branch is split only when drawn.
 
 /** @import { Page } from "web/page.js" */
-/** @import { Profile } from "web/profile.js" */
 /** @import { Stacks } from "web/stacks.js" */
 
 /**
@@ -38,9 +37,6 @@ export class Branch {
   }
 }
 
-/** @type {WeakMap<Stacks, Int32Array>} */
-const namesakesOf = new WeakMap();
-
 /**
  * What each node allocates itself.
  * @param {Page} page
@@ -48,23 +44,15 @@ const namesakesOf = new WeakMap();
  * @returns {Weights}
  */
 export function ownWeights(page, metric) {
-  const { stacks } = page;
-  const baseline = page.comparedBaseline();
-  if (baseline && !namesakesOf.has(stacks)) namesakesOf.set(stacks, stacks.namesakes());
-  const namesakes = baseline && namesakesOf.get(stacks);
+  const { nodes, now, change } = page.sites();
+  const [value, before, width] = Array.from({ length: 3 }, () => new Float64Array(page.stacks.count));
 
-  /** @type {(profile: Profile, range: RangeFigures) => Float64Array} */
-  const byNode = ({ nodes }, range) => {
-    const sums = new Float64Array(stacks.count);
-    range.sites[metric].forEach((value, site) => {
-      sums[namesakes ? namesakes[nodes[site]] : nodes[site]] += value;
-    });
-    return sums;
-  };
-  const value = byNode(page.profile, page.range());
-  if (!baseline) return { value, before: value, width: value };
-  const before = byNode(baseline, baseline.range());
-  return { value, before, width: value.map((now, node) => Math.max(now, before[node])) };
+  nodes.forEach((node, site) => {
+    value[node] += now[metric][site];
+    before[node] += now[metric][site] - (change ? change[metric][site] : 0);
+    width[node] = Math.max(value[node], before[node]);
+  });
+  return { value, before, width };
 }
 
 export class FlameTree {

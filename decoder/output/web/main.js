@@ -38,14 +38,14 @@ function tabs({ store }, views) {
 
 /** @param {Page} page */
 function foldingNote({ profile, baseline }) {
-  return html("footer", "dim", [profile, baseline].map((run) => {
-    if (!run) return null;
-    const { stack_count, folded_stack_count } = run.data.sites;
-    const start = `The ${run === baseline ? "baseline" : "run"} has ${counted(stack_count, "stack")}`;
-    return !folded_stack_count ? `${start}, and none was folded away. `
-      : `${start}. The ${count(folded_stack_count)} smallest keep only their allocating line, under ` +
-        "“(small stacks, folded)”, and still count in every total. ";
-  }));
+  const { stack_count, folded_stack_count } = profile.data.sites;
+  return html("footer", "dim",
+    `The run has ${counted(stack_count, "stack")}`,
+    !folded_stack_count ? ", and none was folded away."
+      : `. The ${count(folded_stack_count)} smallest keep only their allocating line, under ` +
+        "“(small stacks, folded)”, and still count in every total.",
+    !!baseline?.folded_stack_count && ` Of those that only the baseline has, ${
+      count(baseline.folded_stack_count)} were folded.`);
 }
 
 /**

@@ -8,13 +8,14 @@ import { bar, card, disclosure, figure, hideTooltip, legend, searchBox, showTool
 
 /** @import { Page } from "web/page.js" */
 
-const FRAME_MS = 200;
+const FRAME_MS = 160;
 
 export class MapView {
   /** @param {Page} page */
   constructor(page) {
     this.page = page;
-    this.frames = page.payload.read("map").frames;
+    this.series = page.payload.read("map");
+    this.frames = this.series.frames;
     this.player = 0;
     this.pixel = -1;
     /** @type {MapPicture | null} */
@@ -46,7 +47,7 @@ export class MapView {
     this.element = html("section", "map",
       html("div", "toolbar", this.play, this.slider, searchBox(page.store)),
       html("div", "caption", this.status, legend([
-        ["var(--used)", "allocated"],
+        ["linear-gradient(90deg, var(--used-2), var(--used), var(--used-1))", "allocated, toned by function"],
         ...FREE_KINDS.map(({ colour, text }) => /** @type {[string, string]} */ ([`var(--${colour})`, text])),
       ])),
       html("div", "beside", this.picture, this.side));
@@ -98,11 +99,12 @@ export class MapView {
       html("b", {}, `At ${duration(time_us)}${is_peak ? ", the peak" : ""}: `,
         figure(live_bytes, page.format("live", live_bytes))),
       ` live. A pixel is ${size(frame.pixel_bytes).replace(/\.0+ /, " ")}.`,
+      time_us < page.profile.boundaryUs(page.range().from) && " This is the last picture before the range.",
       !frame.knows_every_block && " Not every block was recorded, so what looks free may be in use.");
     fill(this.side, rssCard(frame.rss), pinningCard(page, frame));
     this.point(-1);
-    this.shown = new MapPicture(frame, this.picture.clientWidth);
-    this.shown.paint(this.canvas, page.stacks.search(page.store.state.search)?.stacks);
+    this.shown = new MapPicture(frame, this.picture.clientWidth, this.series.most_pixels);
+    this.shown.paint(this.canvas, page.stacks, page.stacks.search(page.store.state.search));
   }
 
   /**
@@ -116,12 +118,12 @@ export class MapView {
     this.outline.hidden = pixel < 0;
     if (!shown || pixel < 0) return hideTooltip();
 
-    const { x, y, area, address } = shown.locate(pixel);
+    const { x, y, band, address } = shown.locate(pixel);
     this.outline.style.cssText = `left: ${x}px; top: ${y}px; width: ${shown.side}px; height: ${shown.side}px`;
     const { left, bottom } = this.outline.getBoundingClientRect();
     const value = shown.values[pixel];
     showTooltip(pointer ?? { clientX: left, clientY: bottom },
-      html("p", "dim", `0x${address.toString(16)} in ${area.name}`),
+      html("p", "dim", `0x${address.toString(16)}, ${band.name}`),
       html("p", {}, value < 255 && html("b", {}, `${percent(255 - value, 255)} allocated`),
         value > 0 && (value < 255 ? "; the rest is " : "") + FREE_KINDS[shown.kinds[pixel]].text),
       shown.owners[pixel] > 0 && stackList(this.page.stacks, shown.owners[pixel], 8));

@@ -1,9 +1,11 @@
 // One frame of the heap map: where its pixels lie, and how they are painted.
 
 import { prepareCanvas, themeValue } from "web/dom.js";
-import { counted, size } from "web/format.js";
 
-const COLUMNS = 256;
+/** @import { Stacks } from "web/stacks.js" */
+
+const WANTED_HEIGHT = 520;
+const TONES = ["used", "used-1", "used-2", "used-3"];
 const LABEL_HEIGHT = 22;
 const BAND_GAP = 8;
 
@@ -23,13 +25,23 @@ export class MapPicture {
   /**
    * @param {MapFrameData} frame
    * @param {number} room In CSS pixels.
+   * @param {number} mostPixels Of any frame, so that all have the same grid.
    */
-  constructor(frame, room) {
+  constructor(frame, room, mostPixels) {
+    const side = Math.max(3, Math.min(12, Math.sqrt((room * WANTED_HEIGHT) / mostPixels)));
     this.frame = frame;
-    this.count = frame.areas.reduce((sum, area) => sum + area.pixels, 0);
-    // A small heap gets fewer and larger pixels.
-    this.columns = this.count > 4096 ? COLUMNS : COLUMNS / 2;
-    this.side = Math.max(1, Math.floor((room * devicePixelRatio) / this.columns)) / devicePixelRatio;
+    this.side = Math.floor(side * devicePixelRatio) / devicePixelRatio;
+    this.columns = 8 * Math.max(1, Math.floor(room / this.side / 8));
+    this.count = 0;
+    this.height = 0;
+    this.bands = frame.bands.map((band) => {
+      const count = band.areas.reduce((sum, area) => sum + area.pixels, 0);
+      const placed = { ...band, first: this.count, count, top: this.height + LABEL_HEIGHT };
+      this.count += count;
+      this.height = placed.top + Math.ceil(count / this.columns) * this.side + BAND_GAP;
+      return placed;
+    });
+
     this.values = new Uint8Array(this.count);
     this.kinds = new Uint8Array(this.count);
     this.owners = new Int32Array(this.count);
@@ -39,21 +51,6 @@ export class MapPicture {
       this.values.fill(runs.value[run], at, at + runs.length[run]);
       this.kinds.fill(runs.free_kind[run], at, at + runs.length[run]);
       this.owners.fill(runs.owner[run], at, at + runs.length[run]);
-    }
-
-    /** Areas of one name run on in one band, since there can be thousands of large blocks. */
-    this.bands = /** @type {{ areas: MapArea[], first: number, count: number, top: number }[]} */ ([]);
-    let first = 0;
-    for (const area of frame.areas) {
-      if (this.bands.at(-1)?.areas[0].name !== area.name) this.bands.push({ areas: [], first, count: 0, top: 0 });
-      this.bands[this.bands.length - 1].areas.push(area);
-      this.bands[this.bands.length - 1].count += area.pixels;
-      first += area.pixels;
-    }
-    this.height = 0;
-    for (const band of this.bands) {
-      band.top = this.height + LABEL_HEIGHT;
-      this.height = band.top + Math.ceil(band.count / this.columns) * this.side + BAND_GAP;
     }
   }
 
@@ -79,23 +76,22 @@ export class MapPicture {
     return {
       x: (index % this.columns) * this.side,
       y: band.top + Math.floor(index / this.columns) * this.side,
-      area: band.areas[area],
+      band,
       address: BigInt(band.areas[area].start) + BigInt(inArea) * BigInt(this.frame.pixel_bytes),
     };
   }
 
   /**
    * @param {MapPicture["bands"][number]} band
-   * @param {Uint8Array | undefined} matching By node: the stacks to bring out.
+   * @param {(owner: number) => number[]} toneOf
    */
-  bandImage({ first, count }, matching) {
+  bandImage({ first, count }, toneOf) {
     const image = new ImageData(this.columns, Math.ceil(count / this.columns));
-    const [used, match, ...free] = [matching ? "faint" : "used", "match", ...FREE_KINDS.map(({ colour }) => colour)]
-      .map(channels);
+    const free = FREE_KINDS.map(({ colour }) => channels(colour));
 
     for (let i = 0; i < count; i++) {
       const value = this.values[first + i];
-      const full = matching?.[this.owners[first + i]] ? match : used;
+      const full = toneOf(this.owners[first + i]);
       const empty = free[this.kinds[first + i]];
       // The least block must show: those that pin pages are often tiny.
       const share = value === 255 ? 0 : 0.3 + 0.7 * (1 - value / 255);
@@ -109,19 +105,21 @@ export class MapPicture {
 
   /**
    * @param {HTMLCanvasElement} canvas
-   * @param {Uint8Array | undefined} matching
+   * @param {Stacks} stacks
+   * @param {Matches | null} matches
    */
-  paint(canvas, matching) {
+  paint(canvas, stacks, matches) {
+    const tones = (matches ? ["faint", "used"] : TONES).map(channels);
+    const toneOf = (/** @type {number} */ owner) =>
+      tones[matches ? matches.stacks[owner] : Math.abs(stacks.function[owner]) % tones.length];
     const context = prepareCanvas(canvas, this.columns * this.side, this.height);
     context.imageSmoothingEnabled = false;
     context.fillStyle = themeValue("dim");
 
     for (const band of this.bands) {
-      const { areas, top } = band;
-      const total = (/** @type {"size" | "live_bytes"} */ key) => size(areas.reduce((sum, area) => sum + area[key], 0));
-      const name = areas.length > 1 ? counted(areas.length, areas[0].name) : areas[0].name;
-      context.fillText(`${name}: ${total("live_bytes")} live of ${total("size")}`, 0, top - LABEL_HEIGHT / 2);
-      const image = this.bandImage(band, matching);
+      const { name, figures, top } = band;
+      context.fillText(`${name}, ${figures}`, 0, top - LABEL_HEIGHT / 2);
+      const image = this.bandImage(band, toneOf);
       context.drawImage(image, 0, top, image.width * this.side, image.height * this.side);
     }
   }

@@ -1,8 +1,8 @@
 // The top of the page: which process this is, what to beware of, and the range's totals.
 
 import { fill, html } from "web/dom.js";
-import { basename, count, counted, duration, percent, shellQuote, signed, size } from "web/format.js";
-import { METRICS } from "web/profile.js";
+import { basename, count, counted, duration, percent, shellQuote, size } from "web/format.js";
+import { METRICS, sum } from "web/profile.js";
 import { chooser, figure } from "web/widgets.js";
 
 /** @import { Page } from "web/page.js" */
@@ -81,7 +81,7 @@ function remark(page, metric) {
 function tile(page, metric) {
   const { totals, isWhole } = page.range();
   const value = totals[metric];
-  const before = page.comparedBaseline()?.range().totals[metric];
+  const change = sum(page.comparedBaseline()?.change[metric] ?? []);
   const members = /** @type {Record<string, string>} */ (
     { peak: "peak_bytes", live: "live_bytes", bytes: "allocated_bytes" });
   const margin = isWhole && page.report.totals.margins?.[members[metric] ?? metric];
@@ -93,9 +93,8 @@ function tile(page, metric) {
     html("dd", "total",
       figure(value, page.format(metric, value)),
       !!margin && html("small", "dim", `±${percent(margin, value)}`),
-      before !== undefined && value !== before &&
-        html("small", { class: value > before ? "more" : "less", title: "Since the baseline" },
-          signed(value - before, METRICS[metric].format))),
+      change !== 0 && html("small", { class: change > 0 ? "more" : "less", title: "Since the baseline" },
+        page.formatChange(metric, change))),
     html("dd", "dim", remark(page, metric)));
 }
 

@@ -1,5 +1,7 @@
 // All that the views share: the data, the state, and what follows from the two.
 
+import { signed } from "web/format.js";
+import { runningSum } from "web/payload.js";
 import { Profile, METRICS } from "web/profile.js";
 import { Stacks } from "web/stacks.js";
 import { Store } from "web/state.js";
@@ -25,14 +27,12 @@ export class Page {
     this.views = views;
     this.stacks = new Stacks(payload.read("stacks"));
     this.report = payload.read("report");
-    this.profile = new Profile(payload.read("profile"), this.report);
-    this.baseline = payload.has("baseline")
-      ? new Profile(payload.read("baseline"), payload.read("baseline-report"))
-      : null;
+    this.profile = new Profile(payload.read("profile"));
+    this.baseline = payload.has("baseline") ? payload.read("baseline") : null;
 
     /** A sample misses most allocations, so it cannot tell which blocks are temporary. */
     this.metrics = /** @type {Metric[]} */ (Object.keys(METRICS)).filter((metric) =>
-      metric !== "temporary" || !(this.report.sampled || this.baseline?.report.sampled));
+      metric !== "temporary" || !(this.report.sampled || this.baseline?.sampled));
     this.store = new Store((state) => this.settle(state));
   }
 
@@ -64,6 +64,23 @@ export class Page {
   /** The baseline, if it is being compared with. Two runs have no part of time in common. */
   comparedBaseline() {
     return this.store.state.compare && this.range().isWhole ? this.baseline : null;
+  }
+
+  /** @returns {SiteFigures} */
+  sites() {
+    const baseline = this.comparedBaseline();
+    return baseline
+      ? { nodes: runningSum(baseline.node_step), now: baseline.now, change: baseline.change }
+      : { nodes: this.profile.nodes, now: this.range().sites, change: null };
+  }
+
+  /**
+   * @param {Metric} metric
+   * @param {number} change
+   */
+  formatChange(metric, change) {
+    const isEstimate = this.report.sampled || this.baseline?.sampled;
+    return (isEstimate ? "≈ " : "") + signed(change, METRICS[metric].format);
   }
 
   /**

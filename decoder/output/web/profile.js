@@ -12,14 +12,17 @@ export const METRICS = {
   temporary: { label: "Temporary", phrase: "temporary blocks", format: count },
 };
 
+/** @param {Iterable<number>} values */
+export function sum(values) {
+  let total = 0;
+  for (const value of values) total += value;
+  return total;
+}
+
 export class Profile {
-  /**
-   * @param {ProfileData} data
-   * @param {ReportData} report
-   */
-  constructor(data, report) {
+  /** @param {ProfileData} data */
+  constructor(data) {
     this.data = data;
-    this.report = report;
     this.slices = data.slices;
     /** Of each site. */
     this.nodes = runningSum(data.sites.node_step);
@@ -84,7 +87,7 @@ export class Profile {
 
     const sites = { peak, live, blocks, allocations, bytes, temporary };
     const totals = /** @type {RangeFigures["totals"]} */ (Object.fromEntries(
-      Object.entries(sites).map(([name, values]) => [name, values.reduce((a, b) => a + b, 0)])));
+      Object.entries(sites).map(([name, values]) => [name, sum(values)])));
     const isWhole = from === 0 && to === this.slices.length;
     return { from, to, isWhole, peakUs: this.slices[top].peak_us, sites, totals };
   }

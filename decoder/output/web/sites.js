@@ -1,20 +1,19 @@
 // The table of allocation sites.
 
 import { fill, html, set } from "web/dom.js";
-import { count, counted, percent, signed } from "web/format.js";
-import { METRICS } from "web/profile.js";
+import { count, counted, percent } from "web/format.js";
+import { METRICS, sum } from "web/profile.js";
 import { frameLabel, stackList } from "web/stack_view.js";
-import { bar, chooser, disclosure, figure, searchBox } from "web/widgets.js";
+import { bar, baselineChooser, chooser, disclosure, figure, searchBox } from "web/widgets.js";
 
 /** @import { Page } from "web/page.js" */
-/** @import { Profile } from "web/profile.js" */
 
 /**
  * @typedef {object} Row
  * @property {number} node Of any of its sites.
  * @property {number[]} sites
  * @property {Record<Metric, number>} now
- * @property {Record<Metric, number>} before In the baseline.
+ * @property {Record<Metric, number>} change Since the baseline.
  */
 
 const PAGE_ROWS = 100;
@@ -38,17 +37,13 @@ export class SitesView {
       html("div", "toolbar",
         chooser(store, "group", "One row for each",
           [["function", "Functions"], ["line", "Lines"], ["stack", "Stacks"]]),
+        baselineChooser(page),
         searchBox(store)),
       html("div", "caption", this.status),
       html("table", {},
         html("thead", {}, html("tr", {}, html("th", {}, "Allocated in"), html("th", "share"), this.headings)),
         this.body),
       this.more);
-  }
-
-  /** Lines and offsets move between builds, so only functions are compared. */
-  baseline() {
-    return this.page.store.state.group === "function" ? this.page.comparedBaseline() : null;
   }
 
   rows() {
@@ -60,19 +55,19 @@ export class SitesView {
     /** @type {Map<number, Row>} */
     const rows = new Map();
 
-    /** @type {(profile: Profile, range: RangeFigures, side: "now" | "before") => void} */
-    const add = ({ nodes }, { sites }, side) => nodes.forEach((node, site) => {
-      if (!(sites.allocations[site] || sites.peak[site]) || matches?.stacks[node] === 0) return;
+    const { nodes, now, change } = page.sites();
+    nodes.forEach((node, site) => {
+      const isIdle = !now.allocations[site] && !now.peak[site] && !change?.allocations[site];
+      if (isIdle || matches?.stacks[node] === 0) return;
       const key = keys ? keys[node] : node;
       let row = rows.get(key);
-      if (!row) rows.set(key, (row = { node, sites: [], now: noFigures(), before: noFigures() }));
-      if (side === "now") row.sites.push(site);
-      for (const metric of page.metrics) row[side][metric] += sites[metric][site];
+      if (!row) rows.set(key, (row = { node, sites: [], now: noFigures(), change: noFigures() }));
+      row.sites.push(site);
+      for (const metric of page.metrics) {
+        row.now[metric] += now[metric][site];
+        row.change[metric] += change ? change[metric][site] : 0;
+      }
     });
-
-    add(page.profile, page.range(), "now");
-    const baseline = this.baseline();
-    if (baseline) add(baseline, baseline.range(), "before");
     return [...rows.values()];
   }
 
@@ -81,15 +76,16 @@ export class SitesView {
     const { by, ascending, group, search } = page.store.state;
     const sign = ascending ? -1 : 1;
     const rows = this.rows().sort((a, b) =>
-      sign * (b.now[by] - a.now[by] || b.now.bytes - a.now.bytes) || a.node - b.node);
-    const total = rows.reduce((sum, row) => sum + row.now[by], 0);
+      sign * (b.change[by] - a.change[by] || b.now[by] - a.now[by] || b.now.bytes - a.now.bytes) || a.node - b.node);
+    const total = sum(rows.map((row) => row.now[by]));
 
     this.headings.forEach((heading, i) => set(heading, {
       "aria-sort": page.metrics[i] !== by ? undefined : ascending ? "ascending" : "descending",
     }));
     fill(this.status,
       `${counted(rows.length, group)}${search && ", counting only the stacks that match"}: `,
-      html("b", {}, figure(total, page.format(by, total))), ` ${METRICS[by].phrase}`);
+      html("b", {}, figure(total, page.format(by, total))), ` ${METRICS[by].phrase}`,
+      page.comparedBaseline() && ". Sorted by the change since the baseline.");
     fill(this.body);
     this.append(rows);
   }
@@ -127,25 +123,24 @@ export class SitesView {
    * @param {Row} row
    * @param {Metric} metric
    */
-  cell({ now, before }, metric) {
-    const change = this.baseline() ? now[metric] - before[metric] : 0;
+  cell({ now, change: changes }, metric) {
+    const change = changes[metric];
     return html("td", { class: now[metric] ? "number" : "number faint", "data-metric": metric },
       figure(now[metric], this.page.format(metric, now[metric])),
-      change !== 0 && html("small", change > 0 ? "more" : "less", signed(change, METRICS[metric].format)));
+      change !== 0 && html("small", change > 0 ? "more" : "less", this.page.formatChange(metric, change)));
   }
 
   /** @param {Row} row */
   heaviestStacks({ sites }) {
     const { page } = this;
     const { by } = page.store.state;
-    const { [by]: values, bytes } = page.range().sites;
-    if (!sites.length) return html("p", "dim", "It allocates only in the baseline.");
+    const { nodes, now: { [by]: values, bytes } } = page.sites();
 
     const heaviest = sites.sort((a, b) => values[b] - values[a] || bytes[b] - bytes[a]);
     return [
       ...heaviest.slice(0, STACKS_SHOWN).flatMap((site) => [
         sites.length > 1 && html("p", "dim", `${page.format(by, values[site])} ${METRICS[by].phrase} by`),
-        stackList(page.stacks, page.profile.nodes[site], sites.length > 1 ? 6 : 16),
+        stackList(page.stacks, nodes[site], sites.length > 1 ? 6 : 16),
       ]),
       sites.length > STACKS_SHOWN &&
         html("p", "dim", `and ${counted(sites.length - STACKS_SHOWN, "more stack")}`),

@@ -93,22 +93,6 @@ export class Stacks {
       stacks[node] = functions[this.function[node]] | stacks[this.parent[node]];
     return (this.lastMatches = { query, functions, stacks });
   }
-
-  /**
-   * For each node, the first one whose stack has the same functions. Two builds of a program have
-   * these in common where their lines and offsets differ.
-   */
-  namesakes() {
-    const first = new Int32Array(this.count);
-    /** @type {Map<number, number>} */
-    const byKey = new Map();
-    for (let node = 1; node < this.count; node++) {
-      const key = first[this.parent[node]] * this.data.functions.name.length + this.function[node];
-      first[node] = byKey.get(key) ?? node;
-      byKey.set(key, first[node]);
-    }
-    return first;
-  }
 }
 
 /**

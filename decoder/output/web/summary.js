@@ -23,7 +23,7 @@ function moduleFiles(payload) {
 }
 
 /** @param {Page} page */
-function processCard({ report, payload }) {
+function processCard({ report, payload, baseline }) {
   const { process, totals, inherited, pools } = report;
   const about = payload.read("about");
   const statuses = moduleFiles(payload).map(({ status }) => status);
@@ -36,7 +36,7 @@ function processCard({ report, payload }) {
     ["Allocator", process.allocator],
     ["Modules", verdicts.map(([status, files]) => `${files} ${status}`).join(", ")],
     ["Trace", report.trace],
-    ["Baseline", payload.read("baseline-report")?.trace],
+    ["Baseline", baseline?.path],
     ["Highest RSS seen", totals.peak_rss_bytes && size(totals.peak_rss_bytes)],
     ["Own mappings", totals.mapped_peak_bytes && `${size(totals.mapped_peak_bytes)} at most`],
     ["Pools", pools.allocations && `${size(pools.peak_bytes)} at most, ${counted(pools.allocations, "block")} in all`],

@@ -44,6 +44,14 @@ interface RangeFigures {
   totals: Record<Metric | "blocks", number>;
 }
 
+/** What the flame graph and the table show, by site. */
+interface SiteFigures {
+  nodes: Int32Array;
+  now: Record<Metric, Float64Array | number[]>;
+  /** Since the baseline, where that is being compared with. */
+  change: Columns<Metric> | null;
+}
+
 /** A table, as an array for each column. */
 type Columns<Name extends string> = Record<Name, number[]>;
 type Numbers<Name extends string> = Record<Name, number>;
@@ -55,9 +63,8 @@ interface Sections {
   stacks: StackData;
   profile: ProfileData;
   timeline: TimelineData;
-  baseline: ProfileData;
-  "baseline-report": ReportData;
-  map: { frames: { time_us: number; live_bytes: number; is_peak: boolean }[] };
+  baseline: BaselineData;
+  map: { most_pixels: number; frames: { time_us: number; live_bytes: number; is_peak: boolean }[] };
   [frame: `map-frame-${number}`]: MapFrameData;
 }
 
@@ -78,15 +85,19 @@ interface ProfileData {
     "temporary" | "live_blocks" | "live_bytes" | "peak_bytes">;
 }
 
-interface MapArea extends Numbers<"size" | "live_bytes" | "pixels"> {
-  name: string;
-  start: string;
+interface BaselineData {
+  path: string;
+  sampled: boolean;
+  folded_stack_count: number;
+  node_step: number[];
+  now: Columns<Metric>;
+  change: Columns<Metric>;
 }
 
 interface MapFrameData {
   pixel_bytes: number;
   knows_every_block: boolean;
-  areas: MapArea[];
+  bands: { name: string; figures: string; areas: { start: string; pixels: number }[] }[];
   runs: Columns<"length" | "value" | "free_kind" | "owner">;
   rss: {
     bytes: number;

@@ -4,6 +4,7 @@ import { fill, html, set } from "web/dom.js";
 import { count } from "web/format.js";
 
 /** @import { Child } from "web/dom.js" */
+/** @import { Page } from "web/page.js" */
 /** @import { Store } from "web/state.js" */
 
 /**
@@ -22,6 +23,11 @@ export function chooser(store, key, label, choices, resets = {}) {
     buttons.forEach((button, i) => set(button, { "aria-pressed": state[key] === choices[i][0] }));
   });
   return html("div", { class: "chooser", role: "group", "aria-label": label }, buttons);
+}
+
+/** @param {Page} page */
+export function baselineChooser({ baseline, store }) {
+  return baseline && chooser(store, "compare", "Baseline", [[true, "Difference"], [false, "This run"]]);
 }
 
 /** @param {Store} store */
