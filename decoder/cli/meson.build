@@ -5,6 +5,7 @@ cli_sources = files(
   'command_check.c',
   'command_diff.c',
   'command_events.c',
+  'command_export.c',
   'command_html.c',
   'command_growth.c',
   'command_ledger.c',

@@ -14,10 +14,13 @@ enum hs_option_group {
 	HS_TAKES_RANGE = 1 << 5,   /* --from, --to */
 	HS_TAKES_FILTERS = 1 << 6, /* --focus, --ignore, --thread */
 	HS_TAKES_SUPPRESSIONS = 1 << 7,
-	HS_TAKES_STACKS = 1 << 8,  /* --skip-wrapper and the like, for those that show stacks. */
-	HS_TAKES_SYMBOLS = 1 << 9, /* --debug-dir, --sysroot, --trust-build-id */
+	HS_TAKES_WRAPPERS = 1 << 8, /* --skip-wrapper, --skip-common-wrappers */
+	HS_TAKES_SYMBOLS = 1 << 9,  /* --debug-dir, --sysroot, --trust-build-id */
 	HS_TAKES_STRICT = 1 << 10,
+	HS_TAKES_STACK_TEXT = 1 << 11, /* --stack-depth, --full-names, --source */
 
+	/* For those that show stacks. */
+	HS_TAKES_STACKS = HS_TAKES_WRAPPERS | HS_TAKES_STACK_TEXT,
 	/* What nearly every question about a trace takes. */
 	HS_TAKES_USUAL = HS_TAKES_OUTPUT | HS_TAKES_JSON | HS_TAKES_SYMBOLS | HS_TAKES_STRICT,
 };

@@ -40,3 +40,4 @@ decoder_sources += files(
 decoder_dependencies += dependency('libpng')
 
 subdir('web')
+subdir('export')
