@@ -21,9 +21,17 @@ zstd = dependency('libzstd')
 deflate = dependency('libdeflate')
 libm = cc.find_library('m')
 
+tests = get_option('tests')
+cmocka = dependency(tests == 'false' ? '' : 'cmocka', required: tests == 'true')
+build_tests = cmocka.found()
+
+# Given two folders, prints the way from the first to the second, which holds when a prefix moves.
+relative_path = ['realpath', '--canonicalize-missing', '--no-symlinks', '--relative-to']
+
 subdir('common')
 subdir('preload')
 subdir('decoder')
-if get_option('tests')
+subdir('packaging')
+if build_tests
   subdir('tests')
 endif

@@ -57,12 +57,26 @@ stack_taking_sources = files(
 )
 
 # zstd and libdeflate are linked in and hidden, so that the program's own copies stay its own.
+# Shared ones are no fallback: they would come before the versions that the program asks for.
+linked_in = []
+foreach name, package : {'zstd': zstd, 'deflate': deflate}
+  # Beside the shared library first, so that the archive and the header are of one version.
+  folder = package.get_variable(pkgconfig: 'libdir', default_value: '')
+  archive = cc.find_library(name, static: true, required: false,
+    dirs: folder.startswith('/') and not meson.is_cross_build() ? [folder] : [],
+  )
+  if not archive.found()
+    error(('lib@0@.a is missing.\n' +
+           '  libheapscribe.so links it statically, to leave a traced program its own lib@0@.\n' +
+           '  Install the static package (often lib@0@-static), or build one with -fPIC and put\n' +
+           '  its pkgconfig folder on PKG_CONFIG_PATH. See docs/install.md.').format(name))
+  endif
+  linked_in += [archive, package.partial_dependency(compile_args: true)]
+endforeach
+
 # Of libunwind only the header is used: it is loaded privately at run time.
 preload_dependencies = [
-  cc.find_library('zstd', static: true),
-  cc.find_library('deflate', static: true),
-  zstd.partial_dependency(compile_args: true),
-  deflate.partial_dependency(compile_args: true),
+  linked_in,
   dependency('libunwind-generic').partial_dependency(compile_args: true),
   dependency('dl'),
   dependency('threads'),
@@ -108,7 +122,7 @@ preload_library = shared_library('heapscribe', stack_taking_sources,
 )
 install_headers('include/heapscribe.h')
 
-if get_option('tests')
+if build_tests
   shared_library('heapscribe-check', stack_taking_sources, '../tests/check/stack_check.c',
     objects: preload_core.extract_all_objects(recursive: false),
     c_args: preload_arguments + ['-DHS_CHECK_STACKS'],

@@ -7,6 +7,14 @@ enum {
 	OPTION_COLUMNS = 28,
 };
 
+const struct hs_option hs_program_flags[] = {
+	{ "help", 'h', .summary = "list the commands" },
+	{ "version", 'V', .summary = "print the version" },
+	{ "library", .summary = "print the path of the library, for LD_PRELOAD" },
+	{ "man-page", .summary = "print the man page, as roff" },
+	{ 0 },
+};
+
 /* Ends a line that is `used` columns long with a summary that starts at `column`. */
 static void print_summary(const struct hs_printer *out, size_t used, size_t column,
                           const char *summary)
@@ -56,9 +64,7 @@ static void print_option(const struct hs_printer *out, const struct hs_option *o
 	if (option->placeholder)
 		used += hs_print(out, " %s", option->placeholder);
 
-	hs_auto_free char *choices = option->choices ? hs_choices_text(option->choices) : NULL;
-	hs_auto_free char *summary = choices ? hs_format("%s: %s", option->summary, choices)
-	                                     : hs_strdup(option->summary);
+	hs_auto_free char *summary = hs_option_summary(option);
 	print_summary(out, used, OPTION_COLUMNS, summary);
 }
 
@@ -83,7 +89,8 @@ bool hs_fail_unknown_command(const char *name, struct hs_error *err)
 	struct hs_suggestion suggestion = { .typed = name + strspn(name, "-") };
 	for (const struct hs_command *const *command = hs_commands; *command; command++)
 		hs_suggestion_consider(&suggestion, (*command)->name);
-	hs_suggestion_consider(&suggestion, "version");
+	for (const struct hs_option *flag = hs_program_flags; flag->name; flag++)
+		hs_suggestion_consider(&suggestion, flag->name);
 
 	if (!suggestion.best)
 		hs_fail(err, "For the commands, see: heapscribe --help");

@@ -3,6 +3,9 @@
 
 #include "decoder/cli/command.h"
 
+/* The flags that stand in place of a command. main.c acts on them. */
+extern const struct hs_option hs_program_flags[];
+
 void hs_print_overview(const struct hs_printer *out);
 void hs_print_command_help(const struct hs_printer *out, const struct hs_command *command);
 

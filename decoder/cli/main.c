@@ -2,10 +2,12 @@
 #include <signal.h>
 
 #include "decoder/cli/arguments.h"
+#include "decoder/cli/completion.h"
 #include "decoder/cli/context.h"
 #include "decoder/cli/diagnostics.h"
 #include "decoder/cli/help.h"
 #include "decoder/cli/library.h"
+#include "decoder/cli/man_page.h"
 #include "decoder/output/file.h"
 
 static bool print_version(struct hs_invocation *call, struct hs_error *err)
@@ -21,6 +23,13 @@ static bool print_library(struct hs_invocation *call, struct hs_error *err)
 	if (path)
 		fprintf(call->out.file, "%s\n", path); /* Unescaped: it is for scripts. */
 	return path != NULL;
+}
+
+static bool print_man_page(struct hs_invocation *call, struct hs_error *err)
+{
+	(void)err;
+	hs_print_man_page(call->out.file);
+	return true;
 }
 
 static bool print_help(struct hs_invocation *call, struct hs_error *err)
@@ -97,6 +106,12 @@ static bool dispatch(struct hs_invocation *call, char **words, struct hs_error *
 		return with_output(print_version, NULL, call, err);
 	if (strcmp(first, "--library") == 0)
 		return with_output(print_library, NULL, call, err);
+	if (strcmp(first, "--man-page") == 0)
+		return with_output(print_man_page, NULL, call, err);
+	if (strcmp(first, "--complete") == 0) {
+		hs_print_completions(stdout, words + 1);
+		return true;
+	}
 
 	call->command = hs_command_find(first);
 	if (call->command)

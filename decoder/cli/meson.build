@@ -15,12 +15,14 @@ cli_sources = files(
   'command_report.c',
   'command_run.c',
   'command_timeline.c',
+  'completion.c',
   'context.c',
   'diagnostics.c',
   'help.c',
   'input.c',
   'library.c',
   'main.c',
+  'man_page.c',
   'option.c',
   'preamble.c',
   'run/child.c',
@@ -34,9 +36,8 @@ cli_sources = files(
   'trace_warnings.c',
 )
 
-# The way from the installed executable to the installed library, which holds when a prefix moves.
-libdir_from_bindir = run_command('realpath', '--canonicalize-missing', '--no-symlinks',
-  '--relative-to', get_option('prefix') / get_option('bindir'),
+libdir_from_bindir = run_command(relative_path,
+  get_option('prefix') / get_option('bindir'),
   get_option('prefix') / get_option('libdir'),
   check: true,
 ).stdout().strip()

@@ -69,3 +69,9 @@ char *hs_choices_text(const char *const *choices)
 	}
 	return text;
 }
+
+char *hs_option_summary(const struct hs_option *option)
+{
+	hs_auto_free char *choices = option->choices ? hs_choices_text(option->choices) : NULL;
+	return choices ? hs_format("%s: %s", option->summary, choices) : hs_strdup(option->summary);
+}

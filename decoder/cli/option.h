@@ -50,3 +50,5 @@ bool hs_option_parse_choice(const struct hs_option *, const char *value, struct 
 
 /* "peak, live or bytes". The caller frees it. */
 char *hs_choices_text(const char *const *choices);
+/* The option's summary, with its choices. The caller frees it. */
+char *hs_option_summary(const struct hs_option *option);

@@ -1,5 +1,3 @@
-cmocka = dependency('cmocka')
-
 synthetic_trace = declare_dependency(
   link_with: static_library('synthetic_trace', 'synthetic_trace.c', dependencies: decoder),
 )
