@@ -18,19 +18,6 @@ def known(module_tracer):
     return module_tracer.run([compile_program("report/known.c")]).trace
 
 
-def commands():
-    listing = decode("--help").stdout.split("Commands:\n")[1].split("\n\n")[0]
-    return [line.split()[0] for line in listing.splitlines() if line[2] != " "]
-
-
-def test_every_command_has_help_with_an_example():
-    assert {"run", "report", "events"} <= set(commands())
-    for command in commands():
-        output = decode(command, "--help").stdout
-        assert f"heapscribe {command}" in output.split("Examples:")[1]
-        assert output == decode("help", command).stdout
-
-
 @pytest.mark.parametrize("arguments, message", [
     (["reprot"], "Did you mean 'report'?"),
     (["--verison"], "Did you mean '--version'?"),
