@@ -34,3 +34,26 @@ compile() {
 		quietly ninja -j "$jobs" -C "$@"
 	fi
 }
+
+# fetch_newer FOLDER PKG_CONFIG_NAME SPEC: installs a package of conda-forge in FOLDER/prefix.
+# With FOLDER/pkgconfig as its pkg_config_path, a build takes that one library from there.
+fetch_newer() {
+	local description=$1/prefix/lib/pkgconfig/$2.pc
+	if [[ ! -f $description ]]; then
+		command -v micromamba >/dev/null || {
+			echo "${0##*/}: micromamba is needed to fetch $3, and is not on the PATH" >&2
+			return 1
+		}
+		quietly micromamba create -y -p "$1/prefix" -c conda-forge "$3"
+	fi
+	mkdir -p "$1/pkgconfig"
+	cp "$description" "$1/pkgconfig"
+}
+
+# expect_newer PROGRAM LIBRARY: fails unless the program loads the library that was fetched.
+expect_newer() {
+	[[ $(ldd "$1") == */prefix/lib/"$2".so* ]] || {
+		echo "${0##*/}: $1 did not get the new $2" >&2
+		return 1
+	}
+}
