@@ -5,10 +5,13 @@ import shlex
 import shutil
 import signal
 import struct
+import tempfile
 from pathlib import Path
 
 import pytest
 from harness import DECODER, LIBRARY, compile_program, decode, report, run, start
+
+NOBODY = 65534
 
 
 @pytest.fixture(scope="module")
@@ -170,11 +173,35 @@ def test_a_setuid_program_is_named_as_the_reason_if_it_goes_untraced(record, tmp
     command = ["su", "--version"]
     if os.getuid() == 0:
         command = [shutil.copy(family, tmp_path / "setuid"), "heavy"]
-        os.chown(command[0], 65534, -1)
+        os.chown(command[0], NOBODY, -1)
         os.chmod(command[0], 0o4755)
     # Under no_new_privs, or on a nosuid mount, the bit does nothing and the program is traced.
     stderr = record(*command).stderr
     assert ("It is setuid" in stderr) == (list(tmp_path.glob("*.hst")) == [])
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can give a file to another group")
+def test_a_setgid_program_is_named_as_the_reason(record, tmp_path, family):
+    program = shutil.copy(family, tmp_path / "setgid")
+    os.chown(program, -1, NOBODY)
+    os.chmod(program, 0o2755)
+    stderr = record(program, "heavy").stderr
+    assert ("It is setgid" in stderr) == (list(tmp_path.glob("*.hst")) == [])
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can give a file a capability")
+def test_file_capabilities_are_named_as_the_reason(family):
+    # Revision 2, effective, with CAP_NET_BIND_SERVICE permitted.
+    capability = struct.pack("<5I", 0x02000001, 1 << 10, 0, 0, 0)
+    # Root gains nothing by it, so another user runs it, who cannot enter pytest's folders.
+    with tempfile.TemporaryDirectory() as name:
+        folder = install(Path(name))
+        program = shutil.copy(family, folder / "capable")
+        os.setxattr(program, "security.capability", capability)
+        os.chown(folder, NOBODY, NOBODY)
+        stderr = run([folder / "bin/heapscribe", "run", program, "heavy"], cwd=folder,
+                     user=NOBODY, group=NOBODY, extra_groups=[]).stderr
+        assert ("It has file capabilities" in stderr) == (list(folder.glob("*.hst")) == [])
 
 
 def test_a_run_that_traces_nothing_says_why(record):
