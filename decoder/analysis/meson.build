@@ -11,6 +11,7 @@ decoder_sources += files(
   'ledger.c',
   'map/account.c',
   'map/areas.c',
+  'map/heaps.c',
   'map/layout.c',
   'map/map.c',
   'map/pixels.c',

@@ -126,8 +126,10 @@ static uint64_t fit_pixel(const struct job *job, const struct hs_map *map)
 	return hs_map_fitting_pixel(map, job->pixel_bytes, most);
 }
 
-static void make_room_for(struct job *job, const struct hs_map *map)
+static void make_room_for(struct job *job, struct hs_map *map)
 {
+	if ((job->format == FORMAT_TEXT || job->format == FORMAT_PNG) && !job->call->options->json)
+		hs_map_hide_untouched(map);
 	const struct hs_bands bands = hs_bands_of(map);
 	hs_bands_widen(&job->room, &bands);
 	job->pixel_bytes = fit_pixel(job, map);

@@ -197,6 +197,22 @@ def test_an_arena_keeps_its_number_in_a_second_heap(shaped):
     assert sum(area["live_bytes"] for area in arenas) == 1000 * 100000
 
 
+@pytest.mark.parametrize("at", ["peak", "end"])
+def test_a_main_arena_that_cannot_use_the_break_is_not_mistaken(shaped, at):
+    document = decode_json("map", "--at", at, shaped("walled").trace)
+    assert not areas_of(document, "thread_arena")
+    assert sum(area["size"] for area in areas_of(document, "large_block")) < MIB
+    assert 19 * MIB < sum(area["size"] for area in document["areas"]) < 24 * MIB
+    assert_explained(document, 0.9)
+
+
+def test_untouched_mappings_do_not_crowd_the_heap_out_of_a_picture(shaped):
+    trace = shaped("reserved").trace
+    text = decode("map", trace).stdout
+    assert re.search(r"program mappings, 512 MiB: .* 5\d\d MiB not drawn", text)
+    assert areas_of(decode_json("map", "--pixel", "1M", trace), "mapping")[0]["size"] == 512 * MIB
+
+
 def test_pages_that_were_only_read_are_not_resident(shaped):
     document = decode_json("map", "--at", "mark:read", shaped("zeroes").trace)
     assert document["rss"]["live_bytes"] <= 4 * MIB

@@ -164,6 +164,8 @@ static void nonsense_still_gives_a_map_that_holds_every_block(void **state)
 		assert_true(hs_replay_run(replay));
 		hs_auto_map struct hs_map map = hs_map_take(space, NULL);
 		check_map(&map);
+		hs_map_hide_untouched(&map);
+		check_map(&map);
 		synthetic_delete(trace);
 	}
 }

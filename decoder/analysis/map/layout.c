@@ -140,8 +140,7 @@ static void paint_strays(hs_area_list *layout, const struct hs_space *space,
 			hs_vector_push(&layer, pages);
 	}
 	hs_vector_for_each(other, layout) {
-		if (!space->is_glibc && other->kind == HS_AREA_ANONYMOUS &&
-		    has_held_blocks(space, other))
+		if (other->kind == HS_AREA_ANONYMOUS && has_held_blocks(space, other))
 			hs_vector_push(&layer,
 			               { other->start, other->end, .kind = HS_AREA_ALLOCATOR });
 	}

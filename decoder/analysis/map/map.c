@@ -4,6 +4,7 @@
 #include "decoder/analysis/map/space.h"
 
 enum {
+	LEAST_HOLE_BYTES = 1 << 20,
 	DIGIT_BITS = 11,
 	DIGIT_VALUES = 1 << DIGIT_BITS,
 	/* Event times follow the kernel's tick, which may be this coarse. */
@@ -115,6 +116,54 @@ void hs_map_free(struct hs_map *map)
 	hs_vector_free(&map->pinning);
 	hs_vector_free(&map->blocks);
 	hs_vector_free(&map->resident);
+}
+
+static void add_piece(struct hs_map *map, struct hs_map_area piece)
+{
+	piece.live_bytes = piece.end - piece.start;
+	piece.resident_bytes = hs_areas_cover(&map->resident, piece.start, piece.end);
+	if (piece.live_bytes)
+		hs_vector_push(&map->areas, piece);
+}
+
+static void add_without_holes(struct hs_map *map, const struct hs_map_area *mapping)
+{
+	struct hs_map_area piece = *mapping;
+	piece.end = piece.start;
+	for (size_t i = hs_areas_from(&map->resident, piece.start); piece.end < mapping->end; i++) {
+		struct hs_map_area run = { mapping->end, mapping->end, .id = 0 };
+		if (i < map->resident.count && map->resident.items[i].start < mapping->end)
+			run = map->resident.items[i];
+		if (run.start >= piece.end + LEAST_HOLE_BYTES) {
+			map->hidden_bytes += run.start - piece.end;
+			add_piece(map, piece);
+			piece.start = run.start;
+		}
+		piece.end = HS_MIN(run.end, mapping->end);
+	}
+	add_piece(map, piece);
+}
+
+void hs_map_hide_untouched(struct hs_map *map)
+{
+	uint64_t untouched = 0, all = 0;
+	hs_vector_for_each(area, &map->areas) {
+		all += area->end - area->start;
+		if (area->kind == HS_AREA_MAPPING)
+			untouched += area->end - area->start - area->resident_bytes;
+	}
+	if (untouched <= all / 2)
+		return;
+
+	__auto_type whole = map->areas;
+	memset(&map->areas, 0, sizeof(map->areas));
+	hs_vector_for_each(area, &whole) {
+		if (area->kind == HS_AREA_MAPPING)
+			add_without_holes(map, area);
+		else
+			hs_vector_push(&map->areas, *area);
+	}
+	hs_vector_free(&whole);
 }
 
 static uint64_t step_between(uint64_t from, uint64_t to, size_t step, size_t steps)

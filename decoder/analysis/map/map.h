@@ -81,6 +81,7 @@ struct hs_map {
 
 	/* Those that are drawn: by kind, arenas by number, and then by address. */
 	HS_VECTOR(struct hs_map_area) areas;
+	uint64_t hidden_bytes; /* See hs_map_hide_untouched(). */
 	struct hs_rss_account rss;
 	HS_VECTOR(struct hs_pinning_site) pinning; /* The most first. */
 
@@ -94,6 +95,12 @@ struct hs_map {
  */
 struct hs_map hs_map_take(const struct hs_space *space, struct hs_filter *filter);
 void hs_map_free(struct hs_map *map);
+
+/*
+ * For a picture. Where the program's mappings are mostly untouched and would dwarf the heap, as a
+ * virtual machine's do, this takes their long untouched stretches out of the areas.
+ */
+void hs_map_hide_untouched(struct hs_map *map);
 
 /*
  * Plays on to frame `index` of `count`, which lie evenly after `from` and end at `to`: in time, or

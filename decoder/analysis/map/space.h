@@ -76,6 +76,12 @@ struct hs_map_area hs_space_pages_of(const struct hs_space *space, uint64_t addr
 bool hs_space_maps_alone(const struct hs_space *space, uint64_t address, uint64_t size,
                          struct hs_map_area *mapping);
 
+/* Stretches the heap that a block lies in. */
+void hs_space_place_block(struct hs_space *space, const struct hs_live_block *block);
+
+/* Brings the arenas into line with the survey that has just ended. */
+void hs_space_measure_arenas(struct hs_space *space);
+
 /* The steps of hs_map_take(). */
 
 /* Every area that is known, of every kind. */

@@ -22,6 +22,7 @@ struct hs_bands hs_bands_of(const struct hs_map *map)
 		band->live_bytes += area->live_bytes;
 		band->resident_bytes += area->resident_bytes;
 	}
+	bands.items[HS_BANDS - 1].hidden_bytes = map->hidden_bytes;
 	return bands;
 }
 
@@ -39,6 +40,8 @@ char *hs_band_name(const struct hs_band *band, const struct hs_replay *replay)
 	const struct hs_area_name name = hs_area_name(replay, first);
 	bool is_arena = first->kind == HS_AREA_THREAD_ARENA;
 
+	if (band->hidden_bytes)
+		return hs_strdup("program mappings");
 	if (band->count == 1 || first->kind == HS_AREA_MAIN_HEAP ||
 	    (is_arena && first->id <= HS_MOST_ARENA_BANDS))
 		return hs_strdup(name.text);
@@ -47,6 +50,10 @@ char *hs_band_name(const struct hs_band *band, const struct hs_replay *replay)
 
 char *hs_band_figures(const struct hs_band *band)
 {
+	if (band->hidden_bytes)
+		return hs_format("%s: %s resident, %s not drawn",
+		                 HS_SIZE(band->bytes + band->hidden_bytes),
+		                 HS_SIZE(band->resident_bytes), HS_SIZE(band->hidden_bytes));
 	if (band->areas->kind == HS_AREA_MAPPING)
 		return hs_format("%s: %s resident", HS_SIZE(band->bytes),
 		                 HS_SIZE(band->resident_bytes));

@@ -15,6 +15,7 @@ struct hs_band {
 	uint64_t bytes;
 	uint64_t live_bytes;
 	uint64_t resident_bytes;
+	uint64_t hidden_bytes;
 };
 
 /* A band has the same index in every map, so that the frames of a series line up. */

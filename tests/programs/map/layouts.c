@@ -236,6 +236,24 @@ static void vast(void)
 	blocks[0] = malloc(1536UL * MIB);
 }
 
+/* With a mapping just above the break, glibc has to map regions for its main arena. */
+static void walled(void)
+{
+	free(fill(16));
+	if (mmap(sbrk(0), PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1,
+	         0) == MAP_FAILED)
+		exit(1);
+	pin();
+}
+
+static void reserved(void)
+{
+	char *mapped = mmap(NULL, 512UL * MIB, PROT_READ | PROT_WRITE,
+	                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	written(mapped + 100UL * MIB, MIB);
+	pin();
+}
+
 static void once(void)
 {
 	heapscribe_mark("</script>\033[31m\n\xff");
@@ -254,11 +272,12 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*make)(void);
 	} shapes[] = {
-		{ "known", known },         { "vast", vast },       { "once", once },
-		{ "witnessed", witnessed }, { "starved", starved }, { "killed", killed },
-		{ "outgrown", outgrown },   { "zeroes", zeroes },   { "pin", pin },
-		{ "pin-alike", pin_alike }, { "share", share },     { "hoard", hoard },
-		{ "kinds", kinds },         { "forked", forked },   { "idle", idle },
+		{ "known", known },     { "walled", walled }, { "reserved", reserved },
+		{ "vast", vast },       { "once", once },     { "witnessed", witnessed },
+		{ "starved", starved }, { "killed", killed }, { "outgrown", outgrown },
+		{ "zeroes", zeroes },   { "pin", pin },       { "pin-alike", pin_alike },
+		{ "share", share },     { "hoard", hoard },   { "kinds", kinds },
+		{ "forked", forked },   { "idle", idle },
 	};
 	for (size_t i = 0; argc == 2 && i < sizeof(shapes) / sizeof(*shapes); i++) {
 		if (strcmp(argv[1], shapes[i].name) == 0) {
