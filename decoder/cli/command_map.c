@@ -218,6 +218,9 @@ static void print_frame(const struct job *job, const struct hs_map_frame *frame,
 	const struct hs_printer *out = &job->call->out;
 	if (index == 0)
 		hs_print_preamble(job->input);
+	if (index == 0 && hs_filter_is_active(&job->input->filter))
+		hs_print(out, "That goes for the stacks and phases. The picture and RSS have every "
+		              "block.\n");
 	hs_print_map_picture(out, frame);
 	if (index + 1 < flags.frames)
 		return;
@@ -267,7 +270,8 @@ static bool write_frames(struct job *job, struct hs_error *err)
 	if (!input || (flags.frames > 1 && !plan_series(job, err)))
 		return false;
 
-	hs_auto_space struct hs_space *space = job->space = hs_space_listen(input->replay);
+	hs_auto_space struct hs_space *space = hs_space_listen(input->replay);
+	job->space = space;
 	hs_auto_timeline struct hs_timeline *timeline = job->timeline = hs_timeline_new();
 	const struct hs_listener listener = hs_timeline_listener(timeline);
 	hs_input_trace_listen(input, &listener);

@@ -30,7 +30,9 @@ struct area_list {
 	size_t capacity;
 };
 
-static struct area_list told, spare;
+/* They trade places by one store, so that a fork at any moment leaves the child two sound lists. */
+static struct area_list lists[2];
+static struct area_list *told = lists;
 
 static struct progress {
 	uint64_t due_us;
@@ -61,7 +63,7 @@ static void open_files(void)
 
 void hs_areas_start(void)
 {
-	told.count = 0;
+	told->count = 0;
 	progress = (struct progress){ 0 };
 	hs_residency_forget();
 	open_files();
@@ -98,6 +100,7 @@ static enum hs_kernel_area_kind kind_of(const struct hs_area *area, uint64_t tra
 }
 
 struct reading {
+	struct area_list *list;
 	uint64_t trace_inode;
 	bool failed;
 };
@@ -105,15 +108,16 @@ struct reading {
 static bool add_area(const struct hs_area *area, void *context)
 {
 	struct reading *reading = context;
+	struct area_list *list = reading->list;
 	if (area->range.start >> HS_USER_ADDRESS_BITS)
 		return false;
-	if (!make_room(&spare)) {
+	if (!make_room(list)) {
 		reading->failed = true;
 		return false;
 	}
 
 	/* Lines may overlap where another thread changes the areas between two reads. */
-	struct hs_kernel_area *last = spare.count ? &spare.items[spare.count - 1] : NULL;
+	struct hs_kernel_area *last = list->count ? &list->items[list->count - 1] : NULL;
 	uint64_t last_end = last ? last->first_page + last->pages : 0;
 	uint64_t first = HS_MAX(area->range.start / HS_PAGE_BYTES, last_end);
 	uint64_t end = (area->range.start + area->range.size) / HS_PAGE_BYTES;
@@ -124,18 +128,19 @@ static bool add_area(const struct hs_area *area, void *context)
 	if (last && first == last_end && kind == last->kind && kind == HS_KERNEL_AREA_FILE)
 		last->pages += end - first;
 	else
-		spare.items[spare.count++] = (struct hs_kernel_area){ first, end - first, kind };
+		list->items[list->count++] = (struct hs_kernel_area){ first, end - first, kind };
 	return true;
 }
 
-static bool read_areas(void)
+static bool read_areas(struct area_list *list)
 {
-	spare.count = 0;
+	list->count = 0;
 	hs_lock(HS_LOCK_TRACE);
-	struct reading reading = { .trace_inode = hs_file_id_of(hs_kept_get(HS_KEPT_TRACE)).inode };
+	struct reading reading = { .list = list,
+		                   .trace_inode = hs_file_id_of(hs_kept_get(HS_KEPT_TRACE)).inode };
 	hs_proc_for_each_area_in(hs_kept_get(HS_KEPT_MAPS), add_area, &reading);
 	hs_unlock(HS_LOCK_TRACE);
-	return spare.count && !reading.failed;
+	return list->count && !reading.failed;
 }
 
 static void tell_area(struct hs_entry_batch *batch, struct hs_kernel_area area)
@@ -181,20 +186,19 @@ static void begin(struct hs_lane *lane, uint64_t rss_bytes)
 {
 	if (__libc_single_threaded)
 		open_files();
-	progress.is_under_way = read_areas();
+	struct area_list *spare = &lists[told == lists];
+	progress.is_under_way = read_areas(spare);
 	if (!progress.is_under_way)
 		return;
 
 	struct hs_entry_batch batch = { lane, HS_NOTE_AREAS, .place = 0 };
 	struct chunk_teller teller = { .batch = &batch };
-	tell_missing(&batch, &told, &spare, true);
-	tell_missing(&batch, &spare, &told, false);
+	tell_missing(&batch, told, spare, true);
+	tell_missing(&batch, spare, told, false);
 	hs_pages_for_each(tell_chunk, &teller);
 	hs_entry_batch_flush(&batch);
 
-	struct area_list earlier = told;
 	told = spare;
-	spare = earlier;
 	progress.newest_told_chunk = teller.newest;
 	progress.most_pages = rss_bytes / HS_PAGE_BYTES * SPARSENESS_LIMIT + SPARSE_SLACK_PAGES;
 	progress.next_area = progress.next_page = 0;
@@ -209,14 +213,14 @@ static bool is_scanned(const struct hs_kernel_area *area)
 /* Moves `next_page` on to one that is to be read. Returns the end of its stretch, or 0 if none. */
 static uint64_t find_stretch(void)
 {
-	for (; progress.next_area < told.count; progress.next_area++) {
-		const struct hs_kernel_area *area = &told.items[progress.next_area];
+	for (; progress.next_area < told->count; progress.next_area++) {
+		const struct hs_kernel_area *area = &told->items[progress.next_area];
 		uint64_t end = area->first_page + area->pages;
 		if (!is_scanned(area) || end <= progress.next_page)
 			continue;
 
 		progress.next_page = HS_MAX(progress.next_page, area->first_page);
-		while (++area < told.items + told.count && area->first_page == end &&
+		while (++area < told->items + told->count && area->first_page == end &&
 		       is_scanned(area) && end - progress.next_page < HS_WINDOW_PAGES)
 			end += area->pages;
 		return end;

@@ -10,6 +10,7 @@ enum {
 	LINE = 24,
 	GAP = 16,
 	BAR_HEIGHT = 20,
+	LEAST_BAND_HEIGHT = 8,
 	MOST_ZOOM = 16,
 	ZOOMED_HEIGHT = 640, /* Pixels are drawn larger for as long as they fit in this. */
 	ACCOUNT_ROWS = (HS_RSS_PARTS + 2) / 2,
@@ -62,11 +63,22 @@ static size_t put_swatch(struct sheet *sheet, size_t x, uint32_t color)
 }
 
 /* An area may end within a pixel, and a blank one parts it from the next. */
+static size_t band_rows(const struct hs_band *room, uint64_t pixel_bytes, size_t zoom)
+{
+	size_t cells = room->bytes / pixel_bytes + 2 * room->count - 1;
+	return (cells - 1) / (WIDTH / zoom) + 1;
+}
+
+/* A band that would be a hairline gets taller rows. */
+static size_t row_height(const struct hs_band *room, uint64_t pixel_bytes, size_t zoom)
+{
+	size_t stretched = LEAST_BAND_HEIGHT / band_rows(room, pixel_bytes, zoom);
+	return HS_MAX(zoom, stretched);
+}
+
 static size_t band_height(const struct hs_band *room, uint64_t pixel_bytes, size_t zoom)
 {
-	size_t cells = room->count ? room->bytes / pixel_bytes + 2 * room->count - 1 : 0;
-	size_t columns = WIDTH / zoom;
-	return (cells + columns - 1) / columns * zoom;
+	return band_rows(room, pixel_bytes, zoom) * row_height(room, pixel_bytes, zoom);
 }
 
 static size_t bands_height(const struct hs_bands *room, uint64_t pixel_bytes, size_t zoom,
@@ -88,10 +100,11 @@ static uint32_t color_of(const struct hs_map_pixels *pixels, size_t index,
 	return hs_color_between(used, free_colors[kind], pixels->values[index]);
 }
 
-static void draw_band(struct sheet *sheet, const struct hs_band *band)
+static void draw_band(struct sheet *sheet, const struct hs_band *band, const struct hs_band *room)
 {
 	const struct hs_map_pixels *pixels = sheet->frame->pixels;
 	size_t zoom = sheet->zoom, columns = WIDTH / zoom, cell = 0;
+	size_t height = row_height(room, pixels->pixel_bytes, zoom);
 	hs_auto_free char *figures = hs_band_figures(band);
 	size_t x = put(sheet, MARGIN, INK, hs_band_name(band, hs_frame_replay(sheet->frame)));
 	put(sheet, x, FAINT_INK, hs_format("  %s", figures));
@@ -101,8 +114,8 @@ static void draw_band(struct sheet *sheet, const struct hs_band *band)
 		for (uint64_t left = hs_area_pixels(area, pixels->pixel_bytes); left;
 		     left--, cell++) {
 			const struct hs_box box = { MARGIN + cell % columns * zoom,
-				                    sheet->y + LINE + cell / columns * zoom, zoom,
-				                    zoom };
+				                    sheet->y + LINE + cell / columns * height, zoom,
+				                    height };
 			hs_canvas_fill(&sheet->canvas, box,
 			               color_of(pixels, sheet->next_pixel++, area));
 		}
@@ -126,13 +139,8 @@ static void draw_legend(struct sheet *sheet)
 		x = put(sheet, put_swatch(sheet, x, keys[i].color), INK, hs_strdup(keys[i].label)) +
 		    GAP;
 
-	hs_canvas_fill(&sheet->canvas,
-	               (struct hs_box){ x + GAP + HS_LETTER_HEIGHT - sheet->zoom,
-	                                sheet->y + (MOST_ZOOM - sheet->zoom) / 2 - 1, sheet->zoom,
-	                                sheet->zoom },
-	               FAINT_INK);
-	put(sheet, x + GAP + HS_LETTER_HEIGHT, FAINT_INK,
-	    hs_format(" = %s", HS_SIZE(sheet->frame->pixels->pixel_bytes)));
+	put(sheet, x + GAP, FAINT_INK,
+	    hs_format("each is %s", HS_SIZE(sheet->frame->pixels->pixel_bytes)));
 	sheet->y += LINE + GAP;
 }
 
@@ -213,7 +221,7 @@ bool hs_write_map_png(FILE *file, const struct hs_map_frame *frame, const struct
 	const struct hs_bands bands = hs_bands_of(frame->map);
 	for (size_t i = 0; i < HS_BANDS; i++) {
 		if (bands.items[i].count)
-			draw_band(&sheet, &bands.items[i]);
+			draw_band(&sheet, &bands.items[i], &room->items[i]);
 		if (room->items[i].count)
 			sheet.y +=
 				LINE + band_height(&room->items[i], pixel_bytes, sheet.zoom) + GAP;
