@@ -9,6 +9,10 @@ enum {
 	/* by at least this fraction of the whole rise. */
 	LEAST_PART_DIVISOR = 16,
 	SPANS = 3, /* The run, its last half and its last quarter. */
+	/* A buffer that doubles has taken this many steps, each of over this fraction of its size.
+	 */
+	DOUBLING_STEPS = 3,
+	LEAST_STEP_DIVISOR = 4,
 	/* The last slices are not judged, lest a shutdown that frees everything hide the trend. */
 	SHUTDOWN_SLICES = 1,
 };
@@ -167,6 +171,29 @@ static bool rises_steadily(const uint64_t *floors, size_t first, size_t last, ui
 	return true;
 }
 
+/*
+ * A vector that is filled steadily grows in large steps, each after a longer wait than the one
+ * before. It is still at it unless the next step is overdue.
+ */
+static bool keeps_doubling(const uint64_t *floors, size_t last, uint64_t noise_bytes)
+{
+	size_t steps[DOUBLING_STEPS]; /* The latest first. */
+	size_t count = 0;
+
+	for (size_t i = last; i && count < DOUBLING_STEPS; i--) {
+		if (floors[i] == floors[i - 1])
+			continue;
+		if (rise(floors[i - 1], floors[i]) <= floors[i] / LEAST_STEP_DIVISOR)
+			return false;
+		steps[count++] = i;
+	}
+	if (count < DOUBLING_STEPS || floors[last] <= noise_bytes * 2)
+		return false;
+
+	size_t wait = steps[0] - steps[1];
+	return wait > steps[1] - steps[2] && last - steps[0] <= wait * 2 + 1;
+}
+
 static void measure(const struct hs_growth *growth, struct hs_growing_site *site, size_t first,
                     size_t last)
 {
@@ -192,6 +219,12 @@ static bool judge(const struct hs_growth *growth, struct hs_growing_site *site)
 			measure(growth, site, last - (last >> i), last);
 			return true;
 		}
+	}
+
+	if (keeps_doubling(site->floors, last, noise_bytes)) {
+		site->trend = HS_TREND_STEADY;
+		measure(growth, site, 0, last);
+		return true;
 	}
 
 	size_t middle = last - last / 2;

@@ -22,8 +22,8 @@ enum {
 
 /* In the order of the ranking. */
 enum hs_trend {
-	HS_TREND_STEADY,   /* It rose all through the run, its last half or its last quarter. */
-	HS_TREND_UNEVEN,   /* It rose in the second half, but in steps or only for a while. */
+	HS_TREND_STEADY, /* All through the run, its last half or quarter; or it keeps doubling. */
+	HS_TREND_UNEVEN, /* It rose in the second half, but at once or only for a while. */
 	HS_TREND_LEVELLED, /* It rose in the first half only. */
 	HS_TREND_COUNT,
 };

@@ -1,6 +1,5 @@
 #include "decoder/output/diff.h"
 
-#include "decoder/analysis/runtime.h"
 #include "decoder/output/stack_json.h"
 
 enum {
@@ -93,6 +92,7 @@ static void print_stack(const struct hs_printer *out, struct hs_stack_style styl
 	style.names = profile->names;
 	if (!profile->is_saved) {
 		hs_print_stack(out, &style, site->stack, INDENT);
+		hs_print_runtime_note(out, style.names, site->stack, INDENT);
 		return;
 	}
 
@@ -113,16 +113,10 @@ static void print_site(const struct hs_printer *out, const struct hs_diff *diff,
 {
 	enum hs_side side = hs_change_side(change);
 	const struct hs_profile *profile = diff->profile[side];
-	const char *runtime = profile->is_saved
-	                              ? NULL
-	                              : hs_runtime_label(profile->names, change->site[side]->stack);
 
 	print_change(out, view->metric, hs_change_in(change->figures, view->metric));
 	hs_print(out, "  ");
 	print_stack(out, *view->style, profile, change->site[side]);
-	if (runtime)
-		hs_print_styled(out, HS_STYLE_DIM, "%*s(the runtime's own: %s)\n", INDENT, "",
-		                runtime);
 	if (!diff->profile[HS_OLD]->path)
 		return;
 

@@ -78,6 +78,7 @@ static void print_site(const struct hs_printer *out, const struct hs_growth_view
 
 	hs_print_styled(out, HS_STYLE_FIGURE, "%*s  ", FIGURE_COLUMNS, figure.text);
 	hs_print_stack(out, view->style, site->stack, INDENT);
+	hs_print_runtime_note(out, view->style->names, site->stack, INDENT);
 	if (hs_growth_can_tell(view->growth))
 		print_history(out, view, site);
 	if (site->live.blocks)

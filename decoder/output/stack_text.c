@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "decoder/analysis/runtime.h"
 #include "decoder/output/escape.h"
 #include "decoder/symbols/source.h"
 
@@ -164,4 +165,12 @@ void hs_print_stack(const struct hs_printer *out, const struct hs_stack_style *s
 		free(*branch);
 	hs_vector_free(&shown);
 	hs_call_tree_free(&tree);
+}
+
+void hs_print_runtime_note(const struct hs_printer *out, struct hs_names *names, uint32_t stack,
+                           size_t indent)
+{
+	const char *label = hs_runtime_label(names, stack);
+	if (label)
+		hs_print_styled(out, HS_STYLE_DIM, "%*s[runtime] %s\n", (int)indent, "", label);
 }

@@ -30,7 +30,11 @@ size_t hs_print_frame(const struct hs_printer *out, const struct hs_stack_style 
 void hs_print_stack(const struct hs_printer *out, const struct hs_stack_style *style,
                     uint32_t stack, size_t used);
 
-/* The parts of that, for trees. None ends its line. */
+/* A line that says what the stack allocates, if its blocks are the runtime's own. */
+void hs_print_runtime_note(const struct hs_printer *out, struct hs_names *names, uint32_t stack,
+                           size_t indent);
+
+/* The parts of hs_print_stack(), for trees. None ends its line. */
 
 /* The branch's frame, or what stands in for one at the end of a stack. */
 size_t hs_print_branch(const struct hs_printer *out, const struct hs_stack_style *style,

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import books
-from harness import DECODER, PROGRAMS, ROOT, compile_program, decode, decode_json, functions, run
+from harness import BUILD, PROGRAMS, ROOT, compile_program, decode, decode_json, functions, run
 
 # By function and line: the status, and the change in live bytes.
 CHANGES = {
@@ -214,7 +214,7 @@ def test_one_bad_trace_fails_the_lot(old, known, tmp_path):
 @pytest.mark.parametrize("flags, passes", [("-g", False), ("-g -DFIXED", True)])
 def test_the_example_gates(tmp_path, tool, flags, passes):
     examples = ROOT / "docs/examples"
-    env = {"PATH": f"{DECODER.parent}:/usr/bin:/bin:/usr/local/bin", "CFLAGS": flags}
+    env = {"PATH": f"{BUILD}/decoder:/usr/bin:/bin:/usr/local/bin", "CFLAGS": flags}
     if tool == "meson":
         run(["meson", "setup", tmp_path, examples], env=env)
         test = ["meson", "test", "--print-errorlogs"]

@@ -10,6 +10,7 @@ enum {
 };
 
 enum shape {
+	VECTOR,
 	FAST_LEAK,
 	LATE_LEAK,
 	CACHE_THEN_LEAK,
@@ -17,14 +18,25 @@ enum shape {
 	LATE_CACHE,
 	SLOW_CACHE,
 	CACHE,
+	FULL_VECTOR,
 	FLUSHED_CACHE,
 	CHURN,
 	SHAPES,
 };
 
+static size_t capacity_for(size_t count)
+{
+	size_t capacity = 1;
+	while (capacity < count)
+		capacity *= 2;
+	return capacity;
+}
+
 static size_t blocks_held(enum shape shape, size_t tick)
 {
 	const size_t blocks[SHAPES] = {
+		[VECTOR] = capacity_for(tick * 3),
+		[FULL_VECTOR] = capacity_for(HS_MIN(tick, 300) * 3),
 		[FAST_LEAK] = tick * 2,
 		[LATE_LEAK] = tick > 600 ? tick - 600 : 0,
 		[CACHE_THEN_LEAK] = HS_MIN(tick * 40, 4000) + tick / 2,
@@ -61,7 +73,7 @@ static struct synthetic *make_up(uint64_t tick_us, bool shuts_down)
 /* It ranks again and again on the way, as one that follows a running process does. */
 static void check_ranking(uint64_t tick_us, bool shuts_down)
 {
-	static const double blocks_per_tick[] = { 2, 1, 0.5, 0.1 };
+	static const double blocks_per_tick[] = { 4.096, 2, 1, 0.5, 0.1 };
 	struct synthetic *trace = make_up(tick_us, shuts_down);
 	struct analysed analysed;
 	hs_auto_growth struct hs_growth growth = { 0 };
