@@ -10,6 +10,12 @@
 
 #include "common/base.h"
 
+/* cmocka 2 deprecates the only name that cmocka 1 has for this. */
+#ifdef assert_uint_in_range
+#undef assert_in_range
+#define assert_in_range assert_uint_in_range
+#endif
+
 #define UNIT_TEST(name) static void name(void **unit_state __attribute__((unused)))
 
 /* The next number of the sequence that `seed` stands in. */
