@@ -179,8 +179,8 @@ def test_a_slow_leak_stands_above_a_larger_cache(tracer, sample):
         result = decode("growth", "--json", trace, status=None)
         growth = json.loads(result.stdout or '{"sites": []}')
         trends = {functions(site)[0]: site["trend"] for site in growth["sites"]}
-        steady = [name for name, trend in trends.items() if trend == "steady"]
-        return steady == ["open_session"] and trends["fill_cache"] == "levelled" and growth
+        settled = {"open_session": "steady", "fill_cache": "levelled", "handle_request": "levelled"}
+        return trends == settled and growth
 
     with tracer.start([server], cwd=folder, output=trace, sample=sample):
         growth = wait_until(growth_once_it_shows, "the leak to show")
