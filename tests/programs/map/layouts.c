@@ -10,7 +10,6 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "heapscribe.h"
@@ -217,8 +216,10 @@ static void killed(void)
 {
 	blocks[0] = malloc(16 * MIB);
 	written(blocks[0], 2 * MIB);
-	for (clock_t end = clock() + CLOCKS_PER_SEC / 4; clock() < end;)
+	for (int i = 0; i < 30; i++) {
+		usleep(10 * 1000);
 		free(malloc(16));
+	}
 	raise(SIGKILL);
 }
 
