@@ -29,6 +29,8 @@ void hs_process_record_fields(struct hs_fields *fields, struct hs_process_record
 	hs_field_text(fields, &process->parent_trace);
 	hs_field_u64(fields, &process->parent_trace_id);
 	hs_field_u64(fields, &process->parent_stamp);
+
+	hs_field_u64(fields, &process->rounding_seed);
 }
 
 void hs_end_record_fields(struct hs_fields *fields, struct hs_end_record *end)

@@ -46,6 +46,8 @@ struct hs_process_record {
 	struct hs_text parent_trace;
 	uint64_t parent_trace_id;
 	uint64_t parent_stamp;
+
+	uint64_t rounding_seed; /* For the weights of sampled blocks. */
 };
 
 enum hs_end_reason {

@@ -145,6 +145,17 @@ static bool parse_sample(struct hs_settings *settings, const char *value)
 	return true;
 }
 
+static bool parse_seed(struct hs_settings *settings, const char *value)
+{
+	uint64_t seed = 0;
+	bool is_random = is_word(value, "random");
+	if (!is_random && !parse_number(value, 0, UINT64_MAX, &seed))
+		return false;
+	settings->has_seed = !is_random;
+	settings->seed = seed;
+	return true;
+}
+
 static bool parse_mmap(struct hs_settings *settings, const char *value)
 {
 	return hs_parse_switch(value, &settings->mmap);
@@ -254,6 +265,8 @@ const struct hs_setting hs_setting_table[] = {
 	{ "HEAPSCRIBE_SAMPLE", "sample", "SIZE", "0",
 	  "mean bytes between sampled blocks; 0 records every block",
 	  "a size up to 1T, such as 512K, or 0", parse_sample },
+	{ "HEAPSCRIBE_SEED", "seed", "N", "random", "makes the choice of sampled blocks repeatable",
+	  "a whole number, or random", parse_seed },
 	{ "HEAPSCRIBE_MMAP", "mmap", NULL, "1", "record the program's own mappings", A_SWITCH,
 	  parse_mmap },
 	{ "HEAPSCRIBE_SNAPSHOT", "snapshot", "WHEN", "none",

@@ -26,6 +26,8 @@ struct hs_settings {
 	const char *only; /* NULL: every program. */
 	uint32_t depth;
 	uint64_t sample_bytes;
+	bool has_seed;
+	uint64_t seed;
 	bool mmap;
 	bool snapshot_at_exit;
 	bool contents;

@@ -121,14 +121,15 @@ const struct hs_mapping *hs_replay_mapping_from(const struct hs_replay *replay, 
 
 /* Sampling. */
 
-struct hs_weight hs_sampled_weight(uint64_t sample_bytes, const struct hs_live_block *block);
+struct hs_weight hs_sampled_weight(const struct hs_process_record *process,
+                                   const struct hs_live_block *block);
 
 /* What the totals count a heap block as. It is the same at its allocation and at its free. */
 static inline struct hs_weight hs_replay_weight(const struct hs_replay *replay,
                                                 const struct hs_live_block *block)
 {
 	if (hs_unlikely(replay->process->sample_bytes))
-		return hs_sampled_weight(replay->process->sample_bytes, block);
+		return hs_sampled_weight(replay->process, block);
 	return (struct hs_weight){ .blocks = 1, .bytes = block->size };
 }
 

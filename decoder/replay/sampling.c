@@ -18,10 +18,12 @@ static uint64_t round_down(double value)
  * Weights are whole numbers, so that every sum of them is exact. Always rounding to the nearest
  * would count a block with 1/p = 1.4 as one; rounding up for 4 dithers in 10 has no bias.
  */
-struct hs_weight hs_sampled_weight(uint64_t sample_bytes, const struct hs_live_block *block)
+struct hs_weight hs_sampled_weight(const struct hs_process_record *process,
+                                   const struct hs_live_block *block)
 {
-	double scale = scale_of(sample_bytes, block->size);
-	double dither = (double)(hs_mix(block->dither) >> 48) / 0x1p16;
+	double scale = scale_of(process->sample_bytes, block->size);
+	double dither =
+		(double)(hs_mix((process->rounding_seed << 16) + block->dither) >> 48) / 0x1p16;
 	return (struct hs_weight){
 		.blocks = round_down(scale + dither),
 		.bytes = round_down(scale * (double)block->size + 0.5),

@@ -126,7 +126,7 @@ static void follow_clock(struct hs_recorder *recorder)
 	recorder->lane.tick = tick;
 
 	uint64_t now_us = hs_lane_read_clock(&recorder->lane);
-	if (hs_memory_claim_sample(now_us))
+	if (!recorder->selection.is_paused && hs_memory_claim_sample(now_us))
 		hs_aside(&recorder->side_stack, sample_memory, recorder);
 	if (now_us >= recorder->next_name_check_us) {
 		recorder->next_name_check_us = now_us + NAME_CHECK_STRIDE_US;

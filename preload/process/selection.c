@@ -3,13 +3,30 @@
 #include "preload/base/fresh.h"
 #include "preload/process/environment.h"
 #include "preload/process/sampled_set.h"
+#include "preload/process/start.h"
 #include "preload/process/unrecorded_set.h"
+#include "preload/record/clock.h"
 #include "preload/record/trace.h"
 
-HS_THREAD_LOCAL uint64_t hs_bytes_until_sample;
+enum {
+	MAX_LEG_BYTES = 16 * HS_KIB
+};
 
-/* 0 until the thread has drawn its first distance. */
-static HS_THREAD_LOCAL uint64_t random_state;
+HS_THREAD_LOCAL uint64_t hs_bytes_to_skip;
+
+/*
+ * The way to the next sample is gone in legs, since only between two of them does a thread see the
+ * clock and the requests. A leg is about as long as all earlier ones of the same tick together: a
+ * busy thread seldom stops, and a quiet one at every allocation.
+ */
+static HS_THREAD_LOCAL struct {
+	uint64_t random_state; /* 0 until the thread has drawn its first distance. */
+	uint64_t bytes_after_leg;
+	uint64_t leg_bytes;
+	uint64_t tick;
+} sampler;
+
+static _Atomic uint64_t seeded_threads;
 
 static atomic_bool is_paused;
 static atomic_bool has_ever_recorded;
@@ -30,7 +47,7 @@ void hs_selection_start(void)
 void hs_selection_after_fork(void)
 {
 	/* Or the child would sample the very blocks that its parent and its siblings do. */
-	random_state = hs_bytes_until_sample = 0;
+	sampler.random_state = hs_bytes_to_skip = 0;
 }
 
 static void tell_state(struct hs_lane *lane, bool paused)
@@ -82,24 +99,45 @@ static double log_of_fraction(uint64_t number)
 }
 
 /* Exponential distances have no memory, so a block's chance depends on its size alone. */
-static void draw_distance(void)
+static uint64_t draw_distance(void)
 {
-	uint64_t uniform = (hs_mix(random_state++) >> 11) + 1;
+	uint64_t uniform = (hs_mix(sampler.random_state++) >> 11) + 1;
 	double distance = -log_of_fraction(uniform) * (double)hs_environment.settings.sample_bytes;
-	hs_bytes_until_sample = distance > 0 ? (uint64_t)distance : 0;
+	return distance > 0 ? (uint64_t)distance : 0;
+}
+
+static uint64_t seed_for_thread(void)
+{
+	HS_KEEP_ERRNO;
+	if (!hs_environment.settings.has_seed)
+		return hs_random_seed();
+	uint64_t child = hs_process_pid == hs_environment.first_pid ? 0 : (uint64_t)hs_process_pid;
+	return hs_mix(hs_mix(hs_mix(hs_environment.settings.seed) + child) + seeded_threads++);
+}
+
+static void begin_leg(uint64_t distance, uint64_t passed_bytes)
+{
+	uint64_t tick = hs_clock_tick();
+	uint64_t longer_bytes = 2 * sampler.leg_bytes + HS_MIN(passed_bytes, MAX_LEG_BYTES);
+	sampler.leg_bytes = tick == sampler.tick ? HS_MIN(longer_bytes, MAX_LEG_BYTES) : 0;
+	sampler.tick = tick;
+
+	uint64_t leg_bytes = HS_MIN(distance, sampler.leg_bytes);
+	sampler.bytes_after_leg = distance - leg_bytes;
+	hs_bytes_to_skip = leg_bytes;
 }
 
 static bool takes_sample(size_t size)
 {
-	if (!random_state) {
-		HS_KEEP_ERRNO;
-		random_state = hs_random_seed() >> 1 | 1;
-		draw_distance();
+	if (!sampler.random_state) {
+		sampler.random_state = seed_for_thread() >> 1 | 1;
+		sampler.bytes_after_leg = draw_distance();
 	}
-	if (hs_sampling_skips(size))
-		return false;
-	draw_distance();
-	return true;
+	uint64_t bytes = size + !size;
+	uint64_t distance = hs_bytes_to_skip + sampler.bytes_after_leg;
+	bool is_taken = bytes > distance;
+	begin_leg(is_taken ? draw_distance() : distance - bytes, bytes);
+	return is_taken;
 }
 
 bool hs_select_allocation(struct hs_selection selection, enum hs_block_sort sort, size_t size)

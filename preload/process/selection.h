@@ -14,16 +14,16 @@ enum hs_block_sort {
 	HS_SORT_COUNT
 };
 
-/* Bytes that this thread may allocate before its next sample. Always 0 unless sampling. */
-extern HS_THREAD_LOCAL HS_HIDDEN uint64_t hs_bytes_until_sample;
+/* Bytes that this thread may allocate without a closer look. Always 0 unless sampling. */
+extern HS_THREAD_LOCAL HS_HIDDEN uint64_t hs_bytes_to_skip;
 
 /* All that an unsampled allocation costs. Where it returns false, it has changed nothing. */
 HS_INLINE bool hs_sampling_skips(size_t size)
 {
 	uint64_t bytes = size + !size;
-	if (bytes > hs_bytes_until_sample)
+	if (bytes > hs_bytes_to_skip)
 		return false;
-	hs_bytes_until_sample -= bytes;
+	hs_bytes_to_skip -= bytes;
 	return true;
 }
 

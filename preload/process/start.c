@@ -110,6 +110,8 @@ static void describe_image(bool replaces_new)
 			(has_tried_unwinder && !hs_unwinder_is_loaded() ? HS_BLIND_NO_UNWINDER : 0),
 		.depth = environment->settings.depth,
 		.sample_bytes = environment->settings.sample_bytes,
+		.rounding_seed = environment->settings.has_seed ? environment->settings.seed
+		                                                : environment->run_id,
 		.records_mappings = environment->settings.mmap,
 		.dense_stamps = true,
 		.origin = HS_ORIGIN_EXEC,

@@ -67,4 +67,6 @@ class Report(dict):
 
 
 def _add_up(sites):
-    return {figure: sum(site[figure] for site in sites) for figure in SITE_FIGURES}
+    """A figure that is not known, as temporaries are in a sampled trace, is left out."""
+    return {figure: sum(site[figure] for site in sites) for figure in SITE_FIGURES
+            if all(site[figure] is not None for site in sites)}
