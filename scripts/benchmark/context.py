@@ -58,9 +58,10 @@ class Bench:
             self._allocations[workload.name] = report["totals"]["allocations"]
         return self._allocations[workload.name]
 
-    def slowdowns(self, workload: Workload, others: Sequence[Command]) -> list[float]:
-        """The CPU time of each command, as a multiple of the untraced workload's."""
-        plain = self.command(workload)
+    def slowdowns(self, workload: Workload, others: Sequence[Command],
+                  plain: Command | None = None) -> list[float]:
+        """The CPU time of each command, over that of `plain` or else the untraced workload."""
+        plain = plain or self.command(workload)
         if workload.threaded:
             base, *rest = measure.interleaved([plain, *others], self.rounds)
             return [usage.cpu_seconds / base.cpu_seconds for usage in rest]

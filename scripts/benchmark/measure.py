@@ -108,13 +108,17 @@ def output_of(*words: Word) -> str:
         return output.read()
 
 
-def peak_rss_bytes(command: Command) -> int:
+def usage_and_peak_rss_bytes(command: Command) -> tuple[Usage, int]:
     """Through time(1), since a child of this script would start with the script's own peak."""
     with tempfile.NamedTemporaryFile("r") as output:
         variables = [f"{name}={value}" for name, value in command.env.items()]
-        run(replace(command.under("/usr/bin/time", "-f", "%M", "-o", output.name,
-                                  "env", *variables), env={}))
-        return int(output.read()) * 1024
+        usage = run(replace(command.under("/usr/bin/time", "-f", "%M", "-o", output.name,
+                                          "env", *variables), env={}))
+        return usage, int(output.read()) * 1024
+
+
+def peak_rss_bytes(command: Command) -> int:
+    return usage_and_peak_rss_bytes(command)[1]
 
 
 def interleaved(commands: Sequence[Command], rounds: int) -> list[Usage]:

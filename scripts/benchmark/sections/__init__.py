@@ -3,7 +3,7 @@
 from typing import Callable
 
 from ..context import Bench
-from . import cpu, decode, memory, pack, profilers, size, startup, threads
+from . import cpu, decode, endurance, memory, pack, profilers, sampling, size, startup, threads
 
 SECTIONS: dict[str, Callable[[Bench], None]] = {
     "cpu": cpu.run,
@@ -13,5 +13,7 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "startup": startup.run,
     "threads": threads.run,
     "memory": memory.run,
+    "sampling": sampling.run,
+    "endurance": endurance.run,
     "profilers": profilers.run,
 }
