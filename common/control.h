@@ -37,6 +37,6 @@ struct hs_control {
 	_Atomic uint32_t requested;
 	_Atomic uint32_t done;
 	_Atomic uint32_t state;
-	uint32_t reserved;
+	_Atomic uint32_t has_ended; /* The image has, although its process may live on by exec. */
 	struct hs_control_request requests[HS_CONTROL_REQUESTS];
 };

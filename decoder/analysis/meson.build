@@ -34,6 +34,7 @@ decoder_sources += files(
   'survey.c',
   'thread_totals.c',
   'timeline.c',
+  'watch.c',
   'wrappers.c',
 )
 

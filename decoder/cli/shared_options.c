@@ -87,6 +87,13 @@ size_t hs_top_limit(const struct hs_shared_options *options, size_t text_default
 	return options->json ? SIZE_MAX : text_default;
 }
 
+bool hs_option_parse_duration(const struct hs_option *option, const char *value,
+                              struct hs_error *err)
+{
+	return hs_parse_duration(value, option->target) ||
+	       hs_fail(err, "It must be a time such as 2.5s, 300ms or 10min.");
+}
+
 bool hs_option_parse_moment(const struct hs_option *option, const char *value, struct hs_error *err)
 {
 	return hs_moment_parse(value, option->target) ||

@@ -70,3 +70,7 @@ size_t hs_top_limit(const struct hs_shared_options *options, size_t text_default
 
 bool hs_option_parse_moment(const struct hs_option *, const char *value, struct hs_error *err);
 #define HS_OPTION_MOMENT(pointer) HS_OPTION_OF(struct hs_moment, hs_option_parse_moment, pointer)
+
+bool hs_option_parse_duration(const struct hs_option *, const char *value, struct hs_error *err);
+/* In microseconds. */
+#define HS_OPTION_DURATION(pointer) HS_OPTION_OF(uint64_t, hs_option_parse_duration, pointer)

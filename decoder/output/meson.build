@@ -34,6 +34,7 @@ decoder_sources += files(
   'stack_text.c',
   'timeline_json.c',
   'timeline_text.c',
+  'top.c',
   'tree_text.c',
   'units.c',
 )

@@ -36,3 +36,9 @@ static inline bool hs_ending_is_complete(const struct hs_ending *ending)
 
 /* By boot id, pid and start ticks. A zombie does not run. */
 bool hs_process_is_running(const struct hs_process_record *process);
+
+/*
+ * The pid under which it runs as seen from here, or 0. This finds a process in a container too, and
+ * may have to look at all processes for that.
+ */
+uint32_t hs_process_local_pid(const struct hs_process_record *process);

@@ -180,6 +180,14 @@ static bool ends_in_torn_write(struct hs_trace *trace)
 	       header.position + header.plain_bytes <= pass->lanes.items[*lane]->end_position;
 }
 
+/* The search among containers is not worth its time for a trace that has its end. */
+static bool is_running(const struct hs_trace *trace)
+{
+	return trace->pass.ending.record.reason == HS_END_NONE
+	               ? hs_process_local_pid(&trace->process) != 0
+	               : hs_process_is_running(&trace->process);
+}
+
 static void finish(struct hs_trace *trace, bool ends_inside_block)
 {
 	struct hs_pass *pass = &trace->pass;
@@ -187,7 +195,7 @@ static void finish(struct hs_trace *trace, bool ends_inside_block)
 	bool has_live_blocks = pass->live_places.count > 0;
 
 	/* Asked first: what is read after "no" is final. A pipe ends when its writer does. */
-	bool running = (is_file || has_live_blocks) && hs_process_is_running(&trace->process);
+	bool running = (is_file || has_live_blocks) && is_running(trace);
 	bool changing = false;
 	if (is_file) {
 		changing = look_at_file_twice(trace);
@@ -223,8 +231,7 @@ static bool has_fallen_behind(struct hs_trace *trace)
 	struct hs_pass *pass = &trace->pass;
 	return hs_input_is_file(trace->input) && !trace->repeats &&
 	       trace->stamp_limit == UINT64_MAX &&
-	       pass->offset > pass->offset_goal + MAX_LAG_BYTES &&
-	       hs_process_is_running(&trace->process);
+	       pass->offset > pass->offset_goal + MAX_LAG_BYTES && is_running(trace);
 }
 
 void hs_trace_read_on(struct hs_trace *trace)

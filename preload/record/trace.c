@@ -145,6 +145,8 @@ void hs_trace_write_end_locked(struct hs_end_record end)
 {
 	uint8_t payload[END_MAX_BYTES];
 	const struct hs_block block = make_end_block(end, payload);
+	if (hs_trace_control())
+		control->has_ended = end.reason != HS_END_NONE;
 	hs_trace_write_locked(&block);
 }
 

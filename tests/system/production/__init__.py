@@ -1,0 +1,1 @@
+"""Tests of what lets the tracer stay on in production."""
