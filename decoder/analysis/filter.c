@@ -1,6 +1,6 @@
 #include "decoder/analysis/filter.h"
 
-#include <fnmatch.h>
+#include "decoder/base/match.h"
 
 enum match {
 	MATCH_KNOWN = 1,
@@ -57,7 +57,7 @@ static bool names_thread(const char *rule, const struct hs_thread *thread, uint3
 {
 	hs_auto_free char *tid = hs_format("%u", thread->tid);
 	return strcmp(rule, tid) == 0 || strcmp(rule, thread->name) == 0 ||
-	       fnmatch(rule, thread->name, 0) == 0 ||
+	       hs_glob_matches(rule, thread->name, 0) ||
 	       (strcmp(rule, "main") == 0 && thread->tid == pid);
 }
 
@@ -97,7 +97,7 @@ bool hs_filter_keeps_thread(const struct hs_filter *filter, uint32_t thread)
 
 static bool matches_text(const struct hs_pattern *pattern, const char *text)
 {
-	return text && regexec(&pattern->regex, text, 0, NULL, 0) == 0;
+	return text && hs_regex_matches(&pattern->regex, text);
 }
 
 static bool matches_path(const struct hs_pattern *pattern, const char *path)

@@ -1,6 +1,6 @@
 #include "decoder/analysis/runtime.h"
 
-#include <fnmatch.h>
+#include "decoder/base/match.h"
 
 #define EXCEPTION_POOL "C++ emergency pool for exceptions"
 
@@ -13,7 +13,7 @@ enum {
 static bool matches_any(const char *name, const char *const *globs)
 {
 	for (; name && *globs; globs++) {
-		if ((**globs == '*' || **globs == *name) && fnmatch(*globs, name, 0) == 0)
+		if ((**globs == '*' || **globs == *name) && hs_glob_matches(*globs, name, 0))
 			return true;
 	}
 	return false;

@@ -1,9 +1,9 @@
 #include "decoder/analysis/wrappers.h"
 
-#include <fnmatch.h>
 #include <regex.h>
 #include <string.h>
 
+#include "decoder/base/match.h"
 #include "decoder/base/memory.h"
 
 /* For short names. One expression, because a large program has thousands of functions to try. */
@@ -33,14 +33,14 @@ static bool is_common_wrapper(const char *short_name)
 	if (!compiled && regcomp(&regex, common_wrappers, REG_EXTENDED | REG_NOSUB) != 0)
 		hs_out_of_memory();
 	compiled = true;
-	return regexec(&regex, short_name, 0, NULL, 0) == 0;
+	return hs_regex_matches(&regex, short_name);
 }
 
 static bool matches_glob(const char *glob, const char *function, const char *short_name)
 {
 	hs_auto_free char *members = hs_format("%s::*", glob);
-	return strcmp(glob, function) == 0 || fnmatch(glob, function, 0) == 0 ||
-	       fnmatch(glob, short_name, 0) == 0 || fnmatch(members, short_name, 0) == 0;
+	return strcmp(glob, function) == 0 || hs_glob_matches(glob, function, 0) ||
+	       hs_glob_matches(glob, short_name, 0) || hs_glob_matches(members, short_name, 0);
 }
 
 bool hs_is_wrapper(const struct hs_wrappers *wrappers, const char *function, const char *short_name)

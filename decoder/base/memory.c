@@ -1,5 +1,7 @@
 #include "decoder/base/memory.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -10,6 +12,21 @@ void hs_out_of_memory(void)
 	      "  Raise the limit, or record less with HEAPSCRIBE_SAMPLE or HEAPSCRIBE_DEPTH.\n",
 	      stderr);
 	exit(3);
+}
+
+static struct sigaction earlier_action;
+
+static void on_fault(int signal)
+{
+	if (errno == ENOMEM)
+		hs_out_of_memory();
+	/* On our return the fault happens again, and is what it would have been. */
+	sigaction(signal, &earlier_action, NULL);
+}
+
+void hs_out_of_memory_catch_crashes(void)
+{
+	sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = on_fault }, &earlier_action);
 }
 
 static void *checked(void *block)

@@ -14,6 +14,9 @@
 
 _Noreturn void hs_out_of_memory(void);
 
+/* libdwarf does not survive every failed allocation. This ends such a crash in the same way. */
+void hs_out_of_memory_catch_crashes(void);
+
 /* Zeroed. */
 void *hs_alloc(size_t count, size_t item_bytes) __attribute__((malloc, returns_nonnull));
 /* Does not zero what it adds. */

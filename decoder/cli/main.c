@@ -86,6 +86,7 @@ static bool run_command(struct hs_invocation *call, char **words, struct hs_erro
 	if (!call->command->operands_end_options) {
 		signal(SIGPIPE, SIG_DFL); /* A reader that has left ends the work, quietly. */
 		signal(SIGXFSZ, SIG_IGN); /* A file that is too large is a write error. */
+		hs_out_of_memory_catch_crashes();
 	}
 	return with_output(call->command->run, call->options->output, call, err);
 }

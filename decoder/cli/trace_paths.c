@@ -2,8 +2,9 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <fnmatch.h>
 #include <sys/stat.h>
+
+#include "decoder/base/match.h"
 
 static char *path_in(const char *folder, const char *name)
 {
@@ -36,7 +37,7 @@ bool hs_path_list_add_folder(hs_path_list *paths, const char *folder,
 static bool is_named_as_trace(const char *name, const void *context)
 {
 	(void)context;
-	return fnmatch("*.hst?(.zst)", name, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+	return hs_glob_matches("*.hst?(.zst)", name, FNM_EXTMATCH | FNM_CASEFOLD);
 }
 
 bool hs_trace_paths_expand(const hs_word_list *operands, hs_path_list *paths, struct hs_error *err)

@@ -2,11 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "decoder/base/match.h"
 #include "decoder/base/memory.h"
 
 static struct hs_output_file *volatile unfinished;
@@ -75,7 +75,7 @@ static bool is_an_input(const struct hs_output_request *request, const struct st
 		int result =
 			strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &input) : stat(path, &input);
 		if (result == 0 && S_ISDIR(input.st_mode) &&
-		    fnmatch("*.hst?(.zst)", request->path, FNM_EXTMATCH) == 0) {
+		    hs_glob_matches("*.hst?(.zst)", request->path, FNM_EXTMATCH)) {
 			hs_auto_free char *inside =
 				hs_format("%s/%s", path, basename(request->path));
 			result = stat(inside, &input);

@@ -1,10 +1,11 @@
 #include "decoder/output/units.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+
+#include "decoder/base/match.h"
 
 HS_PRINTF(1, 2) static struct hs_short_text short_text(const char *format, ...)
 {
@@ -58,7 +59,7 @@ struct hs_short_text hs_count_text(uint64_t count)
 
 struct hs_short_text hs_counted_text(uint64_t count, const char *noun)
 {
-	const char *ending = fnmatch("*@(s|ch)", noun, FNM_EXTMATCH) == 0 ? "es" : "s";
+	const char *ending = hs_glob_matches("*@(s|ch)", noun, FNM_EXTMATCH) ? "es" : "s";
 	return short_text("%s %s%s", HS_COUNT(count), noun, count == 1 ? "" : ending);
 }
 

@@ -2,13 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <glob.h>
 #include <libgen.h>
 #include <sys/stat.h>
 
 #include "common/settings.h"
 #include "decoder/analysis/figures.h"
+#include "decoder/base/match.h"
 #include "decoder/output/escape.h"
 #include "decoder/trace/trace.h"
 
@@ -27,8 +27,8 @@ static mode_t type_of(const char *path)
 
 bool hs_destination_is_stream(const char *output)
 {
-	return fnmatch("@(null|fd:*|/dev/std@(out|err)|/@(dev|proc/self)/fd/+([0-9]))", output,
-	               FNM_EXTMATCH) == 0 ||
+	return hs_glob_matches("@(null|fd:*|/dev/std@(out|err)|/@(dev|proc/self)/fd/+([0-9]))",
+	                       output, FNM_EXTMATCH) ||
 	       S_ISFIFO(type_of(output)) || S_ISCHR(type_of(output));
 }
 
@@ -93,7 +93,7 @@ bool hs_destination_check_writable(const char *output, struct hs_error *err)
 static size_t stem_length(const char *pattern)
 {
 	size_t length = strlen(pattern);
-	return fnmatch("*" SUFFIX, pattern, 0) == 0 ? length - strlen(SUFFIX) : length;
+	return hs_glob_matches("*" SUFFIX, pattern, 0) ? length - strlen(SUFFIX) : length;
 }
 
 /* Matches each name that the library may make of the pattern, and some others. */
@@ -173,7 +173,7 @@ static bool is_named_after(const char *path, const char *first)
 	first = strrchr(first, '/') ? strrchr(first, '/') + 1 : first;
 	size_t stem = stem_length(first);
 	return strncmp(path, first, stem) == 0 &&
-	       fnmatch(".+([0-9])?(.+([0-9]))?(" SUFFIX ")", path + stem, FNM_EXTMATCH) == 0;
+	       hs_glob_matches(".+([0-9])?(.+([0-9]))?(" SUFFIX ")", path + stem, FNM_EXTMATCH);
 }
 
 static void remove_relatives(const char *output, const char *path, uint64_t run_id)

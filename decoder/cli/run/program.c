@@ -3,13 +3,13 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/xattr.h>
 
+#include "decoder/base/match.h"
 #include "decoder/base/memory.h"
 
 enum {
@@ -100,7 +100,7 @@ static bool elf_is_traceable(int fd, const char *path, const Elf64_Ehdr *header,
 		                    "Record it with a heapscribe that is built for the same one.");
 
 	char loader[HEAD_BYTES] = "";
-	if (!read_loader(fd, header, loader) && fnmatch("ld[-.]*so*", basename(path), 0) != 0)
+	if (!read_loader(fd, header, loader) && !hs_glob_matches("ld[-.]*so*", basename(path), 0))
 		return hs_fail(
 			err,
 			"It is statically linked, so LD_PRELOAD has no way to reach its malloc.\n"

@@ -1,0 +1,98 @@
+"""Whichever of the decoder's allocations or writes fails, it says so, and loses nothing."""
+
+import resource
+import signal
+
+import pytest
+
+from harness import BUILD, compile_library, compile_program, run
+from harness.faults import each_fault
+
+# The plain build: a sanitizer would bring a malloc of its own.
+DECODER = BUILD / "decoder" / "heapscribe"
+pytestmark = pytest.mark.library
+
+OUTPUT = "result.out"
+COMMANDS = {
+    "report": ["report", "{}"],
+    "report --json": ["report", "--json", "{}"],
+    "events": ["events", "--last", "50", "{}"],
+    "modules": ["modules", "{}"],
+    "ledger": ["ledger", "{}"],
+    "timeline": ["timeline", "{}"],
+    "growth": ["growth", "{}"],
+    "diff": ["diff", "{}", "--from", "mark:threads", "--to", "end"],
+    "check": ["check", "--max-peak", "1G", "{}"],
+    "map": ["map", "{}"],
+    "map -o": ["map", "{}", "-o", "result.png"],
+    "html": ["html", "{}", "-o", OUTPUT],
+    **{f"export {name}": ["export", "--format", name, "{}", "-o", OUTPUT]
+       for name in ("pprof", "folded", "massif", "heaptrack", "csv")},
+    "pack": ["pack", "{}", "-o", OUTPUT],
+    "pack --slim": ["pack", "--slim", "{}", "-o", OUTPUT],
+}
+
+
+@pytest.fixture(scope="module")
+def recorded(module_tracer):
+    traced = module_tracer.run([compile_program("faults/a_bit_of_everything.c")], follow=0,
+                               snapshot="exit")
+    return traced.trace
+
+
+def command_line(name, trace):
+    return [DECODER, *(word.format(trace) for word in COMMANDS[name])]
+
+
+def output_file(name, folder):
+    words = COMMANDS[name]
+    return folder / words[words.index("-o") + 1] if "-o" in words else None
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_allocation_fails_once(name, recorded, tmp_path):
+    shim = compile_library("faults/failing_malloc.c")
+    output = output_file(name, tmp_path)
+    command = command_line(name, recorded)
+    expected = run(command, cwd=tmp_path)
+
+    for fault in each_fault(tmp_path, repeats=1):
+        if output:
+            output.write_text("earlier")
+        result = run(command, cwd=tmp_path, env={"LD_PRELOAD": shim, **fault}, status=None)
+        if result.returncode == 0:
+            assert result.stdout == expected.stdout or result.stderr != expected.stderr, fault
+        else:
+            assert result.returncode == 3, (fault, result)
+            assert "heapscribe: error: " in result.stderr, fault
+            assert not output or output.read_text() == "earlier", fault
+        assert {path for path in tmp_path.iterdir()} <= {output, fault["FAULT_MARKER"]}, fault
+
+
+def limiting_files_to(size):
+    def limit():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+    return limit
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_write_fails_at_the_first_byte_in_the_middle_and_at_the_last(name, recorded, tmp_path):
+    named_output = output_file(name, tmp_path)
+    output = named_output or tmp_path / "stdout"
+
+    def attempt(**options):
+        output.write_text("earlier")
+        if named_output:
+            return run(command_line(name, recorded), cwd=tmp_path, **options)
+        with open(output, "wb") as stdout:
+            return run(command_line(name, recorded), cwd=tmp_path, stdout=stdout, **options)
+
+    attempt()
+    size = output.stat().st_size
+    for limit in (0, size // 2, size - 1):
+        result = attempt(status=3, preexec_fn=limiting_files_to(limit))
+        assert "File too large" in result.stderr
+        assert list(tmp_path.iterdir()) == [output]
+        assert not named_output or output.read_text() == "earlier"
