@@ -7,7 +7,7 @@ preload_sources = files(
   'base/proc.c',
   'hooks/api.c',
   'hooks/arena.c',
-  'hooks/close.c',
+  'hooks/descriptors.c',
   'hooks/dlclose.c',
   'hooks/ending.c',
   'hooks/malloc.c',

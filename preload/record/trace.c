@@ -221,17 +221,16 @@ static void add_control_block(void)
 		sink->map_last = NULL; /* This file system maps nothing: go on as for a pipe. */
 }
 
-static void write_first_blocks(struct hs_process_record *process)
+/* Returns false with errno set. */
+static bool write_first_blocks(struct hs_process_record *process)
 {
 	size_t capacity = PROCESS_FIXED_BYTES + process->executable.size + process->arguments.size +
 	                  process->directory.size + process->allocator.size +
 	                  process->parent_trace.size;
 	uint8_t *payload = hs_sys_mmap(NULL, capacity, PROT_READ | PROT_WRITE,
 	                               MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	if (payload == MAP_FAILED) {
-		hs_trace_stop_locked("there was no memory for it", errno);
-		return;
-	}
+	if (payload == MAP_FAILED)
+		return false;
 
 	struct hs_fields fields = hs_fields_writing(payload, capacity);
 	hs_process_record_fields(&fields, process);
@@ -243,22 +242,22 @@ static void write_first_blocks(struct hs_process_record *process)
 		{ &block.header, sizeof(block.header) },
 		{ payload, block.header.stored_bytes },
 	};
-	if (!sink->write(sink, parts, HS_COUNT_OF(parts))) {
-		is_open = false;
-		hs_log_warn("cannot write the trace to '%s': %s. The program runs untraced.",
-		            hs_output_name(), hs_errno_text(errno));
-	}
+	bool is_written = sink->write(sink, parts, HS_COUNT_OF(parts));
+	HS_KEEP_ERRNO;
 	hs_sys_munmap(payload, capacity);
+	return is_written;
 }
 
 bool hs_trace_open(struct hs_sink *new_sink, struct hs_process_record *process, uint64_t max_bytes)
 {
 	sink = new_sink;
 	max_file_bytes = max_bytes;
-	is_open = true;
+	is_open = write_first_blocks(process);
 
-	write_first_blocks(process);
-	if (sink->map_last)
+	if (!is_open)
+		hs_log_warn("cannot write the trace to '%s': %s. The program runs untraced.",
+		            hs_output_name(), hs_errno_text(errno));
+	else if (sink->map_last)
 		add_control_block();
 	return is_open;
 }

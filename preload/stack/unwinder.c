@@ -136,8 +136,7 @@ static int access_register(unw_addr_space_t space, unw_regnum_t number, unw_word
 	return 0;
 }
 
-/* libunwind 1.6 opens a pipe that we never need, on descriptors that the program expects free. */
-static unw_addr_space_t initialise_without_descriptors(void *handle)
+static unw_addr_space_t make_address_space(void *handle)
 {
 	static unw_accessors_t accessors = {
 		.find_proc_info = find_proc_info,
@@ -152,12 +151,9 @@ static unw_addr_space_t initialise_without_descriptors(void *handle)
 	if (!create || !set_caching)
 		return NULL;
 
-	struct rlimit limit = hs_sys_get_limit(RLIMIT_NOFILE);
-	hs_sys_set_limit(RLIMIT_NOFILE, (struct rlimit){ 0, limit.rlim_max });
 	unw_addr_space_t space = create(&accessors, 0);
 	if (space)
 		set_caching(space, UNW_CACHE_NONE);
-	hs_sys_set_limit(RLIMIT_NOFILE, limit);
 	return space;
 }
 
@@ -173,7 +169,7 @@ bool hs_unwinder_load(void)
 	}
 	if (library.init_remote && library.step && library.get_reg && library.is_signal_frame &&
 	    library.search_table)
-		address_space = initialise_without_descriptors(handle);
+		address_space = make_address_space(handle);
 
 	if (!address_space) {
 		const char *reason = dlerror();

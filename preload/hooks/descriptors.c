@@ -1,5 +1,6 @@
 /*
- * preload/hooks/close.c: keeps the program from closing the tracer's descriptors by accident.
+ * preload/hooks/descriptors.c: keeps the tracer's descriptors and the program's out of each other's
+ * way.
  *
  * The trace can be opened again by its path, but not by a daemon that has since dropped its
  * privileges, and a pipe cannot at all.
@@ -111,4 +112,13 @@ HS_EXPORT void closefrom(int first)
 			hs_sys_close((int)next);
 	}
 	hs_next.closefrom((int)next);
+}
+
+/* libunwind 1.6 opens a pipe that we never need, on the numbers that the program expects next. */
+HS_EXPORT int pipe2(int fds[2], int flags)
+{
+	if (hs_process_ready())
+		return hs_next.pipe2(fds, flags);
+	errno = EMFILE;
+	return -1;
 }
