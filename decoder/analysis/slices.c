@@ -1,5 +1,9 @@
 #include "decoder/analysis/slices.h"
 
+enum {
+	MOST_SLICES = 2000 /* Whatever times a trace claims. */
+};
+
 uint64_t hs_slices_step_us(uint64_t duration_us, size_t most)
 {
 	static const unsigned multiples[] = { 1, 2, 5 };
@@ -38,7 +42,8 @@ static void cut(struct hs_slices *slices, struct hs_instant end, const char *mar
 /* Ends the slices that lie before the current event. */
 static void catch_up(struct hs_slices *slices, const struct hs_replay *replay)
 {
-	while (hs_unlikely(replay->now.time_us > slices->next_cut_us)) {
+	while (hs_unlikely(replay->now.time_us > slices->next_cut_us) &&
+	       slices->list.count < MOST_SLICES) {
 		cut(slices, (struct hs_instant){ replay->now.event - 1, slices->next_cut_us },
 		    NULL);
 		if (__builtin_add_overflow(slices->next_cut_us, slices->step_us,

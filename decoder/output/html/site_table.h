@@ -5,7 +5,7 @@
 #include "decoder/output/html/stack_table.h"
 
 enum {
-	/* The most cells that a page is given. They take some 4 bytes each. */
+	/* The most cells that a page is given. They take 4 to 8 bytes each. */
 	HS_PAGE_MOST_CELLS = 600000
 };
 

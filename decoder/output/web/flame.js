@@ -11,6 +11,8 @@ import { baselineChooser, chooser, figure, hideTooltip, legend, searchBox, showT
 /** @import { Branch } from "web/flame_tree.js" */
 /** @import { Page } from "web/page.js" */
 
+const LONG_TRUNK = 8;
+
 export class FlameView {
   /** @param {Page} page */
   constructor(page) {
@@ -74,11 +76,12 @@ export class FlameView {
       return compares ? palette.byChange(branch) : palette.byModule(branch);
     }, (branch) => this.nameOf(branch));
 
-    fill(this.status, this.describeView(zoomed), matches && this.describeMatches(matches));
+    fill(this.status, this.describeView(zoomed), this.skipButton(zoomed), matches && this.describeMatches(matches));
     fill(this.key, !matches && legend(palette.legend(compares)));
     fill(this.note,
       !tree.root.width ? "There is nothing to show by this measure."
-        : "Click a function to zoom in, or one above it to zoom out. The narrowest appear as you zoom.",
+        : "Click a function to zoom in, or one above it to zoom out. " +
+          "A grey strip stands for functions too narrow to draw.",
       isCut && " The stacks go deeper than this.",
       compares && " A stack is as wide as it is in whichever run has more of it.",
       page.baseline && !page.range().isWhole && " Only whole runs are compared with the baseline.");
@@ -109,6 +112,17 @@ export class FlameView {
       " ",
       html("button", { class: "link", click: () => this.zoomTo(this.tree().root) }, "Reset zoom"),
     ]);
+  }
+
+  /**
+   * A long trunk can push all that is of interest off the screen.
+   * @param {Branch} zoomed
+   */
+  skipButton(zoomed) {
+    const fork = this.tree().firstFork(zoomed);
+    const frames = fork.lineage().length - zoomed.lineage().length;
+    return frames >= LONG_TRUNK &&
+      html("button", { class: "link skip", click: () => this.zoomTo(fork) }, `Skip ${frames} common frames`);
   }
 
   /** @param {Matches} matches */

@@ -6,10 +6,19 @@ import { basename } from "web/format.js";
 /** @import { Branch, FlameTree } from "web/flame_tree.js" */
 /** @import { Stacks } from "web/stacks.js" */
 
-/** @typedef {{ branch: Branch, x: number, width: number, row: number, isAbove: boolean }} Box */
+/**
+ * @typedef {object} Box
+ * @property {Branch} branch
+ * @property {number} x
+ * @property {number} width
+ * @property {number} row
+ * @property {boolean} isAbove The zoomed branch.
+ * @property {{ x: number, width: number }} [stub] Stands for its parts that are too narrow to draw.
+ */
 
 export const ROW_HEIGHT = 20;
-const LEAST_WIDTH = 2;
+const LEAST_WIDTH = 3;
+const STUB_HEIGHT = 4;
 const MOST_ROWS = 300;
 const MOST_ROWS_ABOVE = 5;
 const MODULE_HUES = [212, 32, 158, 268, 348, 78];
@@ -23,6 +32,7 @@ const MODULE_HUES = [212, 32, 158, 268, 348, 78];
  */
 export function layOut(tree, zoomed, width) {
   const lineage = zoomed.lineage();
+  /** @type {Box[][]} */
   const rows = lineage
     .filter((_, i) => i === 0 || i >= lineage.length - MOST_ROWS_ABOVE)
     .map((branch, row) => [{ branch, x: 0, width, row, isAbove: branch !== zoomed }]);
@@ -34,8 +44,9 @@ export function layOut(tree, zoomed, width) {
     for (const above of rows[row - 1]) {
       let { x } = above;
       for (const branch of tree.partsOf(above.branch)) {
-        if (branch.width * scale < LEAST_WIDTH) break;
-        boxes.push({ branch, x, width: branch.width * scale, row, isAbove: false });
+        if (branch.width * scale >= LEAST_WIDTH)
+          boxes.push({ branch, x, width: branch.width * scale, row, isAbove: false });
+        else (above.stub ??= { x, width: 0 }).width += branch.width * scale;
         x += branch.width * scale;
       }
     }
@@ -140,11 +151,16 @@ function fitted(context, text, room) {
  * @param {(branch: Branch) => string} labelOf
  */
 export function paint(canvas, rows, colourOf, labelOf) {
-  const context = prepareCanvas(canvas, rows[0][0].width, rows.length * ROW_HEIGHT);
+  const context = prepareCanvas(canvas, rows[0][0].width, rows.length * ROW_HEIGHT + STUB_HEIGHT);
   const resolve = colourResolver(canvas);
   const ink = themeValue("text");
 
-  for (const { branch, x, width, row, isAbove } of rows.flat()) {
+  for (const { branch, x, width, row, isAbove, stub } of rows.flat()) {
+    context.globalAlpha = 0.6;
+    context.fillStyle = resolve("var(--faint)");
+    if (stub && stub.width > LEAST_WIDTH)
+      context.fillRect(Math.round(stub.x), (row + 1) * ROW_HEIGHT, Math.floor(stub.width) - 1, STUB_HEIGHT);
+
     const left = Math.round(x);
     context.globalAlpha = isAbove ? 0.55 : 1;
     context.fillStyle = resolve(colourOf(branch));

@@ -135,6 +135,16 @@ export class FlameTree {
     return branch;
   }
 
+  /**
+   * Where the frames end that nearly all of a branch has in common.
+   * @param {Branch} branch
+   */
+  firstFork(branch) {
+    let fork = branch;
+    while (this.partsOf(fork)[0]?.width > 0.9 * branch.width) [fork] = this.partsOf(fork);
+    return fork;
+  }
+
   /** @param {Branch} branch */
   pathOf(branch) {
     return branch.lineage().slice(1).map(({ id }) => id.toString(36)).join(".");

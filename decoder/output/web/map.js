@@ -2,7 +2,7 @@
 
 import { fill, html, set } from "web/dom.js";
 import { counted, duration, percent, signed, size } from "web/format.js";
-import { FREE_KINDS, MapPicture } from "web/map_picture.js";
+import { freeKinds, MapPicture } from "web/map_picture.js";
 import { frameLabel, stackList } from "web/stack_view.js";
 import { bar, card, disclosure, figure, hideTooltip, legend, searchBox, showTooltip, table } from "web/widgets.js";
 
@@ -31,6 +31,7 @@ export class MapView {
       },
     });
     this.status = html("p", "status");
+    this.key = html("span");
     this.side = html("aside");
     this.outline = html("div", { class: "outline", hidden: true });
     this.canvas = html("canvas", {
@@ -46,10 +47,7 @@ export class MapView {
 
     this.element = html("section", "map",
       html("div", "toolbar", this.play, this.slider, searchBox(page.store)),
-      html("div", "caption", this.status, legend([
-        ["linear-gradient(90deg, var(--used-2), var(--used), var(--used-1))", "allocated, toned by function"],
-        ...FREE_KINDS.map(({ colour, text }) => /** @type {[string, string]} */ ([`var(--${colour})`, text])),
-      ])),
+      html("div", "caption", this.status, this.key),
       html("div", "beside", this.picture, this.side));
   }
 
@@ -100,7 +98,8 @@ export class MapView {
         figure(live_bytes, page.format("live", live_bytes))),
       ` live. A pixel is ${size(frame.pixel_bytes).replace(/\.0+ /, " ")}.`,
       time_us < page.profile.boundaryUs(page.range().from) && " This is the last picture before the range.",
-      !frame.knows_every_block && " Not every block was recorded, so what looks free may be in use.");
+      !frame.knows_every_block && " Only the recorded blocks are drawn.");
+    fill(this.key, mapLegend(frame));
     fill(this.side, rssCard(frame.rss), pinningCard(page, frame));
     this.point(-1);
     this.shown = new MapPicture(frame, this.picture.clientWidth, this.series.most_pixels);
@@ -125,7 +124,7 @@ export class MapView {
     showTooltip(pointer ?? { clientX: left, clientY: bottom },
       html("p", "dim", `0x${address.toString(16)}, ${band.name}`),
       html("p", {}, value < 255 && html("b", {}, `${percent(255 - value, 255)} allocated`),
-        value > 0 && (value < 255 ? "; the rest is " : "") + FREE_KINDS[shown.kinds[pixel]].text),
+        value > 0 && (value < 255 ? "; the rest is " : "") + freeKinds(shown.frame)[shown.kinds[pixel]].text),
       shown.owners[pixel] > 0 && stackList(this.page.stacks, shown.owners[pixel], 8));
   }
 
@@ -138,6 +137,14 @@ export class MapView {
     event.preventDefault();
     this.point(Math.min(count - 1, this.pixel < 0 ? 0 : Math.max(0, this.pixel + step)));
   }
+}
+
+/** @param {MapFrameData} frame */
+function mapLegend(frame) {
+  return legend([
+    ["linear-gradient(90deg, var(--used-2), var(--used), var(--used-1))", "allocated, toned by function"],
+    ...new Map(freeKinds(frame).map(({ colour, text }) => [`var(--${colour})`, text])),
+  ]);
 }
 
 /** @param {MapFrameData["rss"]} rss */

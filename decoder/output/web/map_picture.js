@@ -10,11 +10,20 @@ const LABEL_HEIGHT = 22;
 const BAND_GAP = 8;
 
 /** The custom properties that colour free bytes, by enum hs_free_kind, and what they mean. */
-export const FREE_KINDS = [
+const FREE_KINDS = [
   { colour: "pinned", text: "free, pinned by live neighbours" },
   { colour: "unreturned", text: "free, not returned" },
   { colour: "absent", text: "not resident" },
 ];
+
+/**
+ * Where blocks were left out, resident bytes that look free cannot be said to be.
+ * @param {MapFrameData} frame
+ */
+export function freeKinds({ knows_every_block }) {
+  const unknown = { colour: "unreturned", text: "free, or not recorded" };
+  return knows_every_block ? FREE_KINDS : [unknown, unknown, FREE_KINDS[2]];
+}
 
 /** @param {string} name Of a custom property that is written as #rrggbb. */
 function channels(name) {
@@ -87,7 +96,7 @@ export class MapPicture {
    */
   bandImage({ first, count }, toneOf) {
     const image = new ImageData(this.columns, Math.ceil(count / this.columns));
-    const free = FREE_KINDS.map(({ colour }) => channels(colour));
+    const free = freeKinds(this.frame).map(({ colour }) => channels(colour));
 
     for (let i = 0; i < count; i++) {
       const value = this.values[first + i];
