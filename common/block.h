@@ -29,6 +29,10 @@ enum hs_block_kind {
 	HS_BLOCK_SYMBOLS = 16,
 	HS_BLOCK_INHERITED = 17,
 	HS_BLOCK_SLIM = 18,
+	/* The parts of snapshot `stream`: see common/snapshot.h. */
+	HS_BLOCK_REGIONS = 24,
+	HS_BLOCK_POINTERS = 25,
+	HS_BLOCK_CONTENTS = 26, /* The memory at address `position`. */
 };
 
 enum hs_block_coding {

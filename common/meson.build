@@ -8,4 +8,5 @@ common_sources = files(
   'note.c',
   'process_record.c',
   'settings.c',
+  'snapshot.c',
 )

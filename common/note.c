@@ -99,6 +99,9 @@ void hs_note_fields(struct hs_fields *fields, struct hs_note *note)
 	case HS_NOTE_SURVEYED:
 		hs_field_bool(fields, &note->has_pages);
 		break;
+	case HS_NOTE_SNAPSHOT:
+		hs_snapshot_note_fields(fields, &note->snapshot);
+		break;
 	default:
 		break;
 	}

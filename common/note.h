@@ -3,6 +3,7 @@
 
 #include "common/fields.h"
 #include "common/identity.h"
+#include "common/snapshot.h"
 
 enum hs_note_type {
 	HS_NOTE_NOTHING = 0,       /* Uses up the stamp of a call that came to nothing. */
@@ -23,7 +24,9 @@ enum hs_note_type {
 	HS_NOTE_BREAK = 16,    /* .program_break */
 	HS_NOTE_AREAS = 17,    /* .entries: see common/area_notes.h. */
 	HS_NOTE_RESIDENT = 18, /* Likewise. */
-	HS_NOTE_SURVEYED = 19, /* .has_pages. The AREAS and RESIDENT notes before it are complete. */
+	HS_NOTE_SURVEYED =
+		19, /* .has_pages. The AREAS and RESIDENT notes before it are complete. */
+	HS_NOTE_SNAPSHOT = 24, /* .snapshot */
 };
 
 enum {
@@ -109,6 +112,7 @@ struct hs_note {
 		struct hs_break_note program_break;
 		struct hs_text entries;
 		bool has_pages;
+		struct hs_snapshot_note snapshot;
 	};
 };
 

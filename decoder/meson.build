@@ -7,6 +7,7 @@ subdir('trace')
 subdir('replay')
 subdir('symbols')
 subdir('analysis')
+subdir('graph')
 subdir('output')
 
 decoder_library = static_library('decoder', common_sources, decoder_sources,

@@ -26,7 +26,7 @@ static bool is_loader(const char *path)
 	return path && matches_any(basename(path), GLOBS("ld-linux*.so*", "ld-2.*.so"));
 }
 
-static bool is_libc(const char *path)
+bool hs_module_is_libc(const char *path)
 {
 	return path && matches_any(basename(path), GLOBS("libc.so*", "libc-2.*.so"));
 }
@@ -59,7 +59,7 @@ static const char *libc_label(struct hs_names *names, uint32_t stack)
 
 	struct hs_frame frame;
 	struct hs_frame_cursor cursor = hs_all_frames_of(stack);
-	while (is_libc(module_of(names->replay, cursor.stack)) &&
+	while (hs_module_is_libc(module_of(names->replay, cursor.stack)) &&
 	       hs_frame_next(names, &cursor, &frame)) {
 		for (size_t i = 0; i < HS_COUNT_OF(owners); i++) {
 			if (matches_any(frame.function, owners[i].globs))
@@ -77,7 +77,7 @@ const char *hs_runtime_label(struct hs_names *names, uint32_t stack)
 		return NULL;
 	if (is_loader(module))
 		return "dynamic loader's data";
-	if (is_libc(module))
+	if (hs_module_is_libc(module))
 		return libc_label(names, stack);
 
 	/* The pool is all that libstdc++'s constructors allocate, and its function has no symbol.
@@ -99,7 +99,7 @@ const char *hs_runtime_label(struct hs_names *names, uint32_t stack)
 uint32_t hs_runtime_caller(const struct hs_replay *replay, uint32_t stack)
 {
 	for (const char *module; (module = module_of(replay, stack));) {
-		if (!is_loader(module) && !is_libc(module) && !is_libstdcxx(module))
+		if (!is_loader(module) && !hs_module_is_libc(module) && !is_libstdcxx(module))
 			break;
 		stack = hs_stack_parent(&replay->stacks, stack);
 	}
@@ -117,7 +117,7 @@ bool hs_is_at_startup(struct hs_names *names, struct hs_frame_cursor cursor)
 		return matches_any(name, GLOBS("call_init", "_dl_init", "_dl_start_user")) &&
 		       hs_stack_depth(&names->replay->stacks, cursor.stack) <=
 		               MOST_LOADER_START_FRAMES;
-	if (is_libc(frame.module))
+	if (hs_module_is_libc(frame.module))
 		return matches_any(name,
 		                   GLOBS("__libc_start_*", "start_thread", "*clone", "*clone3"));
 	return matches_any(name, GLOBS("_start", "std::*::__rust_begin_short_backtrace",
@@ -130,4 +130,9 @@ bool hs_frame_is_glue(struct hs_names *names, const struct hs_frame *frame)
 	return matches_any(hs_frame_short_name(names, frame),
 	                   GLOBS("std::__invoke*", "std::_Function_handler::_M_invoke",
 	                         "std::function::operator()", "core::ops::function::*"));
+}
+
+bool hs_stack_is_loaders(const struct hs_replay *replay, uint32_t stack)
+{
+	return is_loader(module_of(replay, stack));
 }

@@ -14,3 +14,8 @@ bool hs_is_at_startup(struct hs_names *names, struct hs_frame_cursor cursor);
 
 /* Does it only pass a call on, as std::function does? */
 bool hs_frame_is_glue(struct hs_names *names, const struct hs_frame *frame);
+
+bool hs_module_is_libc(const char *path);
+
+/* Is its innermost frame in the dynamic loader? */
+bool hs_stack_is_loaders(const struct hs_replay *replay, uint32_t stack);

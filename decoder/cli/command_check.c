@@ -3,6 +3,7 @@
 #include "decoder/cli/baseline.h"
 #include "decoder/cli/context.h"
 #include "decoder/cli/diagnostics.h"
+#include "decoder/cli/heap.h"
 #include "decoder/cli/preamble.h"
 #include "decoder/cli/trace_paths.h"
 
@@ -13,6 +14,8 @@ enum {
 static struct {
 	uint64_t limits[HS_METRIC_COUNT];
 	bool has_limit[HS_METRIC_COUNT];
+	uint64_t max_lost_bytes;
+	bool has_max_lost;
 	const char *baseline;
 	double tolerance_percent;
 	bool has_tolerance;
@@ -25,6 +28,8 @@ static struct {
 static const struct hs_option options[] = {
 	{ "max-peak", 0, "BYTES", "fail if the heap ever held more", LIMIT(SIZE, HS_METRIC_PEAK) },
 	{ "max-live", 0, "BYTES", "fail if more was never freed", LIMIT(SIZE, HS_METRIC_LIVE) },
+	{ "max-lost", 0, "BYTES", "fail if a snapshot shows more definitely or indirectly lost",
+	  HS_OPTION_SIZE(&flags.max_lost_bytes), .given = &flags.has_max_lost },
 	{ "max-allocations", 0, "N", "fail if there were more allocations",
 	  LIMIT(COUNT, HS_METRIC_ALLOCATIONS) },
 	{ "max-allocated", 0, "BYTES", "fail if more was allocated in all",
@@ -53,7 +58,12 @@ static bool refuse_nonsense(struct hs_invocation *call, size_t trace_count, stru
 {
 	if (!flags.baseline && (flags.has_tolerance || call->options->has_by))
 		return hs_fail_usage(call, err, "--tolerance and --by need a --baseline");
-	if (!flags.baseline && !memchr(flags.has_limit, true, sizeof(flags.has_limit)))
+	if (flags.has_max_lost && call->options->from.kind != HS_MOMENT_NONE)
+		return hs_fail_usage(call, err,
+		                     "--max-lost does not go with --from\n"
+		                     "It judges all the blocks of one snapshot.");
+	if (!flags.baseline && !flags.has_max_lost &&
+	    !memchr(flags.has_limit, true, sizeof(flags.has_limit)))
 		return hs_fail_usage(call, err,
 		                     "there is nothing to check\n"
 		                     "Give a budget, such as --max-peak 100M, or a --baseline.");
@@ -133,6 +143,21 @@ static void add_budgets(struct hs_check *check, const struct hs_input_trace *inp
 	}
 }
 
+static void add_leaks(struct hs_check *check, struct hs_input_trace *input)
+{
+	const struct hs_snapshot_note *note = &check->graph->snapshot.note;
+	check->leaks = hs_leaks_find(check->graph, &input->filter);
+	check->max_lost_bytes = flags.max_lost_bytes;
+	if (flags.allow_incomplete)
+		return;
+	if (note->running_threads)
+		hs_vector_push(&check->problems, "A thread did not stop for the snapshot. To judge "
+		                                 "it as it is, give --allow-incomplete.");
+	if (!note->is_at_exit && input->to.event == UINT64_MAX)
+		hs_vector_push(&check->problems, "No snapshot was taken at exit. Record with "
+		                                 "--snapshot exit, or choose one with --at.");
+}
+
 static void write_check(const struct hs_input_trace *input, struct hs_check *check)
 {
 	struct hs_invocation *call = input->call;
@@ -150,16 +175,24 @@ static void write_check(const struct hs_input_trace *input, struct hs_check *che
 static bool check_trace(struct hs_invocation *call, const char *path, struct tally *tally,
                         struct hs_error *err)
 {
-	hs_auto_input struct hs_input_trace *input = hs_input_trace_open(call, path, 0, err);
+	hs_auto_input struct hs_input_trace *input =
+		hs_input_trace_open(call, path, flags.has_max_lost ? HS_INPUT_REWINDABLE : 0, err);
 	hs_auto_baseline struct hs_baseline baseline = { 0 };
 	if (!input ||
 	    (flags.baseline && !hs_baseline_open(&baseline, flags.baseline, input, 0, err)))
 		return false;
 
+	struct hs_graph *graph = flags.has_max_lost ? hs_input_trace_graph(input, 0, err) : NULL;
+	if (flags.has_max_lost && !graph)
+		return false;
+
 	hs_auto_profile struct hs_profile profile = { 0 };
 	hs_input_trace_profile(input, &profile);
 	struct hs_check check = { .style = &input->style,
-		                  .top = hs_top_limit(call->options, DEFAULT_TOP) };
+		                  .top = hs_top_limit(call->options, DEFAULT_TOP),
+		                  .graph = graph };
+	if (graph)
+		add_leaks(&check, input);
 	find_problems(&check, input, tally->traces == 1);
 	if (hs_filter_is_active(&input->filter) && !profile.total.allocations)
 		doubt_filters(&check);
@@ -177,6 +210,8 @@ static bool check_trace(struct hs_invocation *call, const char *path, struct tal
 
 	hs_diff_free(&check.from_nothing);
 	hs_diff_free(&check.from_baseline);
+	hs_leaks_free(&check.leaks);
+	hs_graph_free(graph);
 	hs_vector_free(&check.budgets);
 	hs_vector_free(&check.problems);
 	return true;

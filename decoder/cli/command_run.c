@@ -3,7 +3,9 @@
 
 #include "common/settings.h"
 #include "decoder/cli/command.h"
+#include "decoder/cli/context.h"
 #include "decoder/cli/diagnostics.h"
+#include "decoder/cli/heap.h"
 #include "decoder/cli/run/child.h"
 #include "decoder/cli/run/destination.h"
 #include "decoder/cli/run/environment.h"
@@ -16,6 +18,24 @@ enum {
 	STATUS_CANNOT_RUN = 126,
 	STATUS_NOT_FOUND = 127,
 };
+
+static struct {
+	bool leaks;
+} flags;
+
+static const struct hs_option *make_options(void)
+{
+	static struct hs_option *options;
+	if (!options) {
+		options = hs_alloc(hs_setting_count + 2, sizeof(*options));
+		memcpy(options, hs_setting_options(), hs_setting_count * sizeof(*options));
+		options[hs_setting_count] = (struct hs_option){
+			"leaks", .summary = "take a snapshot at exit, and show the leaks on stderr",
+			HS_OPTION_SWITCH(&flags.leaks)
+		};
+	}
+	return options;
+}
 
 struct recording {
 	const char *program;
@@ -112,13 +132,59 @@ static void say_what_next(const struct recording *recording, const hs_written_tr
 
 	hs_auto_free char *words = hs_written_traces_words(recording->settings.output, traces);
 	int signal = recording->end.signal;
-	hs_print_note("%s%s%swrote %s (%s%s). Next: heapscribe report %s",
-	              signal ? "killed by " : "", signal ? HS_SIGNAL((unsigned)signal) : "",
-	              signal ? "; " : "", HS_COUNTED(traces->count, "trace"), HS_SIZE(size),
-	              any_running ? " so far; a process still runs" : "", words);
+	hs_print_note("%s%s%swrote %s (%s%s). Next: heapscribe %s %s", signal ? "killed by " : "",
+	              signal ? HS_SIGNAL((unsigned)signal) : "", signal ? "; " : "",
+	              HS_COUNTED(traces->count, "trace"), HS_SIZE(size),
+	              any_running ? " so far; a process still runs" : "",
+	              flags.leaks ? "leaks" : "report", words);
 }
 
-static void conclude(const struct recording *recording)
+/* Whatever may stand in the way is said before the program runs. */
+static bool prepare_leak_check(struct hs_invocation *call, struct hs_settings *settings,
+                               struct hs_error *err)
+{
+	if (!flags.leaks)
+		return !call->options->suppression_files.count ||
+		       hs_fail_usage(call, err, "--suppressions needs --leaks");
+	if (settings->sample_bytes || settings->paused)
+		return hs_fail_usage(call, err,
+		                     "--leaks must know every block\n"
+		                     "Leave out --sample and --paused, and their variables.");
+	if (hs_destination_is_stream(settings->output))
+		return hs_fail_usage(call, err,
+		                     "--leaks must read the trace back, so it must go to a file\n"
+		                     "Give another -o, or give --snapshot exit instead.");
+	hs_set_variable(HS_VARIABLE_PREFIX "SNAPSHOT", "exit");
+	return hs_context_get(call, err);
+}
+
+/* An image that an exec replaced has no exit. The next trace of that pid is its successor's. */
+static bool was_replaced(const hs_written_traces *traces, const struct hs_written_trace *trace)
+{
+	for (const struct hs_written_trace *later = trace + 1;
+	     later < traces->items + traces->count; later++) {
+		if (later->pid == trace->pid)
+			return true;
+	}
+	return false;
+}
+
+static void show_leaks(struct hs_invocation *call, const hs_written_traces *traces)
+{
+	call->out = hs_printer_for(stderr);
+	hs_vector_for_each(trace, traces) {
+		struct hs_error err;
+		if (trace->is_running || was_replaced(traces, trace))
+			continue;
+		if (hs_write_leaks_of(call, trace->path, &err))
+			hs_print(&call->out, "\n");
+		else
+			hs_print_warning("%s", err.message);
+	}
+	fflush(stderr);
+}
+
+static void conclude(struct hs_invocation *call, const struct recording *recording)
 {
 	const char *output = recording->settings.output;
 	bool speaks = recording->settings.log != HS_LOG_QUIET;
@@ -132,6 +198,8 @@ static void conclude(const struct recording *recording)
 	hs_written_traces traces = hs_destination_traces(output, recording->run_id);
 	if (recording->end.signal)
 		note_signal(recording, &traces);
+	if (flags.leaks)
+		show_leaks(call, &traces);
 	if (!traces.count)
 		say_why_no_trace(recording);
 	else if (speaks)
@@ -147,7 +215,8 @@ static bool run(struct hs_invocation *call, struct hs_error *err)
 	hs_auto_free char *path = hs_program_find(recording.program);
 	if (!path)
 		return fail_to_start(call, false, err);
-	if (!hs_environment_prepare(&recording.run_id, err) ||
+	if (!prepare_leak_check(call, &recording.settings, err) ||
+	    !hs_environment_prepare(&recording.run_id, err) ||
 	    !hs_destination_check_writable(output, err) ||
 	    (hs_output_flag_given() && !hs_destination_clear(output, err)))
 		return false;
@@ -156,7 +225,7 @@ static bool run(struct hs_invocation *call, struct hs_error *err)
 	if (!hs_child_run(path, call->operands.items, &recording.end))
 		return fail_to_start(call, true, err);
 
-	conclude(&recording);
+	conclude(call, &recording);
 	if (recording.end.signal)
 		hs_die_of_signal(recording.end.signal);
 	call->status = recording.end.status;
@@ -178,6 +247,7 @@ const struct hs_command hs_command_run = {
 	                  "Record every allocation." },
 			{ "heapscribe run -o traces/ --only 'cc1*' -- make -j8",
 	                  "Record the compilers of a build, one trace each." },
+			{ "heapscribe run --leaks -- ./test", "Record, and show what was lost." },
 			{ "heapscribe run --sample 512K --max-size 2G -- ./server",
 	                  "Record lightly enough to leave it on." },
 			{ 0 },
@@ -186,6 +256,7 @@ const struct hs_command hs_command_run = {
 	.least_operands = 1,
 	.most_operands = HS_ANY_NUMBER,
 	.operands_end_options = true,
-	.make_options = hs_setting_options,
+	.takes = HS_TAKES_SUPPRESSIONS,
+	.make_options = make_options,
 	.run = run,
 };

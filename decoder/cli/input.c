@@ -84,6 +84,28 @@ static bool survey(struct hs_input_trace *input, struct hs_error *err)
 	return hs_input_trace_rewind(input, err);
 }
 
+struct hs_wrappers hs_wrappers_asked_for(const struct hs_shared_options *options,
+                                         bool is_for_people)
+{
+	return (struct hs_wrappers){
+		.globs = options->wrappers.items,
+		.glob_count = options->wrappers.count,
+		.common = options->has_skip_common_wrappers ? options->skip_common_wrappers
+		                                            : is_for_people,
+	};
+}
+
+struct hs_stack_style hs_style_asked_for(const struct hs_shared_options *options,
+                                         struct hs_names *names)
+{
+	return (struct hs_stack_style){
+		.names = names,
+		.full_names = options->full_names,
+		.shows_source = options->source,
+		.depth = options->has_frames && !options->frames ? SIZE_MAX : options->frames,
+	};
+}
+
 static void apply_options(struct hs_input_trace *input, struct hs_context *context)
 {
 	const struct hs_shared_options *options = input->call->options;
@@ -92,18 +114,10 @@ static void apply_options(struct hs_input_trace *input, struct hs_context *conte
 	input->names = (struct hs_names){
 		.replay = input->replay,
 		.symbols = context->symbols,
-		.wrappers.globs = options->wrappers.items,
-		.wrappers.glob_count = options->wrappers.count,
-		.wrappers.common = options->has_skip_common_wrappers ? options->skip_common_wrappers
-		                                                     : is_for_people,
+		.wrappers = hs_wrappers_asked_for(options, is_for_people),
 	};
 	input->filter = (struct hs_filter){ .rules = &context->rules, .names = &input->names };
-	input->style = (struct hs_stack_style){
-		.names = &input->names,
-		.full_names = options->full_names,
-		.shows_source = options->source,
-		.depth = options->has_frames && !options->frames ? SIZE_MAX : options->frames,
-	};
+	input->style = hs_style_asked_for(options, &input->names);
 }
 
 struct hs_input_trace *hs_input_trace_open(struct hs_invocation *call, const char *path,

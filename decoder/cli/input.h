@@ -83,6 +83,12 @@ void hs_input_trace_play(struct hs_input_trace *input);
 /* Drops the listeners. */
 bool hs_input_trace_rewind(struct hs_input_trace *input, struct hs_error *err);
 
+/* What the shared flags say of stacks. */
+struct hs_wrappers hs_wrappers_asked_for(const struct hs_shared_options *options,
+                                         bool is_for_people);
+struct hs_stack_style hs_style_asked_for(const struct hs_shared_options *options,
+                                         struct hs_names *names);
+
 static inline void hs_cleanup_input(struct hs_input_trace **input)
 {
 	hs_input_trace_close(*input);

@@ -14,13 +14,21 @@ static const struct {
 	[HS_VERDICT_UNDECIDED] = { "undecided", "UNDECIDED", HS_STYLE_WARNING },
 };
 
+static enum hs_verdict verdict_on_lost(const struct hs_check *check)
+{
+	return check->graph && hs_leaks_lost(&check->leaks).bytes > check->max_lost_bytes
+	               ? HS_VERDICT_FAIL
+	               : HS_VERDICT_PASS;
+}
+
 bool hs_check_has_passed(const struct hs_check *check)
 {
 	hs_vector_for_each(budget, &check->budgets) {
 		if (budget->verdict != HS_VERDICT_PASS)
 			return false;
 	}
-	return check->budgets.count && !check->problems.count;
+	return (check->budgets.count || check->graph) && !check->problems.count &&
+	       verdict_on_lost(check) == HS_VERDICT_PASS;
 }
 
 static struct hs_diff *causes_of(struct hs_check *check, const struct hs_budget *budget)
@@ -40,13 +48,13 @@ static size_t print_verdict(const struct hs_printer *out, enum hs_verdict verdic
 	                       verdicts[verdict].word);
 }
 
-static void print_budget(const struct hs_printer *out, const struct hs_budget *budget)
+static void print_budget(const struct hs_printer *out, const struct hs_budget *budget,
+                         const char *title)
 {
 	enum hs_metric metric = budget->metric;
 
 	print_verdict(out, budget->verdict);
-	hs_print(out, "%-11s %13s", hs_metric_title(metric),
-	         hs_metric_text(metric, budget->value).text);
+	hs_print(out, "%-11s %13s", title, hs_metric_text(metric, budget->value).text);
 	if (budget->margin)
 		hs_print(out, " +/-%s", hs_metric_text(metric, budget->margin).text);
 	hs_print(out, "  limit %s", hs_metric_text(metric, budget->limit).text);
@@ -58,6 +66,13 @@ static void print_budget(const struct hs_printer *out, const struct hs_budget *b
 	hs_print(out, "\n");
 }
 
+static struct hs_budget budget_of_lost(const struct hs_check *check)
+{
+	return (struct hs_budget){ HS_METRIC_LIVE, .limit = check->max_lost_bytes,
+		                   .value = hs_leaks_lost(&check->leaks).bytes,
+		                   .verdict = verdict_on_lost(check) };
+}
+
 void hs_print_check(const struct hs_printer *out, struct hs_check *check)
 {
 	bool is_undecided = false;
@@ -66,9 +81,12 @@ void hs_print_check(const struct hs_printer *out, struct hs_check *check)
 	hs_vector_for_each(problem, &check->problems)
 		hs_print_wrapped(out, print_verdict(out, HS_VERDICT_FAIL), *problem);
 	hs_vector_for_each(budget, &check->budgets) {
-		print_budget(out, budget);
+		print_budget(out, budget, hs_metric_title(budget->metric));
 		is_undecided |= budget->verdict == HS_VERDICT_UNDECIDED;
 	}
+	const struct hs_budget lost = budget_of_lost(check);
+	if (check->graph)
+		print_budget(out, &lost, "Lost");
 	if (is_undecided)
 		hs_print(out,
 		         "\nA limit is within the margin of sampling. Record without --sample.\n");
@@ -81,6 +99,21 @@ void hs_print_check(const struct hs_printer *out, struct hs_check *check)
 		                 budget->is_relative ? "rose most" : "account for most");
 		hs_print_changes(out, causes_of(check, budget), &view);
 	}
+	if (lost.verdict == HS_VERDICT_FAIL)
+		hs_print_leak_sites(
+			out, &(struct hs_graph_view){ check->graph, check->style, check->top },
+			&check->leaks, HS_DEFINITELY_LOST);
+}
+
+static void begin_budget(struct hs_json *json, const struct hs_budget *budget, const char *figure)
+{
+	hs_json_begin_object(json, NULL);
+	hs_json_string(json, "figure", figure);
+	hs_json_string(json, "verdict", verdicts[budget->verdict].name);
+	hs_json_uint(json, "value", budget->value);
+	hs_json_uint(json, "margin", budget->margin);
+	hs_json_uint(json, "limit", budget->limit);
+	hs_json_uint_or_null(json, "baseline", budget->baseline, budget->is_relative);
 }
 
 void hs_json_check_members(struct hs_json *json, struct hs_check *check)
@@ -96,14 +129,17 @@ void hs_json_check_members(struct hs_json *json, struct hs_check *check)
 		struct hs_diff_view view = view_of(check, budget);
 		if (budget->verdict == HS_VERDICT_PASS)
 			view.top = 0;
-		hs_json_begin_object(json, NULL);
-		hs_json_string(json, "figure", hs_metric_member(budget->metric));
-		hs_json_string(json, "verdict", verdicts[budget->verdict].name);
-		hs_json_uint(json, "value", budget->value);
-		hs_json_uint(json, "margin", budget->margin);
-		hs_json_uint(json, "limit", budget->limit);
-		hs_json_uint_or_null(json, "baseline", budget->baseline, budget->is_relative);
+		begin_budget(json, budget, hs_metric_member(budget->metric));
 		hs_json_changes(json, "sites", causes_of(check, budget), &view);
+		hs_json_end_object(json);
+	}
+	if (check->graph) {
+		const struct hs_budget lost = budget_of_lost(check);
+		const struct hs_graph_view view = { check->graph, check->style,
+			                            lost.verdict == HS_VERDICT_PASS ? 0
+			                                                            : check->top };
+		begin_budget(json, &lost, "lost_bytes");
+		hs_json_leak_sites(json, &view, &check->leaks, HS_DEFINITELY_LOST);
 		hs_json_end_object(json);
 	}
 	hs_json_end_array(json);

@@ -3,6 +3,7 @@
 
 #include "decoder/analysis/budget.h"
 #include "decoder/output/diff.h"
+#include "decoder/output/graph.h"
 
 struct hs_check {
 	HS_VECTOR(struct hs_budget) budgets;
@@ -11,6 +12,10 @@ struct hs_check {
 	struct hs_diff from_baseline;     /* and a relative one. */
 	const struct hs_stack_style *style;
 	size_t top;
+
+	struct hs_graph *graph; /* NULL unless there is a limit on what is lost. */
+	struct hs_leaks leaks;
+	uint64_t max_lost_bytes;
 };
 
 bool hs_check_has_passed(const struct hs_check *check);

@@ -30,6 +30,14 @@ struct hs_fresh {
 	_Alignas(64) _Atomic uint32_t locks[HS_LOCK_COUNT];
 	_Atomic uint32_t forks_under_way;
 	_Atomic uint32_t inside_fork_gate;
+
+	/* For preload/snapshot/. */
+	atomic_bool is_taking_snapshot;
+	atomic_bool is_serving_snapshot; /* One that `heapscribe ctl` has asked for. */
+	_Atomic uint32_t stop_round;     /* Odd while threads are to stop. */
+	_Atomic uint32_t stop_visitors;  /* Threads that are looking at the table of threads. */
+	_Atomic uint32_t postponement;
+	_Atomic int reminder_plus_one; /* A timer. */
 } __attribute__((aligned(HS_PAGE_BYTES)));
 
 extern HS_HIDDEN struct hs_fresh hs_fresh;

@@ -3,6 +3,7 @@
 #include "preload/include/heapscribe.h"
 #include "preload/process/range_events.h"
 #include "preload/process/steering.h"
+#include "preload/snapshot/snapshot.h"
 
 struct request {
 	struct hs_lane *lane;
@@ -38,7 +39,7 @@ void heapscribe_entry(int request, const void *subject, const void *block, size_
 		steer(HS_CONTROL_MARK, subject, HS_FRAME);
 		break;
 	case HEAPSCRIBE_REQUEST_SNAPSHOT:
-		steer(HS_CONTROL_SNAPSHOT, subject, HS_FRAME);
+		hs_snapshot_request(subject);
 		break;
 	case HEAPSCRIBE_REQUEST_PAUSE:
 		steer(HS_CONTROL_PAUSE, NULL, HS_FRAME);

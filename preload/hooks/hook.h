@@ -1,7 +1,7 @@
 /* preload/hooks/hook.h: the shapes that the exported functions share. */
 #pragma once
 
-#include "preload/hooks/arena.h"
+#include "preload/base/arena.h"
 #include "preload/modules/loader.h"
 #include "preload/process/heap_events.h"
 #include "preload/process/sampled_set.h"

@@ -6,6 +6,7 @@
 #include "preload/process/memory.h"
 #include "preload/process/recorder.h"
 #include "preload/record/trace.h"
+#include "preload/snapshot/snapshot.h"
 #include "preload/stack/rule_table.h"
 
 static HS_THREAD_LOCAL bool ends_after_fork;
@@ -39,6 +40,7 @@ void hs_ending_announce(enum hs_end_reason reason, int status, const char *detai
 {
 	if (!hs_process_ready() || hs_process_is_vfork_child())
 		return;
+	hs_snapshot_at_ending(reason);
 	struct hs_recorder *recorder = hs_recorder_enter(__builtin_frame_address(0));
 	if (!recorder)
 		return;

@@ -8,6 +8,7 @@
 #include "preload/process/recorder_pool.h"
 #include "preload/process/steering.h"
 #include "preload/record/trace.h"
+#include "preload/snapshot/snapshot.h"
 
 enum {
 	MAX_NESTED_EVENTS = 32,
@@ -205,7 +206,10 @@ static struct hs_recorder *enter(const void *frame)
 
 HS_COLD struct hs_recorder *hs_recorder_enter_slowly(const void *frame)
 {
-	struct hs_recorder *recorder = hs_process_ready() ? enter(frame) : NULL;
+	if (!hs_process_ready())
+		return NULL;
+	hs_snapshot_checkpoint();
+	struct hs_recorder *recorder = enter(frame);
 	if (!recorder)
 		return NULL;
 

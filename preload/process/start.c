@@ -20,6 +20,7 @@
 #include "preload/process/selection.h"
 #include "preload/record/output.h"
 #include "preload/record/trace.h"
+#include "preload/snapshot/snapshot.h"
 #include "preload/stack/rule_table.h"
 #include "preload/stack/unwinder.h"
 
@@ -242,6 +243,7 @@ static void finish_start(void *unused)
 	}
 	pthread_atfork(hs_fork_gate_close, after_fork_in_parent, after_fork_in_child);
 	hs_ending_start();
+	hs_snapshot_start();
 }
 
 __attribute__((constructor)) static void construct(void)

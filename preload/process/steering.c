@@ -5,15 +5,11 @@
 #include "preload/process/selection.h"
 #include "preload/record/trace.h"
 
-enum {
-	MAX_NAME_BYTES = 1024
-};
-
-static void mark(struct hs_lane *lane, const char *name)
+void hs_steering_mark(struct hs_lane *lane, const char *name)
 {
 	hs_memory_sample(lane, HS_SAMPLE_MARK);
 	size_t length = strlen(name);
-	const struct hs_text text = { name, HS_MIN(length, MAX_NAME_BYTES) };
+	const struct hs_text text = { name, HS_MIN(length, HS_MARK_MAX_BYTES) };
 	hs_lane_note(lane, &(struct hs_note){ .type = HS_NOTE_MARK, .name = text });
 }
 
@@ -21,7 +17,7 @@ static void act_locked(struct hs_lane *lane, enum hs_control_action action, cons
 {
 	switch (action) {
 	case HS_CONTROL_MARK:
-		mark(lane, name);
+		hs_steering_mark(lane, name);
 		break;
 	case HS_CONTROL_PAUSE:
 	case HS_CONTROL_RESUME:
@@ -39,10 +35,54 @@ void hs_steering_act(struct hs_lane *lane, enum hs_control_action action, const 
 	hs_unlock(HS_LOCK_CONTROL);
 }
 
-bool hs_steering_has_requests(void)
+static bool is_requested(bool snapshot)
 {
 	const struct hs_control *control = hs_trace_control();
-	return control && control->requested != control->done;
+	if (!control)
+		return false;
+	uint32_t done = control->done;
+	return control->requested != done &&
+	       (control->requests[done % HS_CONTROL_REQUESTS].action == HS_CONTROL_SNAPSHOT) ==
+	               snapshot;
+}
+
+bool hs_steering_has_requests(void)
+{
+	return is_requested(false);
+}
+
+bool hs_steering_awaits_snapshot(void)
+{
+	return is_requested(true) && !hs_fresh.is_serving_snapshot;
+}
+
+/* Another process writes this memory, so nothing in it is trusted to be in range. */
+static struct hs_control_request next_request(const struct hs_control *control)
+{
+	struct hs_control_request request = control->requests[control->done % HS_CONTROL_REQUESTS];
+	request.name[sizeof(request.name) - 1] = '\0';
+	return request;
+}
+
+bool hs_steering_claim_snapshot(struct hs_control_request *request)
+{
+	const struct hs_control *control = hs_trace_control();
+	if (!control || atomic_exchange(&hs_fresh.is_serving_snapshot, true))
+		return false;
+	if (!is_requested(true)) {
+		hs_fresh.is_serving_snapshot = false;
+		return false;
+	}
+	*request = next_request(control);
+	return true;
+}
+
+void hs_steering_finish_snapshot(void)
+{
+	struct hs_control *control = hs_trace_control();
+	if (control)
+		control->done++;
+	hs_fresh.is_serving_snapshot = false;
 }
 
 void hs_steering_serve_requests(struct hs_lane *lane)
@@ -50,11 +90,8 @@ void hs_steering_serve_requests(struct hs_lane *lane)
 	hs_lock(HS_LOCK_CONTROL);
 	struct hs_control *control = hs_trace_control();
 
-	/* Another process writes this memory, so nothing in it is trusted to be in range. */
 	for (int served = 0; served < HS_CONTROL_REQUESTS && hs_steering_has_requests(); served++) {
-		struct hs_control_request request =
-			control->requests[control->done % HS_CONTROL_REQUESTS];
-		request.name[sizeof(request.name) - 1] = '\0';
+		const struct hs_control_request request = next_request(control);
 		act_locked(lane, request.action, request.name);
 		control->done++;
 	}

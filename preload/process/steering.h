@@ -5,10 +5,20 @@
 #include "common/control.h"
 #include "preload/record/lane.h"
 
-/* Whether `heapscribe ctl` has left a request. */
+enum {
+	HS_MARK_MAX_BYTES = 1024
+};
+
+/* Whether `heapscribe ctl` has left a request, and the next is not for a snapshot. */
 bool hs_steering_has_requests(void);
+
+/* A snapshot is taken between events and with no lock held, so its request is served apart. */
+bool hs_steering_awaits_snapshot(void);
+bool hs_steering_claim_snapshot(struct hs_control_request *request);
+void hs_steering_finish_snapshot(void);
 
 /* Call these while aside. */
 
 void hs_steering_serve_requests(struct hs_lane *lane);
 void hs_steering_act(struct hs_lane *lane, enum hs_control_action action, const char *name);
+void hs_steering_mark(struct hs_lane *lane, const char *name);

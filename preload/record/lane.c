@@ -224,6 +224,18 @@ HS_COLD void hs_lane_passed_limit(struct hs_lane *lane)
 	lane->tick = HS_NO_TICK;
 }
 
+void hs_lanes_for_each_buffer(void (*visit)(struct hs_range range, void *context), void *context)
+{
+	hs_lock(HS_LOCK_TRACE);
+	for (const struct hs_lane_buffer *entry = newest_buffer; entry; entry = entry->older) {
+		if (entry->live)
+			visit((struct hs_range){ (uintptr_t)entry->live,
+			                         sizeof(*entry->live) + entry->capacity },
+			      context);
+	}
+	hs_unlock(HS_LOCK_TRACE);
+}
+
 void hs_lanes_write_through(bool on)
 {
 	writes_through = on;

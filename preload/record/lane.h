@@ -62,6 +62,9 @@ void hs_lanes_forget(bool is_interrupted);
 /* Appends what all lanes have published, for a trace that is not mapped. Needs HS_LOCK_TRACE. */
 void hs_lanes_flush_locked(void);
 
+/* Visits the memory of all live buffers. Call while aside. */
+void hs_lanes_for_each_buffer(void (*visit)(struct hs_range range, void *context), void *context);
+
 /* From now on each event of a trace that is not mapped is appended at once: the end is near. */
 void hs_lanes_write_through(bool on);
 

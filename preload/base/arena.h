@@ -1,5 +1,5 @@
 /*
- * preload/hooks/arena.h: what the loader and libc allocate on the tracer's behalf.
+ * preload/base/arena.h: what the loader and libc allocate on the tracer's behalf.
  *
  * It keeps the program's heap as it would be untraced, and serves before the real malloc is known.
  */

@@ -1,4 +1,4 @@
-#include "preload/hooks/arena.h"
+#include "preload/base/arena.h"
 
 #include <stdatomic.h>
 

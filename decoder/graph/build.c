@@ -1,0 +1,283 @@
+/* decoder/graph/build.c: joins a snapshot's pointers with the blocks that the replay has live. */
+#include "decoder/analysis/figures.h"
+#include "decoder/analysis/runtime.h"
+#include "decoder/graph/reach.h"
+#include "decoder/graph/roots.h"
+
+enum {
+	WORD_BYTES = 8,
+	/* The addresses of every so many blocks make an index that fits the processor's cache. */
+	INDEX_STRIDE = 16,
+	STACK_POINTER_REGISTER = 7,
+};
+
+struct root_pointer {
+	uint32_t root;
+	uint64_t at;
+	uint64_t value;
+	uint32_t target;
+	bool is_stack_pointer;
+};
+
+struct builder {
+	struct hs_graph *graph;
+	const struct hs_replay *replay;
+	HS_VECTOR(struct hs_node) nodes;
+	HS_VECTOR(struct hs_pointer) pointers;
+	HS_VECTOR(uint64_t) index;
+	HS_VECTOR(struct root_pointer) root_pointers;
+	HS_VECTOR(uint8_t) is_loaders_plus_one; /* By stack. */
+	struct hs_territory territory;
+	struct hs_root_finder finder;
+	uint32_t started_blocks; /* Those that begin at or below the present location. */
+};
+
+static int compare_nodes(const void *left, const void *right)
+{
+	const struct hs_node *a = left, *b = right;
+	return hs_compare_u64(a->address, b->address);
+}
+
+static void gather_blocks(struct builder *builder)
+{
+	const struct hs_totals *totals = &builder->replay->totals;
+	hs_vector_reserve(&builder->nodes,
+	                  totals->heap.live_blocks + totals->inherited.live.blocks);
+
+	const struct hs_live_block *block;
+	for (size_t position = 0; (block = hs_replay_next_block(builder->replay, &position));)
+		hs_vector_push(&builder->nodes, { .address = block->address,
+		                                  .size = block->size,
+		                                  .stack = block->stack,
+		                                  .thread = block->thread,
+		                                  .function = block->function });
+	hs_vector_sort(&builder->nodes, compare_nodes);
+	for (size_t i = 0; i < builder->nodes.count; i += INDEX_STRIDE)
+		hs_vector_push(&builder->index, builder->nodes.items[i].address);
+	builder->graph->block_count = (uint32_t)builder->nodes.count;
+}
+
+static uint32_t find_block(const struct builder *builder, uint64_t address)
+{
+	const uint32_t block_count = builder->graph->block_count;
+	const struct hs_node *nodes = builder->nodes.items;
+	if (!block_count)
+		return HS_NO_NODE;
+
+	size_t at = 0;
+	for (size_t count = builder->index.count; count > 1; count -= count / 2)
+		at += builder->index.items[at + count / 2] <= address ? count / 2 : 0;
+	at *= INDEX_STRIDE;
+	const size_t end = HS_MIN(at + INDEX_STRIDE, block_count);
+	while (at + 1 < end && nodes[at + 1].address <= address)
+		at++;
+	return hs_node_holds(&nodes[at], address) ? (uint32_t)at : HS_NO_NODE;
+}
+
+/* Is it the way in which such a block is meant to be held? */
+static bool is_as_good_as_start(struct builder *builder, const struct hs_node *block,
+                                uint64_t displacement)
+{
+	/* new[] returns the address after its count, which is padded to the items' alignment. */
+	if (block->function == HS_FN_NEW_ARRAY && displacement >= WORD_BYTES &&
+	    (displacement & (displacement - 1)) == 0 &&
+	    (displacement == WORD_BYTES || (block->address | block->size) % displacement == 0) &&
+	    displacement <= 64)
+		return true;
+	/* The loader holds its tables of TLS by their second entry, and aligns TLS by hand. */
+	uint8_t *known = hs_vector_at_grown(&builder->is_loaders_plus_one, block->stack);
+	if (!*known)
+		*known = 1 + hs_stack_is_loaders(builder->replay, block->stack);
+	return *known - 1;
+}
+
+static void add_pointer(struct builder *builder, uint64_t at, uint32_t target, uint64_t value)
+{
+	const struct hs_node *block = &builder->nodes.items[target];
+	const uint64_t displacement = value - block->address;
+	if (displacement >= HS_FAR_DISPLACEMENT)
+		*hs_hash_map_put(&builder->graph->far_displacements, builder->pointers.count,
+		                 NULL) = displacement;
+	hs_vector_push(&builder->pointers,
+	               { .at = at,
+	                 .target = target,
+	                 .displacement = HS_MIN(displacement, (uint64_t)HS_FAR_DISPLACEMENT),
+	                 .is_interior = displacement &&
+	                                !is_as_good_as_start(builder, block, displacement) });
+}
+
+/* glibc's arena points at the headers of free chunks, which overlap the block before them. */
+static bool is_next_chunk(const struct hs_node *block, uint64_t value)
+{
+	uint64_t chunk_bytes = HS_MAX(hs_align_down(block->size + 23, 16), 32);
+	return value == block->address + chunk_bytes - 16;
+}
+
+static void start_blocks_up_to(struct builder *builder, uint64_t location)
+{
+	struct hs_node *nodes = builder->nodes.items;
+	while (builder->started_blocks < builder->graph->block_count &&
+	       nodes[builder->started_blocks].address <= location)
+		nodes[builder->started_blocks++].first_pointer = (uint32_t)builder->pointers.count;
+}
+
+static void take_word(struct builder *builder, uint64_t location, uint64_t value)
+{
+	start_blocks_up_to(builder, location);
+	const struct hs_node *source =
+		builder->started_blocks ? &builder->nodes.items[builder->started_blocks - 1] : NULL;
+	bool is_in_block = source && source->size >= WORD_BYTES &&
+	                   location - source->address <= source->size - WORD_BYTES;
+	const struct hs_claim *claim = hs_territory_claim(
+		&builder->territory, location, is_in_block ? HS_LAYER_STACKS : HS_LAYER_AREAS);
+	if (claim ? !claim->is_root : !is_in_block)
+		return;
+
+	uint32_t target = find_block(builder, value);
+	if (target == HS_NO_NODE)
+		return;
+	if (!claim)
+		add_pointer(builder, location - source->address, target, value);
+	else if (!claim->is_libc || !is_next_chunk(&builder->nodes.items[target], value))
+		hs_vector_push(&builder->root_pointers,
+		               { .root = hs_root_at(&builder->finder, claim, location),
+		                 .at = location,
+		                 .value = value,
+		                 .target = target });
+}
+
+static bool take_words(struct builder *builder, hs_payload_list *payloads)
+{
+	uint64_t last_location = 0;
+	hs_vector_for_each(payload, payloads) {
+		struct hs_fields fields = hs_fields_reading(payload->items, payload->count);
+		for (uint64_t location = 0, value = 0; fields.next != fields.end;) {
+			location += hs_fields_take(&fields) * WORD_BYTES;
+			value += hs_unzigzag(hs_fields_take(&fields));
+			if (fields.failed || location <= last_location)
+				return false;
+			last_location = location;
+			take_word(builder, location, value);
+		}
+		hs_vector_free(payload);
+	}
+	start_blocks_up_to(builder, UINT64_MAX);
+	return true;
+}
+
+static void take_registers(struct builder *builder)
+{
+	hs_vector_for_each(region, &builder->territory.registers) {
+		const struct hs_claim claim = { .kind = HS_ROOT_REGISTERS,
+			                        .owner = region->tid,
+			                        .name = region->name };
+		uint32_t target = find_block(builder, region->start);
+		if (target != HS_NO_NODE)
+			hs_vector_push(&builder->root_pointers,
+			               { hs_root_at(&builder->finder, &claim, 0), region->size,
+			                 region->start, target,
+			                 region->size == STACK_POINTER_REGISTER });
+	}
+}
+
+static int compare_root_pointers(const void *left, const void *right)
+{
+	const struct root_pointer *a = left, *b = right;
+	return a->root != b->root ? hs_compare_u64(a->root, b->root) : hs_compare_u64(a->at, b->at);
+}
+
+static void add_roots(struct builder *builder)
+{
+	struct hs_root_finder *finder = &builder->finder;
+	struct hs_root *roots = hs_alloc(finder->roots.count, sizeof(*roots));
+
+	hs_vector_sort(&builder->root_pointers, compare_root_pointers);
+	hs_vector_for_each(pointer, &builder->root_pointers) {
+		const struct hs_found_root *found = &finder->roots.items[pointer->root];
+		if (pointer == builder->root_pointers.items || pointer[-1].root != pointer->root) {
+			roots[pointer->root] = found->root;
+			hs_vector_push(&builder->nodes,
+			               { .address = found->address,
+			                 .size = found->size,
+			                 .first_pointer = (uint32_t)builder->pointers.count,
+			                 .reach = HS_REACHABLE });
+		}
+		add_pointer(builder, pointer->at - found->address, pointer->target, pointer->value);
+		/* A fiber's stack is in use, wherever in it the stack pointer is. */
+		if (pointer->is_stack_pointer)
+			builder->pointers.items[builder->pointers.count - 1].is_interior = false;
+	}
+
+	hs_string_table_add(&finder->strings, NULL);
+	builder->graph->roots = roots;
+	builder->graph->strings = (const char *)finder->strings.bytes.items;
+	builder->graph->string_bytes = finder->strings.bytes.count;
+	finder->strings.bytes = (struct hs_byte_buffer){ 0 };
+}
+
+static bool are_in_order(const hs_memory_pieces *pieces)
+{
+	uint64_t end = 0;
+	hs_vector_for_each(piece, pieces) {
+		if (piece->address < end || piece->address + piece->size < piece->address)
+			return false;
+		end = piece->address + piece->size;
+	}
+	return true;
+}
+
+static bool connect(struct builder *builder, struct hs_snapshot_blocks *blocks,
+                    struct hs_error *err)
+{
+	gather_blocks(builder);
+	if (!hs_territory_survey(&builder->territory, builder->replay, &blocks->regions) ||
+	    !take_words(builder, &blocks->pointers) || !are_in_order(&blocks->contents))
+		return hs_fail(err, "One of its blocks is malformed.");
+	take_registers(builder);
+	add_roots(builder);
+	if (builder->nodes.count > HS_MAX_GRAPH_ITEMS ||
+	    builder->pointers.count > HS_MAX_GRAPH_ITEMS)
+		return hs_fail(err, "It has more than 4 billion blocks or pointers.");
+	return true;
+}
+
+static void classify(struct hs_graph *graph, struct hs_node *nodes)
+{
+	struct hs_walk walk = hs_walk_graph(graph, NULL);
+	for (uint32_t block = 0; block < graph->block_count; block++)
+		nodes[block].reach = walk.reaches[block];
+	graph->parents = walk.parents;
+	walk.parents = NULL;
+	hs_walk_free(&walk);
+}
+
+struct hs_graph *hs_graph_build(struct hs_names *names, struct hs_snapshot_blocks *blocks,
+                                unsigned parts, struct hs_error *err)
+{
+	struct hs_graph *graph = hs_new(struct hs_graph);
+	struct builder builder = {
+		.graph = graph,
+		.replay = names->replay,
+		.finder = { .names = names, .uses_symbols = parts & HS_GRAPH_ROOT_NAMES },
+	};
+	bool is_connected = connect(&builder, blocks, err);
+
+	hs_vector_free(&builder.index);
+	hs_vector_free(&builder.is_loaders_plus_one);
+	hs_vector_free(&builder.root_pointers);
+	hs_territory_free(&builder.territory);
+	hs_root_finder_free(&builder.finder);
+	graph->names = names;
+	graph->nodes = builder.nodes.items;
+	graph->node_count = (uint32_t)builder.nodes.count;
+	graph->pointers = builder.pointers.items;
+	graph->pointer_count = (uint32_t)builder.pointers.count;
+	graph->contents = blocks->contents;
+	blocks->contents = (hs_memory_pieces){ 0 };
+	if (!is_connected) {
+		hs_graph_free(graph);
+		return NULL;
+	}
+	classify(graph, builder.nodes.items);
+	return graph;
+}

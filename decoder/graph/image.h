@@ -1,0 +1,34 @@
+/* decoder/graph/image.h: a graph in a file that is used where it is mapped. */
+#pragma once
+
+#include "decoder/graph/graph.h"
+
+/* Does the file begin as an image does? It reads nothing from a pipe. "-" is standard input. */
+bool hs_is_image(const char *path);
+
+/*
+ * Checks the header, and reads no table. Set the `symbols` and `wrappers` of the graph's `names`
+ * before use; its `replay` has only the process, the ending, the threads and the stacks asked for.
+ */
+struct hs_graph *hs_image_open(const char *path, struct hs_error *err);
+
+/* Was it written for some of the roots only? */
+bool hs_image_is_excerpt(const struct hs_image *image);
+
+/* Where a node lies in the file. */
+uint64_t hs_image_offset(const struct hs_image *image, uint32_t node);
+
+/*
+ * With `chosen`, which has a flag for each root, writes only what those reach. Write errors stay
+ * in the FILE.
+ */
+bool hs_image_write(struct hs_graph *graph, const bool *chosen, const struct hs_ending *ending,
+                    FILE *file, struct hs_error *err);
+
+/* The rest is for graph.c. */
+
+void hs_image_close(struct hs_image *image);
+uint32_t hs_image_stack(struct hs_graph *graph, uint32_t stored_stack);
+uint64_t hs_image_displacement(struct hs_graph *graph, uint32_t pointer);
+void hs_image_read(struct hs_graph *graph, uint32_t block, uint64_t offset, uint8_t *bytes,
+                   size_t size);

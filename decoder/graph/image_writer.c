@@ -1,0 +1,352 @@
+#include "decoder/graph/image.h"
+#include "decoder/graph/image_names.h"
+#include "decoder/graph/reach.h"
+#include "decoder/graph/sparse_writer.h"
+
+#define MAX_HEAP_BYTES ((uint64_t)1 << 43)
+
+enum {
+	WORD_BYTES = sizeof(uint64_t),
+	MALLOC_ALIGNMENT = 16,
+	CHUNK_BYTES = 64 * HS_KIB,
+};
+
+/* A node has its old number in the graph, and its new one in the image. */
+struct writer {
+	struct hs_graph *graph;
+	struct hs_walk walk; /* Its order goes on with the roots. */
+	uint32_t node_count;
+	uint32_t pointer_count;
+	uint32_t *new_by_old;
+	uint64_t *offsets; /* By new number. */
+
+	struct hs_image_header header;
+	struct hs_image_names names;
+	HS_VECTOR(struct hs_root) roots;
+	HS_VECTOR(struct hs_image_thread) threads;
+	struct hs_byte_buffer process;
+	struct hs_sparse_writer out;
+};
+
+#define PUT(writer, type, ...) hs_sparse_put(&(writer)->out, (type[]){ __VA_ARGS__ }, sizeof(type))
+
+static uint32_t add_string(struct writer *writer, const char *text)
+{
+	return hs_string_table_add(&writer->names.strings, text);
+}
+
+static void choose_nodes(struct writer *writer, const bool *chosen)
+{
+	struct hs_graph *graph = writer->graph;
+	struct hs_walk *walk = &writer->walk;
+
+	*walk = hs_walk_graph(graph, chosen);
+	walk->order = hs_resize(walk->order, (size_t)graph->node_count + 1, sizeof(*walk->order));
+	writer->node_count = walk->count;
+	for (uint32_t node = graph->block_count; node < graph->node_count; node++) {
+		if (chosen && !chosen[node - graph->block_count])
+			continue;
+		const struct hs_root_name root = hs_graph_root(graph, node);
+		struct hs_root stored = { .kind = root.kind, .line = root.line };
+		stored.name = add_string(writer, root.name);
+		stored.file = add_string(writer, root.file);
+		stored.module = add_string(writer, root.module);
+		hs_vector_push(&writer->roots, stored);
+		walk->order[writer->node_count++] = node;
+	}
+
+	writer->new_by_old = hs_alloc(graph->node_count, sizeof(uint32_t));
+	memset(writer->new_by_old, 0xff, graph->node_count * sizeof(uint32_t));
+	for (uint32_t i = 0; i < writer->node_count; i++)
+		writer->new_by_old[walk->order[i]] = i;
+}
+
+/* The trace does not say what was asked for, so this is the most that can have been. */
+static uint64_t alignment_of(const struct hs_node *block)
+{
+	uint64_t bits = block->address | HS_IMAGE_PAGE_BYTES;
+	if (block->function == HS_FN_NEW || block->function == HS_FN_NEW_ARRAY)
+		bits |= block->size;
+	else if (block->function <= HS_FN_REALLOC || block->function == HS_FN_REALLOCARRAY)
+		bits |= MALLOC_ALIGNMENT;
+	return HS_MAX(bits & -bits, (uint64_t)MALLOC_ALIGNMENT);
+}
+
+/* Returns where the heap ends, or 0 if it is too large. */
+static uint64_t place_nodes(struct writer *writer)
+{
+	struct hs_graph *graph = writer->graph;
+	uint64_t end = HS_IMAGE_PAGE_BYTES;
+
+	writer->offsets = hs_alloc(writer->node_count, sizeof(uint64_t));
+	for (uint32_t i = 0; i < writer->node_count; i++) {
+		const uint32_t old = writer->walk.order[i];
+		const struct hs_node *node = &graph->nodes[old];
+		const struct hs_span span = hs_graph_pointers(graph, old);
+		uint64_t size = (uint64_t)(span.end - span.first) * WORD_BYTES;
+
+		writer->pointer_count += span.end - span.first;
+		if (hs_graph_is_root(graph, old)) {
+			end = hs_align_up(end, WORD_BYTES);
+		} else {
+			end += (node->address - end) & (alignment_of(node) - 1);
+			size = HS_MAX(node->size, 1);
+			hs_image_names_add_stack(&writer->names, graph->names,
+			                         hs_graph_stack(graph, old));
+		}
+		writer->offsets[i] = end;
+		if (size > MAX_HEAP_BYTES || (end += size) > MAX_HEAP_BYTES)
+			return 0;
+	}
+	return end;
+}
+
+static void describe_process(struct writer *writer)
+{
+	const struct hs_replay *replay = writer->graph->names->replay;
+	hs_vector_for_each(thread, &replay->threads)
+		hs_vector_push(&writer->threads, { thread->tid, add_string(writer, thread->name) });
+
+	struct hs_process_record process = *replay->process;
+	for (size_t room = HS_KIB;; room *= 2) {
+		hs_vector_reserve(&writer->process, room);
+		struct hs_fields fields = hs_fields_writing(writer->process.items, room);
+		hs_process_record_fields(&fields, &process);
+		writer->process.count = (size_t)(fields.next - writer->process.items);
+		if (!fields.failed)
+			return;
+	}
+}
+
+static void make_header(struct writer *writer, uint64_t heap_end, bool is_excerpt,
+                        const struct hs_ending *ending)
+{
+	const struct hs_snapshot_info *snapshot = &writer->graph->snapshot;
+	struct hs_image_header *header = &writer->header;
+	*header = (struct hs_image_header){
+		.version = HS_IMAGE_VERSION,
+		.time_us = snapshot->instant.time_us,
+		.pause_us = snapshot->note.pause_us,
+		.flags = (snapshot->note.has_contents ? HS_IMAGE_HAS_CONTENTS : 0) |
+		         (snapshot->note.is_at_exit ? HS_IMAGE_AT_EXIT : 0) |
+		         (is_excerpt ? HS_IMAGE_IS_EXCERPT : 0),
+		.name = add_string(writer, snapshot->note.name.bytes),
+		.threads = snapshot->note.threads,
+		.running_threads = snapshot->note.running_threads,
+		.ending = ending->kind,
+		.end_reason = ending->record.reason,
+		.end_code = ending->record.code,
+	};
+	memcpy(header->magic, HS_IMAGE_MAGIC, sizeof(header->magic));
+
+	const uint64_t counts[HS_SECTION_COUNT] = {
+		[HS_SECTION_HEAP] = heap_end - HS_IMAGE_PAGE_BYTES,
+		[HS_SECTION_LOCATIONS] = writer->pointer_count,
+		[HS_SECTION_OFFSETS] = writer->node_count,
+		[HS_SECTION_ROOTS] = writer->roots.count,
+		[HS_SECTION_STRINGS] = writer->names.strings.bytes.count,
+		[HS_SECTION_NODES] = writer->node_count,
+		[HS_SECTION_POINTERS] = writer->pointer_count,
+		[HS_SECTION_PARENTS] = writer->walk.count,
+		[HS_SECTION_BY_ADDRESS] = writer->walk.count,
+		[HS_SECTION_FIRST_INCOMING] = (uint64_t)writer->walk.count + 1,
+		[HS_SECTION_INCOMING] = writer->pointer_count,
+		[HS_SECTION_STACKS] = writer->names.stacks.count,
+		[HS_SECTION_FRAMES] = writer->names.frames.count,
+		[HS_SECTION_THREADS] = writer->threads.count,
+		[HS_SECTION_PROCESS] = writer->process.count,
+	};
+	header->file_bytes = HS_IMAGE_PAGE_BYTES;
+	for (enum hs_section which = 0; which < HS_SECTION_COUNT; which++) {
+		header->sections[which].offset = hs_align_up(header->file_bytes, WORD_BYTES);
+		header->sections[which].count = counts[which];
+		header->file_bytes = header->sections[which].offset +
+		                     counts[which] * hs_section_item_bytes(which);
+	}
+	header->crc = hs_image_header_crc(header);
+}
+
+static void begin(struct writer *writer, enum hs_section which)
+{
+	hs_sparse_skip_to(&writer->out, writer->header.sections[which].offset);
+}
+
+static void put_section(struct writer *writer, enum hs_section which, const void *items)
+{
+	begin(writer, which);
+	hs_sparse_put(&writer->out, items,
+	              writer->header.sections[which].count * hs_section_item_bytes(which));
+}
+
+static uint32_t new_target(struct writer *writer, uint32_t pointer)
+{
+	uint32_t target = writer->new_by_old[hs_graph_target(writer->graph, pointer)];
+	return target == HS_NO_NODE ? 0 : target; /* Only if the graph is damaged. */
+}
+
+static uint64_t location_of(const struct writer *writer, uint32_t node, struct hs_span span,
+                            uint32_t pointer)
+{
+	return writer->offsets[node] + (node < writer->walk.count
+	                                        ? writer->graph->pointers[pointer].at
+	                                        : (uint64_t)(pointer - span.first) * WORD_BYTES);
+}
+
+/* The block's own bytes, from where the writing stands up to `end` in the file. */
+static void put_contents(struct writer *writer, uint32_t node, uint64_t end)
+{
+	static uint8_t chunk[CHUNK_BYTES];
+	if (!writer->graph->snapshot.note.has_contents || node >= writer->walk.count)
+		return;
+
+	const uint64_t start = writer->offsets[node];
+	for (uint64_t at = HS_MAX(writer->out.position, start); at < end && !writer->graph->damage;
+	     at += sizeof(chunk)) {
+		const size_t size = HS_MIN(end - at, sizeof(chunk));
+		hs_graph_read(writer->graph, writer->walk.order[node], at - start, chunk, size);
+		if (chunk[0] || memcmp(chunk, chunk + 1, size - 1) != 0) {
+			hs_sparse_skip_to(&writer->out, at);
+			hs_sparse_put(&writer->out, chunk, size);
+		}
+	}
+}
+
+static void put_node(struct writer *writer, uint32_t node)
+{
+	struct hs_graph *graph = writer->graph;
+	const uint32_t old = writer->walk.order[node];
+	const struct hs_span span = hs_graph_pointers(graph, old);
+	const uint64_t end = writer->offsets[node] + graph->nodes[old].size;
+
+	for (uint32_t pointer = span.first; pointer < span.end; pointer++) {
+		const uint64_t location = location_of(writer, node, span, pointer);
+		bool is_inside =
+			hs_graph_is_root(graph, old) ||
+			(location >= writer->offsets[node] && location <= end - WORD_BYTES);
+		if (!hs_graph_expect(graph, is_inside && location >= writer->out.position,
+		                     "a pointer lies outside its block"))
+			return;
+		put_contents(writer, node, location);
+		hs_sparse_skip_to(&writer->out, location);
+		PUT(writer, uint64_t,
+		    writer->offsets[new_target(writer, pointer)] +
+		            hs_graph_displacement(graph, pointer));
+	}
+	put_contents(writer, node, end);
+}
+
+static void put_locations(struct writer *writer)
+{
+	begin(writer, HS_SECTION_LOCATIONS);
+	for (uint32_t node = 0; node < writer->node_count; node++) {
+		const struct hs_span span =
+			hs_graph_pointers(writer->graph, writer->walk.order[node]);
+		for (uint32_t pointer = span.first; pointer < span.end; pointer++)
+			PUT(writer, uint64_t, location_of(writer, node, span, pointer));
+	}
+}
+
+static void put_nodes(struct writer *writer)
+{
+	struct hs_graph *graph = writer->graph;
+	begin(writer, HS_SECTION_NODES);
+	for (uint32_t node = 0, first_pointer = 0; node < writer->node_count; node++) {
+		const uint32_t old = writer->walk.order[node];
+		const struct hs_span span = hs_graph_pointers(graph, old);
+		struct hs_node stored = graph->nodes[old];
+		stored.first_pointer = first_pointer;
+		first_pointer += span.end - span.first;
+		if (node < writer->walk.count) {
+			stored.reach = writer->walk.reaches[old];
+			stored.stack = hs_image_names_add_stack(&writer->names, graph->names,
+			                                        hs_graph_stack(graph, old));
+		}
+		hs_sparse_put(&writer->out, &stored, sizeof(stored));
+	}
+}
+
+/* Returns the new target of each, for the caller to free. */
+static uint32_t *put_pointers(struct writer *writer)
+{
+	uint32_t *targets = hs_alloc(writer->pointer_count, sizeof(*targets));
+	begin(writer, HS_SECTION_POINTERS);
+	for (uint32_t node = 0, count = 0; node < writer->node_count; node++) {
+		const struct hs_span span =
+			hs_graph_pointers(writer->graph, writer->walk.order[node]);
+		for (uint32_t pointer = span.first; pointer < span.end; pointer++) {
+			struct hs_pointer stored = writer->graph->pointers[pointer];
+			stored.target = targets[count++] = new_target(writer, pointer);
+			hs_sparse_put(&writer->out, &stored, sizeof(stored));
+		}
+	}
+	return targets;
+}
+
+static void put_indexes(struct writer *writer, const uint32_t *targets)
+{
+	struct hs_graph *graph = writer->graph;
+	const struct hs_walk *walk = &writer->walk;
+
+	begin(writer, HS_SECTION_PARENTS);
+	for (uint32_t block = 0; block < walk->count; block++) {
+		const uint32_t parent = walk->parents[walk->order[block]];
+		PUT(writer, uint32_t, parent == HS_NO_NODE ? parent : writer->new_by_old[parent]);
+	}
+
+	begin(writer, HS_SECTION_BY_ADDRESS);
+	for (uint32_t rank = 0; rank < graph->block_count; rank++) {
+		const uint32_t block = writer->new_by_old[hs_graph_block_of_rank(graph, rank)];
+		if (block != HS_NO_NODE)
+			PUT(writer, uint32_t, block);
+	}
+
+	hs_auto_free uint32_t *first = hs_alloc((size_t)walk->count + 1, sizeof(*first));
+	hs_auto_free uint32_t *incoming = hs_index_incoming(
+		targets, sizeof(*targets), writer->pointer_count, first, walk->count);
+	put_section(writer, HS_SECTION_FIRST_INCOMING, first);
+	put_section(writer, HS_SECTION_INCOMING, incoming);
+}
+
+static void put_all(struct writer *writer)
+{
+	hs_sparse_put(&writer->out, &writer->header, sizeof(writer->header));
+	for (uint32_t node = 0; node < writer->node_count; node++)
+		put_node(writer, node);
+	if (writer->graph->damage)
+		return;
+	put_locations(writer);
+	put_section(writer, HS_SECTION_OFFSETS, writer->offsets);
+	put_section(writer, HS_SECTION_ROOTS, writer->roots.items);
+	put_section(writer, HS_SECTION_STRINGS, writer->names.strings.bytes.items);
+	put_nodes(writer);
+	hs_auto_free uint32_t *targets = put_pointers(writer);
+	put_indexes(writer, targets);
+	put_section(writer, HS_SECTION_STACKS, writer->names.stacks.items);
+	put_section(writer, HS_SECTION_FRAMES, writer->names.frames.items);
+	put_section(writer, HS_SECTION_THREADS, writer->threads.items);
+	put_section(writer, HS_SECTION_PROCESS, writer->process.items);
+}
+
+bool hs_image_write(struct hs_graph *graph, const bool *chosen, const struct hs_ending *ending,
+                    FILE *file, struct hs_error *err)
+{
+	struct writer writer = { .graph = graph, .out = hs_sparse_writer_for(file) };
+	choose_nodes(&writer, chosen);
+	const uint64_t heap_end = place_nodes(&writer);
+	if (heap_end && !graph->damage) {
+		describe_process(&writer);
+		make_header(&writer, heap_end,
+		            chosen || (graph->image && hs_image_is_excerpt(graph->image)), ending);
+		put_all(&writer);
+	}
+
+	hs_walk_free(&writer.walk);
+	free(writer.new_by_old);
+	free(writer.offsets);
+	hs_image_names_free(&writer.names);
+	hs_vector_free(&writer.roots);
+	hs_vector_free(&writer.threads);
+	hs_vector_free(&writer.process);
+	return heap_end || hs_fail(err, "the blocks are too large for an image\n"
+	                                "It holds up to 8 TiB. Choose a part with --root.");
+}

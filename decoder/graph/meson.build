@@ -1,0 +1,16 @@
+decoder_sources += files(
+  'build.c',
+  'chains.c',
+  'dominators.c',
+  'graph.c',
+  'image_names.c',
+  'image_reader.c',
+  'image_writer.c',
+  'leaks.c',
+  'reach.c',
+  'recording.c',
+  'retainers.c',
+  'roots.c',
+  'sparse_writer.c',
+  'territory.c',
+)

@@ -1,0 +1,78 @@
+#include "preload/snapshot/memory_reader.h"
+
+#include <string.h>
+#include <sys/sysinfo.h>
+#include <sys/uio.h>
+
+#define PAGE_PRESENT ((uint64_t)1 << 63)
+#define PAGE_SWAPPED ((uint64_t)1 << 62)
+#define PAGE_IS_FILES ((uint64_t)1 << 61)
+
+void hs_memory_reader_open(struct hs_memory_reader *reader)
+{
+	struct sysinfo system;
+	reader->has_swapped =
+		syscall(SYS_sysinfo, &system) < 0 || system.freeswap != system.totalswap;
+	reader->copies_directly = false;
+	reader->pagemap_fd = hs_sys_open("/proc/thread-self/pagemap", O_RDONLY, 0);
+}
+
+void hs_memory_reader_close(struct hs_memory_reader *reader)
+{
+	if (reader->pagemap_fd >= 0)
+		hs_sys_close(reader->pagemap_fd);
+}
+
+void hs_memory_find_used(struct hs_memory_reader *reader, uint64_t start, size_t page_count,
+                         bool is_shared, uint8_t *used)
+{
+	const size_t size = page_count * sizeof(uint64_t);
+	if (!is_shared && syscall(SYS_pread64, reader->pagemap_fd, reader->entries, size,
+	                          start / HS_PAGE_BYTES * sizeof(uint64_t)) == (long)size) {
+		for (size_t i = 0; i < page_count; i++)
+			used[i] = reader->entries[i] & (PAGE_PRESENT | PAGE_SWAPPED) &&
+			          !(reader->entries[i] & PAGE_IS_FILES);
+		return;
+	}
+
+	/*
+	 * A shared page need not be in our tables, and a process that has changed its user may not
+	 * open its pagemap. mincore() cannot tell a swapped page from an untouched one.
+	 */
+	bool is_known = (is_shared || !reader->has_swapped) &&
+	                syscall(SYS_mincore, start, page_count * HS_PAGE_BYTES, used) == 0;
+	for (size_t i = 0; i < page_count; i++)
+		used[i] = !is_known || used[i] & 1;
+}
+
+static size_t copy_directly(uint8_t *copy, struct hs_range range)
+{
+	size_t done = 0;
+	while (done < range.size && hs_sys_is_readable(range.start + done)) {
+		size_t part = HS_MIN(range.size - done,
+		                     HS_PAGE_BYTES - (range.start + done) % HS_PAGE_BYTES);
+		memcpy(copy + done, (const void *)(range.start + done), part);
+		done += part;
+	}
+	return done;
+}
+
+size_t hs_memory_copy(struct hs_memory_reader *reader, void *copy, struct hs_range range)
+{
+	if (!reader->copies_directly) {
+		const struct iovec to = { copy, range.size };
+		const struct iovec from = { (void *)range.start, range.size };
+		long size = syscall(SYS_process_vm_readv, hs_sys_gettid(), &to, 1L, &from, 1L, 0L);
+		if (size >= 0 || errno == EFAULT)
+			return (size_t)HS_MAX(size, 0);
+		reader->copies_directly = true;
+	}
+	return copy_directly(copy, range);
+}
+
+bool hs_memory_peek(struct hs_memory_reader *reader, void *copy, struct hs_range range)
+{
+	uint8_t used;
+	hs_memory_find_used(reader, hs_align_down(range.start, HS_PAGE_BYTES), 1, false, &used);
+	return used && hs_memory_copy(reader, copy, range) == range.size;
+}

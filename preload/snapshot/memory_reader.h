@@ -1,0 +1,32 @@
+/*
+ * preload/snapshot/memory_reader.h: reads the program's memory without faulting, and without
+ * bringing in a page that it has not touched. Call while aside.
+ */
+#pragma once
+
+#include "preload/base/arch.h"
+#include "preload/base/sys.h"
+
+enum {
+	HS_READER_MAX_PAGES = 8192
+};
+
+struct hs_memory_reader {
+	int pagemap_fd;
+	bool has_swapped;
+	bool copies_directly; /* The kernel refuses process_vm_readv. */
+	uint64_t entries[HS_READER_MAX_PAGES];
+};
+
+void hs_memory_reader_open(struct hs_memory_reader *reader);
+void hs_memory_reader_close(struct hs_memory_reader *reader);
+
+/* Sets `used[i]` for each of the pages to which the program may have written. */
+void hs_memory_find_used(struct hs_memory_reader *reader, uint64_t start, size_t page_count,
+                         bool is_shared, uint8_t *used);
+
+/* Copies up to the first page that cannot be read, and returns how much that was. */
+size_t hs_memory_copy(struct hs_memory_reader *reader, void *copy, struct hs_range range);
+
+/* For a few bytes within one private page. False if that is unused or cannot be read. */
+bool hs_memory_peek(struct hs_memory_reader *reader, void *copy, struct hs_range range);

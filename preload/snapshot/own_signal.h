@@ -1,0 +1,27 @@
+/*
+ * preload/snapshot/own_signal.h: a signal that the program can neither block nor be using.
+ *
+ * It is the one with which glibc makes every thread follow a setuid(). Ours are told from those
+ * by their value, and glibc's are passed on to its handler.
+ */
+#pragma once
+
+#include <ucontext.h>
+
+#include "preload/base/sys.h"
+
+/* Call these while aside. */
+
+/* Before each use, as glibc puts its handler in place when the first thread is created. */
+void hs_own_signal_install(void);
+
+/* Makes that thread call hs_snapshot_on_stop_signal(). */
+bool hs_own_signal_send(pid_t tid);
+
+/* Makes this thread call hs_snapshot_on_reminder() after a while, unless that is cancelled. */
+void hs_own_signal_remind(long delay_ns);
+void hs_own_signal_cancel_reminder(void);
+
+/* snapshot.c defines these. They run in the handler, with signals blocked. */
+void hs_snapshot_on_stop_signal(const ucontext_t *context);
+void hs_snapshot_on_reminder(const ucontext_t *context);

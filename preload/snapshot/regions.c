@@ -1,0 +1,159 @@
+#include "preload/snapshot/regions.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+
+#include "preload/base/arena.h"
+
+#define GLIBC_HEAP_BYTES (64 * HS_MIB)
+
+/* What starts each heap of an arena other than the main one. Heaps are aligned to their limit. */
+struct glibc_heap {
+	uint64_t arena; /* It follows this header, in the arena's first heap. */
+	uint64_t previous;
+	uint64_t size;
+	uint64_t accessible_bytes;
+};
+
+/* With the descriptor. */
+static size_t static_tls_bytes = HS_DESCRIPTOR_BYTES;
+
+void hs_regions_start(void)
+{
+	void (*get_tls_info)(size_t *, size_t *) = dlsym(RTLD_DEFAULT, "_dl_get_tls_static_info");
+	size_t alignment;
+	if (get_tls_info)
+		get_tls_info(&static_tls_bytes, &alignment);
+	else
+		dlerror();
+}
+
+static void write_span(struct hs_snapshot_writer *writer, struct hs_region region, uint64_t start,
+                       uint64_t end)
+{
+	region.start = start;
+	region.size = end - start;
+	if (start < end)
+		hs_write_region(writer, region);
+}
+
+static struct hs_region region_of(const struct hs_thread_state *thread, enum hs_region_kind kind)
+{
+	return (struct hs_region){ kind, .tid = (uint32_t)thread->tid,
+		                   .name = hs_text_of(thread->name) };
+}
+
+/* Of a fiber's or a handler's stack the extent is not known, so it counts as what it lies in. */
+static void write_stack(struct hs_snapshot_writer *writer, const struct hs_areas *areas,
+                        const struct hs_thread_state *thread)
+{
+	const uint64_t sp = thread->registers[HS_REGISTER_SP];
+	const struct hs_searched_area *area = hs_areas_find(areas, sp);
+	if (!area)
+		return;
+	bool lies_below_descriptor = thread->tid != hs_sys_getpid() &&
+	                             sp < thread->thread_pointer &&
+	                             hs_range_holds(area->range, thread->thread_pointer);
+	if (!area->is_first_stack && !lies_below_descriptor)
+		return;
+
+	const uint64_t bottom = sp - thread->red_zone_bytes;
+	write_span(writer, region_of(thread, HS_REGION_DEAD), area->range.start, bottom);
+	write_span(writer, region_of(thread, HS_REGION_STACK), bottom,
+	           area->is_first_stack ? area->range.start + area->range.size
+	                                : thread->thread_pointer);
+}
+
+void hs_regions_of_thread(struct hs_snapshot_writer *writer, const struct hs_areas *areas,
+                          const struct hs_thread_state *thread)
+{
+	write_stack(writer, areas, thread);
+
+	const uint64_t tls_end = thread->thread_pointer + HS_DESCRIPTOR_BYTES;
+	write_span(writer, region_of(thread, HS_REGION_TLS), tls_end - static_tls_bytes, tls_end);
+
+	const struct hs_range vectors = thread->vector_registers;
+	write_span(writer, region_of(thread, HS_REGION_SAVED_REGISTERS), vectors.start,
+	           vectors.start + vectors.size);
+
+	struct hs_region region = region_of(thread, HS_REGION_REGISTER);
+	for (region.size = 0; region.size < HS_REGISTER_COUNT; region.size++) {
+		region.start = thread->registers[region.size];
+		if (hs_areas_find(areas, region.start))
+			hs_write_region(writer, region);
+	}
+}
+
+static bool is_glibc_heap(const struct glibc_heap *heap, uint64_t address)
+{
+	uint64_t first_heap = hs_align_down(heap->arena, GLIBC_HEAP_BYTES);
+	return heap->arena - first_heap >= sizeof(*heap) &&
+	       heap->arena - first_heap <= 4 * sizeof(*heap) &&
+	       (heap->previous ? heap->previous % GLIBC_HEAP_BYTES == 0 : first_heap == address) &&
+	       heap->size && heap->size % HS_PAGE_BYTES == 0 &&
+	       heap->size <= heap->accessible_bytes && heap->accessible_bytes <= GLIBC_HEAP_BYTES;
+}
+
+static void find_heaps(struct hs_snapshot_writer *writer, struct hs_memory_reader *reader,
+                       struct hs_range area)
+{
+	for (uint64_t address = hs_align_up(area.start, GLIBC_HEAP_BYTES);
+	     hs_range_holds(area, address); address += GLIBC_HEAP_BYTES) {
+		struct glibc_heap heap;
+		if (hs_memory_peek(reader, &heap, (struct hs_range){ address, sizeof(heap) }) &&
+		    is_glibc_heap(&heap, address))
+			write_span(writer, (struct hs_region){ .kind = HS_REGION_ALLOCATOR },
+			           address, address + heap.accessible_bytes);
+	}
+}
+
+static pid_t tid_in(const uint8_t *descriptor)
+{
+	pid_t tid;
+	memcpy(&tid, descriptor + HS_DESCRIPTOR_TID_AT, sizeof(tid));
+	return tid;
+}
+
+/* A descriptor lies in its stack's top page, and points to itself twice. */
+static void find_ended_thread(struct hs_snapshot_writer *writer, struct hs_memory_reader *reader,
+                              struct hs_range area)
+{
+	uint64_t words[HS_PAGE_BYTES / sizeof(uint64_t)];
+	const uint64_t end = area.start + area.size;
+	const struct hs_range top = { end - HS_PAGE_BYTES, HS_PAGE_BYTES };
+	if (area.size <= HS_PAGE_BYTES || end % HS_PAGE_BYTES ||
+	    !hs_memory_peek(reader, words, top))
+		return;
+
+	for (size_t at = 0; at + HS_DESCRIPTOR_BYTES <= top.size; at += HS_DESCRIPTOR_ALIGNMENT) {
+		const uint64_t *descriptor = &words[at / sizeof(uint64_t)];
+		const uint64_t address = top.start + at;
+		const pid_t tid = tid_in((const uint8_t *)descriptor);
+		if (descriptor[0] != address ||
+		    descriptor[HS_DESCRIPTOR_SELF_AT / sizeof(uint64_t)] != address || tid > 0)
+			continue;
+
+		/* Once it is joined, its argument and result are stale too. Its TLS table is kept.
+		 */
+		const struct hs_region dead = { .kind = HS_REGION_DEAD };
+		write_span(writer, dead, area.start, address);
+		if (tid < 0)
+			write_span(writer, dead, address + HS_DESCRIPTOR_DTV_AT + sizeof(uint64_t),
+			           end);
+	}
+}
+
+void hs_regions_of_area(struct hs_snapshot_writer *writer, struct hs_memory_reader *reader,
+                        const struct hs_searched_area *area)
+{
+	const struct hs_range range = area->range;
+	if (hs_arena_holds((const void *)range.start)) {
+		write_span(writer, (struct hs_region){ .kind = HS_REGION_LOADER }, range.start,
+		           range.start + range.size);
+	} else if (area->is_anonymous) {
+		find_heaps(writer, reader, range);
+		/* Our own descriptor shows whether this glibc is laid out as expected. */
+		if (tid_in((const uint8_t *)pthread_self()) == hs_sys_gettid())
+			find_ended_thread(writer, reader, range);
+	}
+}

@@ -1,0 +1,118 @@
+#include "preload/snapshot/scan.h"
+
+#include "preload/snapshot/regions.h"
+#include "preload/snapshot/world.h"
+
+enum {
+	COPY_BYTES = HS_COMPRESSED_PAYLOAD_BYTES
+};
+
+/* Mapped for one snapshot only. */
+struct scanner {
+	uint64_t copy[COPY_BYTES / sizeof(uint64_t)];
+	uint8_t used[HS_READER_MAX_PAGES];
+	struct hs_snapshot_writer writer;
+	struct hs_memory_reader reader;
+	struct hs_areas areas;
+	struct hs_range span; /* From the lowest area to the highest. */
+	bool keeps_contents;
+};
+
+static void scan_copy(struct scanner *scanner, struct hs_range source)
+{
+	const struct hs_range span = scanner->span;
+	struct hs_range last_hit = { 0 };
+
+	for (size_t i = 0; i < source.size / sizeof(uint64_t); i++) {
+		const uint64_t value = scanner->copy[i];
+		if (!hs_range_holds(span, value))
+			continue;
+		if (!hs_range_holds(last_hit, value)) {
+			const struct hs_searched_area *area = hs_areas_find(&scanner->areas, value);
+			if (!area)
+				continue;
+			last_hit = area->range;
+		}
+		hs_write_pointer(&scanner->writer, source.start + i * sizeof(uint64_t), value);
+	}
+}
+
+static void scan_run(struct scanner *scanner, const struct hs_searched_area *area, uint64_t start,
+                     uint64_t end)
+{
+	start = HS_MAX(start, hs_align_up(area->range.start, sizeof(uint64_t)));
+	end = HS_MIN(end, area->range.start + area->range.size);
+
+	while (start < end) {
+		struct hs_range part = { start, HS_MIN(end - start, (uint64_t)COPY_BYTES) };
+		part.size = hs_memory_copy(&scanner->reader, scanner->copy, part);
+		scan_copy(scanner, part);
+		if (scanner->keeps_contents && area->is_anonymous && !area->is_first_stack)
+			hs_write_contents(&scanner->writer, part, scanner->copy);
+		start = part.size ? start + part.size : hs_align_up(start + 1, HS_PAGE_BYTES);
+	}
+}
+
+static void scan_area(struct scanner *scanner, const struct hs_searched_area *area)
+{
+	const uint64_t end = hs_align_up(area->range.start + area->range.size, HS_PAGE_BYTES);
+
+	for (uint64_t start = hs_align_down(area->range.start, HS_PAGE_BYTES);
+	     start < end && hs_trace_is_open();) {
+		size_t count = HS_MIN((end - start) / HS_PAGE_BYTES, (uint64_t)HS_READER_MAX_PAGES);
+		hs_memory_find_used(&scanner->reader, start, count, area->is_shared, scanner->used);
+		for (size_t first = 0, past; first < count; first = past + 1) {
+			for (past = first; past < count && scanner->used[past];)
+				past++;
+			scan_run(scanner, area, start + first * HS_PAGE_BYTES,
+			         start + past * HS_PAGE_BYTES);
+		}
+		start += count * HS_PAGE_BYTES;
+	}
+}
+
+static void scan_areas(struct scanner *scanner, const struct hs_thread_state *own)
+{
+	const struct hs_areas *areas = &scanner->areas;
+	const struct hs_range last = areas->items[areas->count - 1].range;
+	scanner->span.start = areas->items[0].range.start;
+	scanner->span.size = last.start + last.size - scanner->span.start;
+
+	size_t position = 0;
+	for (const struct hs_thread_state *thread = own; thread;
+	     thread = hs_world_next_stopped(&position))
+		hs_regions_of_thread(&scanner->writer, areas, thread);
+
+	hs_memory_reader_open(&scanner->reader);
+	for (size_t i = 0; i < areas->count; i++) {
+		hs_regions_of_area(&scanner->writer, &scanner->reader, &areas->items[i]);
+		scan_area(scanner, &areas->items[i]);
+	}
+	hs_memory_reader_close(&scanner->reader);
+}
+
+void hs_scan_memory(struct hs_snapshot_note *note, const struct hs_thread_state *own)
+{
+	struct scanner *scanner = hs_sys_mmap(NULL, sizeof(*scanner), PROT_READ | PROT_WRITE,
+	                                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (scanner == MAP_FAILED) {
+		note->error = (uint32_t)errno;
+		return;
+	}
+	scanner->writer.serial = note->serial;
+	scanner->keeps_contents = note->has_contents;
+
+	const struct hs_range workspace = { (uintptr_t)scanner, sizeof(*scanner) };
+	if (hs_areas_list(&scanner->areas, workspace, &scanner->writer)) {
+		if (scanner->areas.count)
+			scan_areas(scanner, own);
+		else
+			note->error = ENODATA;
+		hs_areas_free(&scanner->areas);
+	} else {
+		note->error = (uint32_t)errno;
+	}
+	hs_snapshot_writer_flush(&scanner->writer);
+	note->block_count = scanner->writer.block_count;
+	hs_sys_munmap(scanner, sizeof(*scanner));
+}

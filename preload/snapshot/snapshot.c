@@ -1,0 +1,286 @@
+#include "preload/snapshot/snapshot.h"
+
+#include <stdio.h>
+#include <time.h>
+
+#include "preload/base/log.h"
+#include "preload/process/environment.h"
+#include "preload/process/recorder.h"
+#include "preload/process/steering.h"
+#include "preload/record/trace.h"
+#include "preload/snapshot/own_signal.h"
+#include "preload/snapshot/regions.h"
+#include "preload/snapshot/scan.h"
+#include "preload/snapshot/world.h"
+
+enum {
+	RETRY_NS = 1000 * 1000,
+	/* An event that lasts through this many reminders was left by a longjmp. */
+	MAX_REMINDERS = 2000,
+	/* exit() and __run_exit_handlers() lie between the program and our handler. */
+	FRAMES_OF_EXIT = 2,
+};
+
+/* Of hs_fresh.postponement. */
+enum {
+	NOT_POSTPONED,
+	BEING_CHANGED,
+	POSTPONED,
+};
+
+struct request {
+	const char *name; /* NULL: for the signal. */
+	bool is_at_exit;
+	bool leaves_tracer; /* Whether `state` was captured in frames that are all dead weight. */
+	unsigned further_frames;
+	struct hs_thread_state state;
+
+	struct hs_lane *lane;
+	bool is_done;
+};
+
+static struct {
+	char name[HS_MARK_MAX_BYTES + 1];
+	bool has_name;
+	_Atomic unsigned reminders;
+} postponed;
+
+/* The thread that has hs_fresh.is_taking_snapshot owns these. */
+static struct {
+	uint32_t generation;
+	uint32_t snapshots;
+	uint32_t signals;
+} counts;
+
+static bool is_inside_event(void)
+{
+	for (const struct hs_recorder *recorder = hs_own_recorder; recorder;
+	     recorder = recorder->spare) {
+		if (recorder->event_frame)
+			return true;
+	}
+	return false;
+}
+
+static void record_graph(struct request *request, const char *name)
+{
+	if (request->leaves_tracer)
+		hs_thread_state_leave_tracer(&request->state, request->lane,
+		                             request->further_frames);
+
+	const uint64_t start_us = hs_clock_now_us();
+	const struct hs_world world = hs_world_stop();
+	struct hs_note note = { .type = HS_NOTE_SNAPSHOT };
+	note.snapshot = (struct hs_snapshot_note){
+		.serial = ++counts.snapshots,
+		.name = { name, strnlen(name, HS_MARK_MAX_BYTES) },
+		.is_at_exit = request->is_at_exit,
+		.has_contents = hs_environment.settings.contents,
+		.threads = world.threads + 1,
+		.running_threads = world.running_threads,
+	};
+	hs_scan_memory(&note.snapshot, &request->state);
+	note.snapshot.pause_us = hs_clock_now_us() - start_us;
+	hs_lane_note(request->lane, &note);
+	hs_steering_mark(request->lane, name);
+	hs_world_resume();
+
+	if (note.snapshot.error)
+		hs_log_warn("the snapshot '%s' failed: %s. It needs /proc, and 1 MiB of memory.",
+		            name, hs_errno_text((int)note.snapshot.error));
+}
+
+static void try_to_take(void *argument)
+{
+	struct request *request = argument;
+	if (atomic_exchange(&hs_fresh.is_taking_snapshot, true))
+		return;
+	if (counts.generation != hs_process_generation) {
+		counts.generation = hs_process_generation;
+		counts.snapshots = counts.signals = 0;
+	}
+
+	char numbered[32];
+	if (!request->name)
+		snprintf(numbered, sizeof(numbered), "signal-%u", ++counts.signals);
+	const char *name = request->name ? request->name : numbered;
+
+	/* Of a sampled heap no graph can be made. */
+	if (hs_environment.settings.sample_bytes)
+		hs_steering_mark(request->lane, name);
+	else
+		record_graph(request, name);
+
+	hs_lock(HS_LOCK_TRACE);
+	if (!hs_trace_is_mapped())
+		hs_lanes_flush_locked();
+	hs_unlock(HS_LOCK_TRACE);
+	request->is_done = true;
+	hs_fresh.is_taking_snapshot = false;
+}
+
+static void wait_for_world(void *state)
+{
+	hs_world_wait(state);
+}
+
+static void take(struct request *request)
+{
+	HS_KEEP_ERRNO;
+	while (!hs_process_is_vfork_child()) {
+		struct hs_recorder *recorder = hs_recorder_enter(__builtin_frame_address(0));
+		if (!recorder)
+			return;
+		request->lane = &recorder->lane;
+		hs_aside(&recorder->side_stack, try_to_take, request);
+		hs_recorder_leave(recorder);
+		if (request->is_done)
+			return;
+
+		/* Another thread is taking one, and will want this one to stop. */
+		hs_aside(NULL, wait_for_world, &request->state);
+		syscall(SYS_nanosleep, &(struct timespec){ .tv_nsec = RETRY_NS }, NULL);
+	}
+}
+
+static bool change_postponement(uint32_t from, uint32_t to)
+{
+	return atomic_compare_exchange_strong(&hs_fresh.postponement, &from, to);
+}
+
+static void remind(void *unused)
+{
+	(void)unused;
+	hs_own_signal_remind(RETRY_NS);
+}
+
+/* The next event takes it. In case none comes, a timer does. A second request merges with it. */
+static void postpone(void *name)
+{
+	if (!change_postponement(NOT_POSTPONED, BEING_CHANGED))
+		return;
+	postponed.has_name = name;
+	postponed.reminders = 0;
+	snprintf(postponed.name, sizeof(postponed.name), "%s", name ? (const char *)name : "");
+	remind(NULL);
+	hs_fresh.postponement = POSTPONED;
+	hs_epoch_raise();
+}
+
+static void cancel_reminder(void *unused)
+{
+	(void)unused;
+	hs_own_signal_cancel_reminder();
+}
+
+static void take_postponed(struct request *request)
+{
+	if (!change_postponement(POSTPONED, BEING_CHANGED))
+		return;
+	char name[sizeof(postponed.name)];
+	request->name = postponed.has_name ? memcpy(name, postponed.name, sizeof(name)) : NULL;
+	hs_aside(NULL, cancel_reminder, NULL);
+	hs_fresh.postponement = NOT_POSTPONED;
+	take(request);
+	request->name = NULL;
+}
+
+static void take_or_postpone(struct request *request)
+{
+	if (!hs_process_ready() || !hs_trace_is_open())
+		return;
+	if (is_inside_event())
+		hs_aside(NULL, postpone, (void *)request->name);
+	else
+		take(request);
+}
+
+void hs_snapshot_on_stop_signal(const ucontext_t *context)
+{
+	struct hs_thread_state state;
+	hs_thread_state_from_signal(&state, context);
+	hs_world_answer(is_inside_event() ? NULL : &state);
+}
+
+void hs_snapshot_on_reminder(const ucontext_t *context)
+{
+	if (hs_fresh.postponement != POSTPONED)
+		return;
+	if (is_inside_event() && ++postponed.reminders < MAX_REMINDERS) {
+		hs_aside(NULL, remind, NULL);
+		return;
+	}
+	struct request request = { 0 };
+	hs_thread_state_from_signal(&request.state, context);
+	take_postponed(&request);
+}
+
+static void on_users_signal(int number, siginfo_t *info, void *context)
+{
+	(void)number, (void)info;
+	HS_KEEP_ERRNO;
+	struct request request = { 0 };
+	hs_thread_state_from_signal(&request.state, context);
+	take_or_postpone(&request);
+}
+
+void hs_snapshot_start(void)
+{
+	hs_regions_start();
+
+	struct sigaction action = { .sa_sigaction = on_users_signal,
+		                    .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK };
+	if (hs_environment.settings.signal)
+		sigaction(hs_environment.settings.signal, &action, NULL);
+}
+
+void hs_snapshot_request(const char *name)
+{
+	HS_KEEP_ERRNO;
+	struct request request = { .name = name ? name : "", .leaves_tracer = true };
+	hs_thread_state_capture(&request.state);
+	take_or_postpone(&request);
+}
+
+void hs_snapshot_at_ending(enum hs_end_reason reason)
+{
+	if (!hs_environment.settings.snapshot_at_exit ||
+	    (reason != HS_END_EXIT && reason != HS_END_IMMEDIATE_EXIT))
+		return;
+
+	HS_KEEP_ERRNO;
+	struct request request = {
+		.name = "exit",
+		.is_at_exit = true,
+		.leaves_tracer = true,
+		.further_frames = reason == HS_END_EXIT ? FRAMES_OF_EXIT : 0,
+	};
+	hs_thread_state_capture(&request.state);
+	take(&request);
+}
+
+/* The hook's frames stay in the state: they may hold the only pointer to a block being freed. */
+HS_COLD static void attend_to_snapshots(void)
+{
+	HS_KEEP_ERRNO;
+	struct request request = { 0 };
+	hs_thread_state_capture(&request.state);
+	if (hs_world_is_stopping())
+		hs_aside(NULL, wait_for_world, &request.state);
+	take_postponed(&request);
+
+	struct hs_control_request asked;
+	if (hs_steering_claim_snapshot(&asked)) {
+		struct request for_control = { .name = asked.name, .state = request.state };
+		take(&for_control);
+		hs_steering_finish_snapshot();
+	}
+}
+
+void hs_snapshot_checkpoint(void)
+{
+	if ((hs_world_is_stopping() || hs_fresh.postponement == POSTPONED ||
+	     hs_steering_awaits_snapshot()) &&
+	    !is_inside_event() && !hs_process_is_vfork_child())
+		attend_to_snapshots();
+}

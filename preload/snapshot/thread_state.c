@@ -1,0 +1,76 @@
+#include "preload/snapshot/thread_state.h"
+
+#include <pthread.h>
+#include <sys/prctl.h>
+
+#include "preload/base/fresh.h"
+#include "preload/process/next.h"
+#include "preload/stack/bounds.h"
+#include "preload/stack/rule_table.h"
+#include "preload/stack/unwinder.h"
+
+enum {
+	MAX_OWN_FRAMES = 16
+};
+
+void hs_thread_state_identify(struct hs_thread_state *state)
+{
+	*state = (struct hs_thread_state){ .thread_pointer = (uintptr_t)pthread_self(),
+		                           .tid = hs_sys_gettid() };
+	syscall(SYS_prctl, PR_GET_NAME, state->name);
+}
+
+void hs_thread_state_from_signal(struct hs_thread_state *state, const ucontext_t *context)
+{
+	hs_thread_state_identify(state);
+	hs_context_registers(context, state->registers);
+
+	/* Across a call to the kernel these hold only what earlier functions have left there. */
+	if (!hs_context_is_in_system_call(context)) {
+		state->red_zone_bytes = HS_RED_ZONE_BYTES;
+		state->vector_registers = hs_context_vector_registers(context);
+	}
+}
+
+static bool read_stack(uint64_t address, uint64_t *value, void *bounds)
+{
+	bool is_allowed = hs_bounds_allow(bounds, address);
+	if (is_allowed)
+		*value = *(const volatile uint64_t *)address;
+	return is_allowed;
+}
+
+static bool step_out(struct hs_thread_state *state, struct hs_lane *lane)
+{
+	struct hs_bounds bounds = { .is_own_stack = false };
+	struct hs_unwind_step step = { .wanted_registers = UINT32_MAX,
+		                       .read = read_stack,
+		                       .context = &bounds };
+	memcpy(step.registers, state->registers, sizeof(step.registers));
+
+	hs_rule_of(lane, step.registers[HS_REGISTER_PC]);
+	uint64_t call = --step.registers[HS_REGISTER_PC];
+	hs_fork_gate_enter();
+	hs_lock(HS_LOCK_MODULES);
+	enum hs_step_result result = hs_unwinder_step(hs_modules_find_locked(call), &step);
+	hs_unlock(HS_LOCK_MODULES);
+	hs_fork_gate_leave();
+
+	if (result != HS_STEPPED || step.left_signal_frame ||
+	    step.registers[HS_REGISTER_SP] <= state->registers[HS_REGISTER_SP])
+		return false;
+	memcpy(state->registers, step.registers, sizeof(step.registers));
+	return true;
+}
+
+void hs_thread_state_leave_tracer(struct hs_thread_state *state, struct hs_lane *lane,
+                                  unsigned further_frames)
+{
+	for (int i = 0; hs_range_holds(hs_allocator.own_range, state->registers[HS_REGISTER_PC]);
+	     i++) {
+		if (i == MAX_OWN_FRAMES || !step_out(state, lane))
+			return;
+	}
+	while (further_frames-- && step_out(state, lane))
+		continue;
+}

@@ -1,0 +1,35 @@
+/* preload/snapshot/thread_state.h: where a thread may hold pointers, outside shared memory. */
+#pragma once
+
+#include "preload/record/lane.h"
+#include "preload/snapshot/arch_x86_64.h"
+
+struct hs_thread_state {
+	uint64_t registers[HS_REGISTER_COUNT];
+	uint64_t red_zone_bytes; /* In use below the stack pointer. */
+	struct hs_range vector_registers;
+	uint64_t thread_pointer;
+	pid_t tid;
+	char name[16];
+};
+
+/* Of the code that a signal has interrupted. */
+void hs_thread_state_from_signal(struct hs_thread_state *state, const ucontext_t *context);
+
+/* Sets all but the registers, for the calling thread. */
+void hs_thread_state_identify(struct hs_thread_state *state);
+
+/* Of the calling function. It holds for as long as that has not returned. */
+HS_INLINE void hs_thread_state_capture(struct hs_thread_state *state)
+{
+	hs_thread_state_identify(state);
+	hs_capture_registers(state->registers);
+}
+
+/*
+ * Makes a captured state that of the tracer's caller, or of the frame so many further out. Frames
+ * have slots that they never write, in which earlier calls have left pointers that would hide
+ * leaks. Where unwinding fails, more frames stay. Call while aside, before any thread is stopped.
+ */
+void hs_thread_state_leave_tracer(struct hs_thread_state *state, struct hs_lane *lane,
+                                  unsigned further_frames);
