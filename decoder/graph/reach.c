@@ -44,7 +44,7 @@ static void flood_from_roots(struct hs_graph *graph, struct hs_walk *walk, const
 	spread(graph, walk, 0, flood);
 }
 
-/* A block that no earlier one reaches heads a structure, until a later one does reach it. */
+/* A block that no earlier one reaches heads a structure, until a later structure points to it. */
 static void find_heads(struct hs_graph *graph, struct hs_walk *walk)
 {
 	const uint32_t first_lost = walk->count;

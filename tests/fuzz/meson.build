@@ -1,15 +1,22 @@
 # scripts/fuzz builds and runs these. In any other build they are only compiled, so none can rot.
+seed_image = '-DHS_SEED_IMAGE="@0@"'.format(meson.project_source_root() / 'tests/traces/version1/cache.hsi')
 foreach name : [
   'elf',
+  'image',
   'packed',
   'settings',
+  'snapshot',
   'trace',
 ]
   source = 'fuzz_' + name + '.c'
   if get_option('fuzzers')
-    executable('fuzz_' + name, source, dependencies: decoder, link_args: '-fsanitize=fuzzer')
+    executable('fuzz_' + name, source,
+      c_args: seed_image,
+      dependencies: [decoder, synthetic_trace],
+      link_args: '-fsanitize=fuzzer',
+    )
   else
-    static_library('fuzz_' + name, source, dependencies: decoder)
+    static_library('fuzz_' + name, source, c_args: seed_image, dependencies: decoder)
   endif
 endforeach
 

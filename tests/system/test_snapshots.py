@@ -23,6 +23,7 @@ CASES = {
     "simple": ((200, 1), NONE, NONE, (100, 1)),
     "list": ((32, 1), (31968, 999), NONE, NONE),
     "cycle": ((112, 2), (96, 2), NONE, NONE),
+    "entered_cycle": ((128, 2), (64, 1), NONE, NONE),
     "shared": ((144, 3), (100, 1), NONE, (300, 1)),
     "interior": ((48, 1), (400, 1), (300, 2), (332, 2)),
     "past_the_end": ((96, 1), NONE, NONE, (0, 1)),
@@ -286,3 +287,18 @@ def test_a_damaged_image_gives_a_message(image, tmp_path):
                               "leads to no block")]:
         (tmp_path / "bad.hsi").write_bytes(damaged)
         assert message in decode("retainers", tmp_path / "bad.hsi", status=3).stderr
+
+
+def test_an_image_of_version_1_opens_whole():
+    old = ROOT / "tests/traces/version1/cache.hsi"
+    leaks = decode_json("leaks", old)
+    assert [tuple(leaks["totals"][kind].values()) for kind in KINDS] == \
+        [(96, 3), (12324, 6), NONE, (8056, 9)]
+    assert functions(leaks["sites"][0])[:2] == ["handle_request", "main"]
+    assert [(root["name"], root["retained_bytes"])
+            for root in decode_json("retainers", old)["roots"][:2]] == \
+        [("session_cache", 2032), ("tree", 1024)]
+    addresses = [site["address"] for site in leaks["sites"]]
+    assert "/index.html" in decode("inspect", old, *addresses).stdout
+    # Writing it again reads every table.
+    assert len(decode("image", old, binary=True).stdout) == old.stat().st_size

@@ -7,6 +7,7 @@ foreach name : [
   'containers',
   'format',
   'growth',
+  'graph',
   'identity',
   'map',
   'pack',

@@ -3,7 +3,8 @@
 from typing import Callable
 
 from ..context import Bench
-from . import cpu, decode, endurance, memory, pack, profilers, sampling, size, startup, threads
+from . import (cpu, decode, endurance, memory, pack, profilers, sampling, size, snapshots, startup,
+               threads)
 
 SECTIONS: dict[str, Callable[[Bench], None]] = {
     "cpu": cpu.run,
@@ -16,4 +17,5 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "sampling": sampling.run,
     "endurance": endurance.run,
     "profilers": profilers.run,
+    "snapshots": snapshots.run,
 }

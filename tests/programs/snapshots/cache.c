@@ -40,7 +40,7 @@ __attribute__((noinline)) static void plant(void)
 
 __attribute__((noinline)) static void handle_request(void)
 {
-	char **request = calloc(4, sizeof(*request));
+	char *volatile *request = calloc(4, sizeof(*request));
 	request[0] = strdup("/index.html");
 	request[1] = calloc(1, 4096);
 }
@@ -52,7 +52,7 @@ int main(int argc, char **argv)
 	heapscribe_snapshot("planted");
 	for (long i = argc > 1 ? atol(argv[1]) : 100; i > 0; i--)
 		session_new();
-	for (int i = 0; i < 3; i++)
+	for (volatile int i = 0; i < 3; i++)
 		handle_request();
 	return 0;
 }

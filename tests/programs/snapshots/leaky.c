@@ -17,7 +17,11 @@ static sem_t ready;
 
 __attribute__((noinline)) static void **make(size_t size)
 {
-	return calloc(1, size);
+	/* The compiler must not know that stores to a block that is then lost are of no use. */
+	void **volatile block = calloc(1, size);
+	void **result = block;
+	block = NULL;
+	return result;
 }
 
 static void **pointing_to(size_t size, void *target)
@@ -51,6 +55,14 @@ CASE cycle(void)
 	first[2] = pointing_to(48, pointing_to(48, first));
 	void **alone = make(64);
 	alone[2] = alone;
+}
+
+/* The cycle's first block stays a head, for nothing outside the cycle points to it. */
+CASE entered_cycle(void)
+{
+	void **first = make(48);
+	first[2] = pointing_to(64, first);
+	pointing_to(80, first[2]);
 }
 
 CASE shared(void)
@@ -212,8 +224,10 @@ CASE ended_thread(void)
 	pthread_join(start(lose_and_end, make(100)), NULL);
 }
 
-#define ENTRY(name) \
-	{ #name, name }
+#define ENTRY(name)         \
+	{                   \
+#name, name \
+	}
 
 int main(int argc, char **argv)
 {
@@ -221,16 +235,26 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} cases[] = {
-		ENTRY(nothing),          ENTRY(simple),
-		ENTRY(list),             ENTRY(cycle),
-		ENTRY(shared),           ENTRY(interior),
-		ENTRY(past_the_end),     ENTRY(freed),
-		ENTRY(before_top),       ENTRY(large),
-		ENTRY(resized),          ENTRY(in_tls),
-		ENTRY(in_pool),          ENTRY(on_stack_at_exit),
-		ENTRY(at_immediate_exit), ENTRY(on_other_stack),
-		ENTRY(in_other_tls),     ENTRY(in_register),
+		ENTRY(nothing),
+		ENTRY(simple),
+		ENTRY(list),
+		ENTRY(cycle),
+		ENTRY(shared),
+		ENTRY(interior),
+		ENTRY(past_the_end),
+		ENTRY(freed),
+		ENTRY(before_top),
+		ENTRY(large),
+		ENTRY(resized),
+		ENTRY(in_tls),
+		ENTRY(in_pool),
+		ENTRY(on_stack_at_exit),
+		ENTRY(at_immediate_exit),
+		ENTRY(on_other_stack),
+		ENTRY(in_other_tls),
+		ENTRY(in_register),
 		ENTRY(ended_thread),
+		ENTRY(entered_cycle),
 	};
 
 	sem_init(&ready, 0, 0);
