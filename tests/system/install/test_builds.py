@@ -86,7 +86,8 @@ def test_a_cross_build_never_runs_what_it_builds(clone, tmp_path, has_native_dec
         "[properties]\nneeds_exe_wrapper = true\n"
         f"[host_machine]\nsystem = 'linux'\ncpu_family = '{machine}'\ncpu = '{machine}'\n"
         "endian = 'little'\n")
-    native = BUILD / "decoder/heapscribe" if has_native_decoder else "false"
+    # echo stands for a decoder of another version.
+    native = BUILD / "decoder/heapscribe" if has_native_decoder else "/bin/echo"
     (tmp_path / "native.ini").write_text(f"[binaries]\nheapscribe = '{native}'\n")
 
     output = configure(clone, build, "-Dtests=false", "--cross-file", tmp_path / "cross.ini",
