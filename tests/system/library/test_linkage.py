@@ -15,7 +15,7 @@ OPERATORS = """_Znwm _ZnwmRKSt9nothrow_t _ZnwmSt11align_val_t _ZnwmSt11align_val
     _ZdaPv _ZdaPvRKSt9nothrow_t _ZdaPvSt11align_val_t _ZdaPvSt11align_val_tRKSt9nothrow_t
     _ZdlPvm _ZdlPvmSt11align_val_t _ZdaPvm _ZdaPvmSt11align_val_t"""
 MAPPINGS = "dlclose mmap mmap64 mremap munmap"
-DESCRIPTORS = "close close_range closefrom dup2 dup3"
+DESCRIPTORS = "close close_range closefrom dup2 dup3 pipe2"
 ENDINGS = """_Exit _exit daemon quick_exit
     execl execle execlp execv execve execveat execvp execvpe fexecve"""
 HEADER = "heapscribe_entry"
