@@ -92,3 +92,9 @@ def test_offered_values_are_accepted(command, flag):
     (["run", "--", "ls", "-o", ""], [("program", "2")])])
 def test_completion_knows_where_it_stands(words, answer):
     assert offered(*words) == answer
+
+
+def test_completion_offers_the_actions_of_ctl():
+    refusal = decode("ctl", "absent.hst", "nonsense", status=2).stderr
+    named = re.findall(r"[a-z]+", refusal.split("comes ")[1])
+    assert offered("ctl", "absent.hst", "") == [word for word in named if word != "or"]
