@@ -173,7 +173,7 @@ static void cancel_reminder(void *unused)
 	hs_own_signal_cancel_reminder();
 }
 
-static void take_postponed(struct request *request)
+HS_COLD static void take_postponed(struct request *request)
 {
 	if (!change_postponement(POSTPONED, BEING_CHANGED))
 		return;
@@ -259,7 +259,19 @@ void hs_snapshot_at_ending(enum hs_end_reason reason)
 	take(&request);
 }
 
-/* The hook's frames stay in the state: they may hold the only pointer to a block being freed. */
+HS_COLD static void take_for_control(const struct request *request)
+{
+	struct hs_control_request asked;
+	if (!hs_steering_claim_snapshot(&asked))
+		return;
+	take(&(struct request){ .name = asked.name, .state = request->state });
+	hs_steering_finish_snapshot();
+}
+
+/*
+ * The hook's frames stay in the state: they may hold the only pointer to a block being freed. The
+ * buffers for names are in frames further in, as what they held before would count too.
+ */
 HS_COLD static void attend_to_snapshots(void)
 {
 	HS_KEEP_ERRNO;
@@ -268,13 +280,7 @@ HS_COLD static void attend_to_snapshots(void)
 	if (hs_world_is_stopping())
 		hs_aside(NULL, wait_for_world, &request.state);
 	take_postponed(&request);
-
-	struct hs_control_request asked;
-	if (hs_steering_claim_snapshot(&asked)) {
-		struct request for_control = { .name = asked.name, .state = request.state };
-		take(&for_control);
-		hs_steering_finish_snapshot();
-	}
+	take_for_control(&request);
 }
 
 void hs_snapshot_checkpoint(void)

@@ -148,6 +148,44 @@ def test_no_page_is_brought_in_and_none_faults(trace):
     assert_whole_and_clean(traced.trace, "guarded")
 
 
+def occasions():
+    return compile_program("snapshots/occasions.c")
+
+
+def assert_loses_its_block(path, *arguments):
+    leaks = decode_json("leaks", *arguments, path)
+    assert not leaks["snapshot"]["partial"]
+    assert (leaks["totals"]["definitely_lost"], lost_blocks(leaks)) == \
+        ({"bytes": 100, "blocks": 1}, 1)
+
+
+@pytest.mark.parametrize("occasion", ["call", "exit", "fork", "orphan"])
+def test_the_tracers_frames_hide_no_leak(trace, occasion):
+    traced = trace([occasions(), occasion], snapshot=None if occasion == "call" else "exit")
+    assert len(traced.traces) == 1 + (occasion == "fork")
+    for path in traced.traces:
+        assert_loses_its_block(path)
+
+
+def test_ctl_returns_once_the_snapshot_is_there(tracer):
+    folder = tracer.new_folder()
+    with tracer.start([occasions(), "steered"], cwd=folder, output=folder / "t.hst",
+                      stdin=subprocess.PIPE) as process:
+        process.stdout.readline()
+        decode("ctl", folder / "t.hst", "snapshot", "now")
+        assert_loses_its_block(folder / "t.hst", "--at", "mark:now")
+
+
+def test_a_request_inside_realloc_waits_for_its_end(tracer):
+    folder = tracer.new_folder()
+    with tracer.start([occasions(), "realloc"], cwd=folder, output=folder / "t.hst"):
+        wait_until(lambda: decode("leaks", folder / "t.hst", status=None).returncode == 0,
+                   "the snapshot")
+        leaks = decode_json("leaks", folder / "t.hst")
+    kinds = {site["bytes"]: site["kind"] for site in leaks["sites"]}
+    assert (kinds[200], kinds[100000]) == ("reachable", "reachable") and 8192 not in kinds
+
+
 def cache():
     return compile_program("snapshots/cache.c")
 
@@ -301,4 +339,5 @@ def test_an_image_of_version_1_opens_whole():
     addresses = [site["address"] for site in leaks["sites"]]
     assert "/index.html" in decode("inspect", old, *addresses).stdout
     # Writing it again reads every table.
-    assert len(decode("image", old, binary=True).stdout) == old.stat().st_size
+    heap = slice(4096, 4096 + struct.unpack_from("<Q", old.read_bytes(), 24)[0])
+    assert decode("image", old, binary=True).stdout[heap] == old.read_bytes()[heap]
