@@ -22,16 +22,22 @@ deflate = dependency('libdeflate')
 libm = cc.find_library('m')
 
 tests = get_option('tests')
-cmocka = dependency(tests == 'false' ? '' : 'cmocka', required: tests == 'true')
-build_tests = cmocka.found()
+if get_option('decoder')
+  cmocka = dependency(tests == 'false' ? '' : 'cmocka', required: tests == 'true')
+  build_tests = cmocka.found()
+else
+  build_tests = tests == 'true'
+endif
 
 # Given two folders, prints the way from the first to the second, which holds when a prefix moves.
 relative_path = ['realpath', '--canonicalize-missing', '--no-symlinks', '--relative-to']
 
 subdir('common')
 subdir('preload')
-subdir('decoder')
-subdir('packaging')
-if build_tests
-  subdir('tests')
+if get_option('decoder')
+  subdir('decoder')
+  subdir('packaging')
+  if build_tests
+    subdir('tests')
+  endif
 endif

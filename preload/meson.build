@@ -50,6 +50,7 @@ preload_sources = files(
   'snapshot/writer.c',
   'stack/bounds.c',
   'stack/cache.c',
+  'stack/cfi_filter.c',
   'stack/rule.c',
   'stack/rule_cache.c',
   'stack/rule_table.c',

@@ -10,19 +10,51 @@
 
 enum {
 	HS_PAGE_BYTES = 4096,
+	HS_MIN_PAGE_BYTES = HS_PAGE_BYTES,
+	HS_MAX_PAGE_BYTES = HS_PAGE_BYTES,
 	HS_USER_ADDRESS_BITS = 47,
 	/* DWARF's numbers, which libunwind uses too. */
 	HS_REGISTER_FP = 6,
 	HS_REGISTER_SP = 7,
 	HS_REGISTER_PC = 16,
 	HS_REGISTER_COUNT = 17,
+	/* A call leaves its return address just below the caller's stack pointer. */
+	HS_RETURN_TELLS_SP = true,
+	HS_SIGNAL_FRAMES_HAVE_CFI = true,
+	HS_CFI_SIGNING_OPCODE = 0, /* Return addresses are never signed. */
 };
 
-/* Where a hook's frame pointer points. The caller's stack pointer is just above. */
+HS_INLINE uint64_t hs_code_address(uint64_t address)
+{
+	return address;
+}
+
+/* Where a hook's frame pointer points. */
 struct hs_frame {
 	uint64_t caller_fp;
 	uint64_t return_address;
 };
+
+#define HS_FRAME_OF_FUNCTION ((const struct hs_frame *)__builtin_frame_address(0))
+
+HS_INLINE uint64_t hs_frame_caller_sp(const struct hs_frame *frame)
+{
+	return (uintptr_t)(frame + 1);
+}
+
+/* No unwind data refers to a register that a call overwrites. */
+static inline bool hs_register_survives(int number, uint64_t looked_up)
+{
+	(void)number, (void)looked_up;
+	return true;
+}
+
+/* The way back from a signal handler is libc's, and its unwind data tells this. */
+static inline size_t hs_signal_registers_offset(uint64_t looked_up)
+{
+	(void)looked_up;
+	return 0;
+}
 
 /* Safe against a signal handler on this thread, but not against another thread. */
 HS_INLINE uint64_t hs_fetch_increment_alone(void *counter)

@@ -38,7 +38,7 @@ struct hs_fresh {
 	_Atomic uint32_t stop_visitors;  /* Threads that are looking at the table of threads. */
 	_Atomic uint32_t postponement;
 	_Atomic int reminder_plus_one; /* A timer. */
-} __attribute__((aligned(HS_PAGE_BYTES)));
+} __attribute__((aligned(HS_MAX_PAGE_BYTES)));
 
 extern HS_HIDDEN struct hs_fresh hs_fresh;
 

@@ -11,8 +11,9 @@
 /*
  * The frame of the exported function, where a walk starts. Use it only in that function or in what
  * is always inlined there, and never as the argument of a last call, which would pop the frame.
+ * It lasts to the end of the block that names it.
  */
-#define HS_FRAME ((const struct hs_frame *)__builtin_frame_address(0))
+#define HS_FRAME HS_FRAME_OF_FUNCTION
 
 /* Keeps the call before it from being a tail call. */
 #define HS_KEEP_FRAME() __asm__ volatile("" ::: "memory")

@@ -13,8 +13,10 @@ typedef void handler_function(void);
 
 HS_INLINE enum hs_operator_mode mode_of(const struct hs_operator *op)
 {
-	if (hs_unlikely(op->mode == HS_OPERATOR_UNRESOLVED))
-		hs_process_ready();
+	enum hs_operator_mode mode = atomic_load_explicit(&op->mode, memory_order_acquire);
+	if (hs_likely(mode != HS_OPERATOR_UNRESOLVED))
+		return mode;
+	hs_process_ready();
 	return op->mode;
 }
 

@@ -37,6 +37,11 @@ typedef void heapscribe_entry_type(int request, const void *subject, const void 
 	__asm__(".weak heapscribe_entry\n\t{movq heapscribe_entry@GOTPCREL(%%rip), %0" \
 	        "|mov %0, qword ptr [rip + heapscribe_entry@GOTPCREL]}"                \
 	        : "=r"(entry))
+#elif defined(__linux__) && defined(__LP64__) && defined(__aarch64__)
+#define HEAPSCRIBE_FIND_ENTRY(entry)                                       \
+	__asm__(".weak heapscribe_entry\n\tadrp %0, :got:heapscribe_entry" \
+	        "\n\tldr %0, [%0, :got_lo12:heapscribe_entry]"             \
+	        : "=r"(entry))
 #else
 #define HEAPSCRIBE_FIND_ENTRY(entry) ((entry) = NULL)
 #endif

@@ -1,6 +1,8 @@
 /* preload/process/operators.h: who stands behind each of C++'s allocation operators. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "preload/base/sys.h"
 
 enum hs_operator_flag {
@@ -52,7 +54,7 @@ enum hs_operator_mode {
 };
 
 struct hs_operator {
-	enum hs_operator_mode mode;
+	_Atomic enum hs_operator_mode mode; /* Set after `next`. */
 	const char *symbol;
 	void *next; /* NULL if no C++ runtime was there at start-up. */
 };

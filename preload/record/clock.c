@@ -44,7 +44,7 @@ static const volatile uint64_t *find_tick_word(void)
 	/* A tick may come between asking and looking. */
 	for (int attempt = 0; kernel_page && attempt < 3; attempt++) {
 		struct timespec now = read_clock(CLOCK_MONOTONIC_COARSE);
-		for (size_t i = 1; now.tv_nsec && i < HS_PAGE_BYTES / sizeof(uint64_t); i++) {
+		for (size_t i = 1; now.tv_nsec && i < HS_MIN_PAGE_BYTES / sizeof(uint64_t); i++) {
 			if (kernel_page[i] == (uint64_t)now.tv_nsec &&
 			    kernel_page[i - 1] == (uint64_t)now.tv_sec)
 				return &kernel_page[i];

@@ -53,6 +53,7 @@ static void start_buffer(struct hs_lane *lane, struct hs_lane_buffer *owned)
 	uint64_t seed = hs_live_seed(lane->id, lane->position);
 
 	buffer->published = 0;
+	atomic_thread_fence(memory_order_release);
 	buffer->lane = lane->id;
 	buffer->position = lane->position;
 	buffer->published = hs_live_publication(0, seed);

@@ -16,11 +16,12 @@ enum hs_check_kind {
 };
 
 struct hs_check {
-	uint64_t value;
+	uint64_t value; /* As it lies in memory: a return address may be signed. */
 	int32_t offset; /* In words from the hook's frame. */
 	/* For a frame: how many checks on is the fp that an inner frame saved for an outer one. */
 	uint16_t fp_distance;
 	uint8_t kind;
+	uint8_t sp_distance; /* For a return address: see hs_sp_distance(). */
 };
 
 /* Each frame takes a check, and perhaps one for fp and one for an indirect CFA. */
@@ -50,7 +51,21 @@ static inline size_t hs_chain_bytes(size_t check_count)
 /* A frame's address as the trace has it: one more than where to look it up. */
 HS_INLINE uint64_t hs_check_frame(const struct hs_check *check)
 {
-	return check->value + (check->kind == HS_CHECK_INTERRUPTED);
+	return hs_code_address(check->value) + (check->kind == HS_CHECK_INTERRUPTED);
+}
+
+/* Words from a return address up to its frame's sp. 0 if too many, or if there is no need. */
+HS_INLINE uint8_t hs_sp_distance(uint64_t return_slot, uint64_t sp)
+{
+	uint64_t words = (sp - return_slot) / sizeof(uint64_t);
+	return HS_RETURN_TELLS_SP || words > UINT8_MAX ? 0 : (uint8_t)words;
+}
+
+/* Whether the frame whose return address `check` found at `return_slot` surely had this sp. */
+HS_INLINE bool hs_check_has_sp(const struct hs_check *check, uint64_t return_slot, uint64_t sp)
+{
+	return HS_RETURN_TELLS_SP ||
+	       (check->sp_distance && check->sp_distance == hs_sp_distance(return_slot, sp));
 }
 
 HS_INLINE uint64_t hs_check_read(const struct hs_check *check, const struct hs_frame *frame)

@@ -98,6 +98,12 @@ static void find_fp(struct hs_rule *rule, const struct loads *loads, uint64_t ca
 	}
 }
 
+/* The walk counts on return addresses lying in the order of their frames. */
+static bool is_usual_return_offset(int32_t offset)
+{
+	return HS_RETURN_TELLS_SP ? offset == -(int)sizeof(uint64_t) : offset < 0;
+}
+
 static struct hs_rule rule_from_result(const struct hs_unwind_step *step, const struct loads *loads)
 {
 	const struct hs_rule unusual = { .kind = HS_RULE_UNUSUAL };
@@ -122,8 +128,7 @@ static struct hs_rule rule_from_result(const struct hs_unwind_step *step, const 
 			return unusual;
 		rule.kind = HS_RULE_SIGNAL;
 		rule.return_offset = return_slot.offset;
-	} else if (return_slot.tag != cfa.tag || rule.return_offset != -(int)sizeof(uint64_t)) {
-		/* The walk takes a return address's place to tell the caller's sp. */
+	} else if (return_slot.tag != cfa.tag || !is_usual_return_offset(rule.return_offset)) {
 		return unusual;
 	}
 	find_fp(&rule, loads, step->registers[HS_REGISTER_FP], cfa, base);
@@ -135,6 +140,7 @@ struct hs_rule hs_rule_learn(const struct hs_module *module, uint64_t return_add
 	struct loads loads = { 0 };
 	struct hs_unwind_step step = {
 		.wanted_registers = 1U << HS_REGISTER_FP,
+		.is_made_up = true,
 		.read = read_tagged,
 		.context = &loads,
 	};

@@ -20,7 +20,7 @@ static struct batch {
 static uint64_t place_of(const struct hs_module *module)
 {
 	uint64_t slot = module->note.identity.crc32 % SLOTS;
-	return HS_TREE_CACHE_RULES_AT + slot * hs_align_up(sizeof(batch), HS_PAGE_BYTES);
+	return HS_TREE_CACHE_RULES_AT + slot * hs_align_up(sizeof(batch), HS_MIN_PAGE_BYTES);
 }
 
 static size_t batch_bytes(void)

@@ -5,6 +5,7 @@
 
 #include "preload/base/fresh.h"
 #include "preload/base/log.h"
+#include "preload/stack/cfi_filter.h"
 
 #define QUOTE(name) #name
 #define SYMBOL_OF(macro) QUOTE(macro)
@@ -47,7 +48,9 @@ struct target {
 	struct hs_range
 		last_segment; /* libunwind asks for each byte apart, and most lie together. */
 	struct hs_unwind_step *step;
+	struct hs_range programs[2]; /* The instructions of the CIE and of the FDE. */
 	bool has_info;
+	bool has_guessed;
 };
 
 /* libunwind would search the same table, but through a call for each byte. */
@@ -73,6 +76,19 @@ static const struct search_entry *find_entry(const struct hs_module *module, uin
 	return entry;
 }
 
+/* libunwind's own record of a function begins with where its two programs start and end. */
+static void find_programs(struct target *target, const unw_proc_info_t *info)
+{
+	const unw_word_t *limits = info->unwind_info;
+	if (!limits || (size_t)info->unwind_info_size < sizeof(target->programs))
+		return;
+	for (size_t i = 0; i < HS_COUNT_OF(target->programs); i++, limits += 2) {
+		struct hs_range segment = hs_module_readable_at(target->module, limits[0]);
+		if (limits[0] < limits[1] && hs_range_holds(segment, limits[1] - 1))
+			target->programs[i] = (struct hs_range){ limits[0], limits[1] - limits[0] };
+	}
+}
+
 static int find_proc_info(unw_addr_space_t space, unw_word_t address, unw_proc_info_t *info,
                           int needs_unwind_info, void *argument)
 {
@@ -94,6 +110,8 @@ static int find_proc_info(unw_addr_space_t space, unw_word_t address, unw_proc_i
 	};
 	target->has_info =
 		library.search_table(space, address, &table, info, needs_unwind_info, target) >= 0;
+	if (HS_CFI_SIGNING_OPCODE != 0 && target->has_info && needs_unwind_info)
+		find_programs(target, info);
 	return target->has_info ? 0 : -UNW_EINVAL;
 }
 
@@ -114,6 +132,16 @@ static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t 
 {
 	(void)space;
 	struct target *target = argument;
+
+	/*
+	 * On aarch64 libunwind looks at the code: first for a signal frame, which we have ruled
+	 * out, and again only to guess, when it has failed to follow the unwind data.
+	 */
+	if (address == target->step->registers[HS_REGISTER_PC]) {
+		target->has_guessed |= target->has_info;
+		*value = 0;
+		return 0;
+	}
 	if (writes || address % sizeof(*value))
 		return -UNW_EINVAL;
 
@@ -122,6 +150,8 @@ static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t 
 	if (!target->last_segment.size)
 		return target->step->read(address, value, target->step->context) ? 0 : -UNW_EINVAL;
 	*value = *(const unw_word_t *)address;
+	for (size_t i = 0; HS_CFI_SIGNING_OPCODE != 0 && i < HS_COUNT_OF(target->programs); i++)
+		*value = hs_cfi_hide(target->programs[i], HS_CFI_SIGNING_OPCODE, address, *value);
 	return 0;
 }
 
@@ -130,7 +160,8 @@ static int access_register(unw_addr_space_t space, unw_regnum_t number, unw_word
 {
 	(void)space;
 	const struct target *target = argument;
-	if (writes || number < 0 || number >= HS_REGISTER_COUNT)
+	if (writes || number < 0 || number >= HS_REGISTER_COUNT ||
+	    !hs_register_survives(number, target->step->registers[HS_REGISTER_PC]))
 		return -UNW_EBADREG;
 	*value = target->step->registers[number];
 	return 0;
@@ -192,6 +223,12 @@ void hs_unwinder_after_fork(void)
 		address_space = NULL;
 }
 
+static bool is_wanted(const struct hs_unwind_step *step, int number)
+{
+	return step->wanted_registers >> number & 1 || number == HS_REGISTER_SP ||
+	       number == HS_REGISTER_PC;
+}
+
 static enum hs_step_result step_cursor(struct target *target)
 {
 	struct hs_unwind_step *step = target->step;
@@ -202,22 +239,42 @@ static enum hs_step_result step_cursor(struct target *target)
 	int result = library.step(&cursor);
 	if (!target->has_info)
 		return HS_STEP_NO_INFO;
-	if (result <= 0)
-		return result == 0 ? HS_STEP_OUTERMOST : HS_STEP_FAILED;
+	if (result < 0 || target->has_guessed)
+		return HS_STEP_FAILED;
+	if (result == 0)
+		return HS_STEP_OUTERMOST;
 
-	uint32_t wanted = step->wanted_registers | 1U << HS_REGISTER_SP | 1U << HS_REGISTER_PC;
 	unw_word_t callers[HS_REGISTER_COUNT] = { 0 };
 	for (int number = 0; number < HS_REGISTER_COUNT; number++) {
-		if (wanted >> number & 1 && library.get_reg(&cursor, number, &callers[number]) < 0)
+		int name = number == HS_REGISTER_PC ? UNW_REG_IP : number;
+		if (is_wanted(step, number) && library.get_reg(&cursor, name, &callers[number]) < 0)
 			callers[number] = 0;
 	}
+	if (!step->is_made_up)
+		callers[HS_REGISTER_PC] = hs_code_address(callers[HS_REGISTER_PC]);
+	step->left_signal_frame = HS_SIGNAL_FRAMES_HAVE_CFI && library.is_signal_frame(&cursor) > 0;
 	memcpy(step->registers, callers, sizeof(callers));
-	step->left_signal_frame = library.is_signal_frame(&cursor) > 0;
+	return HS_STEPPED;
+}
+
+/* The kernel has saved the registers at `saved`, in the order of their numbers. */
+static enum hs_step_result leave_signal_frame(struct hs_unwind_step *step, uint64_t saved)
+{
+	for (int number = 0; number < HS_REGISTER_COUNT; number++, saved += sizeof(uint64_t)) {
+		step->registers[number] = 0;
+		if (is_wanted(step, number) &&
+		    !step->read(saved, &step->registers[number], step->context))
+			return HS_STEP_FAILED;
+	}
+	step->left_signal_frame = true;
 	return HS_STEPPED;
 }
 
 enum hs_step_result hs_unwinder_step(const struct hs_module *module, struct hs_unwind_step *step)
 {
+	size_t saved_at = hs_signal_registers_offset(step->registers[HS_REGISTER_PC]);
+	if (saved_at)
+		return leave_signal_frame(step, step->registers[HS_REGISTER_SP] + saved_at);
 	if (!module || !address_space)
 		return HS_STEP_NO_INFO;
 

@@ -20,7 +20,8 @@ void hs_unwinder_after_fork(void);
 struct hs_unwind_step {
 	/* In: the frame's, with the address to look up as PC. Out: the caller's; 0 if unknown. */
 	uint64_t registers[HS_REGISTER_COUNT];
-	uint32_t wanted_registers; /* Bits. SP and PC come anyway. */
+	uint64_t wanted_registers; /* Bits. SP and PC come anyway. */
+	bool is_made_up; /* The words are no addresses, so no signature is to be taken off. */
 	/* Reads a word that lies outside the module. */
 	bool (*read)(uint64_t address, uint64_t *value, void *context);
 	void *context;

@@ -44,8 +44,10 @@ HS_INLINE bool add_check(struct walk *walk, uint64_t address, enum hs_check_kind
 	int64_t offset = offset_of(walk->frame, address);
 	walk->has_offsets &= is_near(offset);
 	*value = *(const volatile uint64_t *)address;
-	*walk->next++ =
-		(struct hs_check){ .value = *value, .offset = (int32_t)offset, .kind = kind };
+	*walk->next++ = (struct hs_check){ .value = *value,
+		                           .offset = (int32_t)offset,
+		                           .kind = kind,
+		                           .sp_distance = hs_sp_distance(address, walk->sp) };
 	return true;
 }
 
@@ -113,7 +115,8 @@ HS_INLINE bool meets_previous(struct walk *walk, const struct hs_walk_request *r
 	       (address_of(old_frame, walk->old) < slot || walk->old->kind != HS_CHECK_RETURN))
 		pass_old_check(walk);
 	if (walk->old == walk->old_end || address_of(old_frame, walk->old) != slot ||
-	    walk->old->value != walk->next[-1].value || !walk->has_offsets)
+	    walk->old->value != walk->next[-1].value ||
+	    !hs_check_has_sp(walk->old, slot, walk->sp) || !walk->has_offsets)
 		return false;
 
 	const struct hs_chain *previous = request->previous;
@@ -191,6 +194,7 @@ HS_INLINE int walk_frames(struct walk *walk, const struct hs_walk_request *reque
 			return HS_STACK_WHOLE;
 		}
 		walk->depth++;
+		address = hs_code_address(address);
 
 		if (hs_unlikely(kind == HS_CHECK_INTERRUPTED)) {
 			walk->bounds = hs_bounds_at(request->own_stack, walk->sp);
@@ -224,7 +228,9 @@ HS_INLINE void add_contradiction(struct walk *walk)
 	const struct hs_check *outermost = walk->next - 1;
 	while (outermost->kind == HS_CHECK_DATA)
 		outermost--;
-	*walk->next = (struct hs_check){ ~outermost->value, outermost->offset, 0, HS_CHECK_DATA };
+	*walk->next = (struct hs_check){ .value = ~outermost->value,
+		                         .offset = outermost->offset,
+		                         .kind = HS_CHECK_DATA };
 }
 
 struct hs_walk_result hs_walk(const struct hs_walk_request *request, struct hs_chain *chain)
@@ -238,7 +244,7 @@ struct hs_walk_result hs_walk(const struct hs_walk_request *request, struct hs_c
 		.next = chain->checks,
 		.has_offsets = true,
 		.bounds = hs_bounds_at(request->own_stack, (uintptr_t)frame),
-		.sp = (uintptr_t)(frame + 1),
+		.sp = hs_frame_caller_sp(frame),
 		.fp_slot = (uintptr_t)&frame->caller_fp,
 		.fp_watchers = chain->checks,
 		.old = previous->checks,

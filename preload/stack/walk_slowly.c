@@ -47,7 +47,7 @@ static enum hs_step_result step_out(struct slow_walk *walk, uint64_t frame_addre
 static bool reach_hooks_caller(struct slow_walk *walk)
 {
 	const uint64_t *registers = walk->step.registers;
-	uint64_t callers_sp = (uintptr_t)(walk->request->frame + 1);
+	uint64_t callers_sp = hs_frame_caller_sp(walk->request->frame);
 
 	for (int i = 0; i < MAX_OWN_FRAMES && registers[HS_REGISTER_SP] < callers_sp; i++) {
 		if (step_out(walk, registers[HS_REGISTER_PC]) != HS_STEPPED)
@@ -82,7 +82,7 @@ HS_COLD void hs_walk_slowly(const struct hs_walk_request *request, struct hs_cha
 	struct slow_walk walk = {
 		.request = request,
 		.chain = chain,
-		.step = { .wanted_registers = UINT32_MAX,
+		.step = { .wanted_registers = UINT64_MAX,
 		          .read = read_stack,
 		          .context = &walk.bounds },
 	};

@@ -61,9 +61,8 @@ void hs_check_stack(const struct hs_chain *chain, const struct hs_frame *frame)
 		return;
 
 	HS_KEEP_ERRNO;
-	struct comparison comparison = {
-		chain, chain->checks, (uintptr_t)(frame + 1), 0, false, 0
-	};
+	struct comparison comparison = { chain, chain->checks, hs_frame_caller_sp(frame),
+		                         0,     false,         0 };
 	_Unwind_Backtrace(compare_frame, &comparison);
 
 	compared++;

@@ -66,6 +66,40 @@ NOINLINE void descend(unsigned depth, void (*at_bottom)())
 	__asm__ volatile("" ::: "memory");
 }
 
+template <size_t bytes> NOINLINE void callee_with_room()
+{
+	char room[bytes];
+	__asm__ volatile("" : : "r"(room) : "memory");
+	leaf(1);
+	__asm__ volatile("" : : "r"(room) : "memory");
+}
+
+NOINLINE void call_through(void (*callee)())
+{
+	callee();
+	__asm__ volatile("" ::: "memory");
+}
+
+template <size_t bytes> NOINLINE void caller_with_room(void (*callee)())
+{
+	char room[bytes];
+	__asm__ volatile("" : : "r"(room) : "memory");
+	call_through(callee);
+	__asm__ volatile("" : : "r"(room) : "memory");
+}
+
+// Where a return address is saved at the bottom of a frame, these two put the same one in the same
+// place, and the second leaves what lay above it in the first untouched.
+static void with_callees_of_two_sizes()
+{
+	for (int i = 0; i < ROUNDS; i++) {
+		volatile bool is_first = roll(2);
+		void (*volatile caller)(void (*)()) =
+			is_first ? caller_with_room<256> : caller_with_room<64>;
+		caller(is_first ? callee_with_room<64> : callee_with_room<256>);
+	}
+}
+
 static void with_exceptions()
 {
 	struct AllocatesWhileUnwinding {
@@ -131,4 +165,5 @@ static void with_timer()
 }
 
 SCENARIO_MAIN(SCENARIO(with_alloca), SCENARIO(with_realignment), SCENARIO(with_exceptions),
-              SCENARIO(with_longjmp), SCENARIO(with_signals), SCENARIO(with_timer))
+              SCENARIO(with_longjmp), SCENARIO(with_signals), SCENARIO(with_timer),
+              SCENARIO(with_callees_of_two_sizes))

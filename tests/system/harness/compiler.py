@@ -6,6 +6,7 @@ from pathlib import Path
 
 from .paths import BUILD, PROGRAMS, ROOT
 from .process import run
+from .target import compiler_command
 
 INCLUDE = ROOT / "preload/include"
 CACHE = BUILD / "test-programs"
@@ -25,7 +26,7 @@ def compile_program(source, *flags, compiler="gcc", name=None):
     source = PROGRAMS / source
     if source.suffix == ".cpp":
         compiler = CXX_COMPILERS.get(compiler, compiler)
-    command = [compiler, *DEFAULT_FLAGS, str(source), *map(str, flags)]
+    command = [*compiler_command(compiler), *DEFAULT_FLAGS, str(source), *map(str, flags)]
     folder = CACHE / f"{source.stem}-{_digest(command)}"
     output = folder / (name or source.stem)
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import decoder
+from . import decoder, target
 from .paths import LIBRARY
 from .process import Result, run, start
 
@@ -49,12 +49,12 @@ class Tracer:
         return folder
 
     def run(self, command, **options):
-        options = self._traced(**options)
-        return TracedRun(**vars(run(command, **options)), folder=Path(options["cwd"]))
+        options = self._traced(command, **options)
+        return TracedRun(**vars(run(**options)), folder=Path(options["cwd"]))
 
     def start(self, command, *, cwd, **options):
         """A context manager that gives the Popen, for a program that runs beside the test."""
-        return start(command, **self._traced(cwd=cwd, **options))
+        return start(**self._traced(command, cwd=cwd, **options))
 
     def run_unharmed(self, command, *, preload=(LIBRARY,), **options):
         """As run, and asserts that output and exit status are those of an untraced run."""
@@ -66,8 +66,9 @@ class Tracer:
         assert traced.returncode == untraced.returncode
         return traced
 
-    def _traced(self, *, preload=(LIBRARY,), cwd=None, env=None, **options):
+    def _traced(self, command, *, preload=(LIBRARY,), cwd=None, env=None, **options):
         variables = {"LD_PRELOAD": ":".join(map(str, preload)) or None}
         for name in self.SETTINGS:
             variables["HEAPSCRIBE_" + name.upper()] = options.pop(name, None)
-        return {"cwd": cwd or self.new_folder(), "env": {**variables, **(env or {})}, **options}
+        command, env = target.launch(command, {**variables, **(env or {})})
+        return {"command": command, "cwd": cwd or self.new_folder(), "env": env, **options}

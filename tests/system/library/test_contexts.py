@@ -1,6 +1,5 @@
 """Allocations are recorded from wherever they are made, on whatever stack."""
 
-import platform
 import signal
 
 import pytest
@@ -100,16 +99,16 @@ def test_stacks_are_whole_however_the_program_was_built(trace, flags):
     assert found == (whole[:len(found)] if "eh-frame" in flags else whole)
 
 
-X86_SCENARIOS = ["generated_code", "frame_beyond_the_stack", "frame_of_no_size", "frame_misaligned",
-                 "wild_frame_pointer", "frame_pointer_saved_far_away", "wild_expression",
-                 "false_signal_frame"] if platform.machine() == "x86_64" else []
+BAD_FRAMES = ["generated_code", "frame_beyond_the_stack", "frame_of_no_size", "frame_misaligned",
+              "wild_frame_pointer", "frame_pointer_saved_far_away", "wild_expression",
+              "false_signal_frame"]
 
 
 @pytest.mark.parametrize("scenario", ["smallest_thread_stack", "fibers", "fibers_in_a_new_thread",
-                                      *X86_SCENARIOS])
+                                      *BAD_FRAMES])
 def test_an_odd_stack_is_walked_as_far_as_is_safe(tracer, scenario):
     report = tracer.run_unharmed([program("odd_stacks.c", "-Wl,-z,now"), scenario]).report()
-    assert_whole(report, on_odd_stack=2 * MANY // 100 if scenario in X86_SCENARIOS else MANY)
+    assert_whole(report, on_odd_stack=2 * MANY // 100 if scenario in BAD_FRAMES else MANY)
     for site in report.sites_of("on_odd_stack"):
         assert functions(site)[1] == ("fiber_main" if "fibers" in scenario else "allocate")
         assert len(site["stack"]) < 16

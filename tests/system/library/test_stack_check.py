@@ -6,10 +6,15 @@ import pytest
 
 from benchmark.programs import CORE, INPUTS, WIDER
 from harness import CHECK_LIBRARY
+from harness.target import MACHINE
 
 from .support import plugin, program
 
 BUILDS = {"gcc -O2": ("gcc", "-O2"), "gcc -O0": ("gcc", "-O0"), "clang -O2": ("clang", "-O2")}
+if MACHINE == "aarch64":
+    BUILDS["gcc signing"] = ("gcc", "-O2", "-mbranch-protection=standard")
+    BUILDS["gcc signing leaves"] = ("gcc", "-O2", "-mbranch-protection=pac-ret+leaf+b-key",
+                                    "-fomit-frame-pointer")
 
 
 def checked(trace, command, at_least, **options):
@@ -23,10 +28,11 @@ def checked(trace, command, at_least, **options):
 
 @pytest.mark.parametrize("build", BUILDS)
 @pytest.mark.parametrize("scenario", ["with_alloca", "with_realignment", "with_exceptions",
-                                      "with_longjmp", "with_signals", "with_timer"])
+                                      "with_longjmp", "with_signals", "with_timer",
+                                      "with_callees_of_two_sizes"])
 def test_hard_stacks(trace, scenario, build):
-    compiler, level = BUILDS[build]
-    checked(trace, [program("hard_stacks.cpp", level, compiler=compiler), scenario], 2000)
+    compiler, *flags = BUILDS[build]
+    checked(trace, [program("hard_stacks.cpp", *flags, compiler=compiler), scenario], 2000)
 
 
 def test_a_reloaded_plugin_whose_frames_differ_in_size(trace):
