@@ -59,12 +59,6 @@ HS_INLINE uint64_t hs_frame_caller_sp(const struct hs_frame *frame)
 	return frame->caller_sp;
 }
 
-/* A call overwrites x30. Only an interrupted frame is looked up at a whole instruction. */
-static inline bool hs_register_survives(int number, uint64_t looked_up)
-{
-	return number != HS_REGISTER_LINK || looked_up % 4 == 0;
-}
-
 /*
  * The kernel's way back from a handler has no unwind data to rely on, and is known by its code:
  * mov x8, #__NR_rt_sigreturn; svc #0. For that, how far above sp the registers lie; otherwise 0.

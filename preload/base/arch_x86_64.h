@@ -18,6 +18,7 @@ enum {
 	HS_REGISTER_SP = 7,
 	HS_REGISTER_PC = 16,
 	HS_REGISTER_COUNT = 17,
+	HS_REGISTER_LINK = -1, /* No register holds a return address. */
 	/* A call leaves its return address just below the caller's stack pointer. */
 	HS_RETURN_TELLS_SP = true,
 	HS_SIGNAL_FRAMES_HAVE_CFI = true,
@@ -40,13 +41,6 @@ struct hs_frame {
 HS_INLINE uint64_t hs_frame_caller_sp(const struct hs_frame *frame)
 {
 	return (uintptr_t)(frame + 1);
-}
-
-/* No unwind data refers to a register that a call overwrites. */
-static inline bool hs_register_survives(int number, uint64_t looked_up)
-{
-	(void)number, (void)looked_up;
-	return true;
 }
 
 /* The way back from a signal handler is libc's, and its unwind data tells this. */

@@ -59,7 +59,7 @@ HS_INLINE uint16_t hs_cache_key_tag(uint64_t key)
 HS_INLINE bool hs_chain_is_of_hook(const struct hs_chain *chain, const struct hs_frame *frame,
                                    enum hs_function function)
 {
-	return chain->function == function &&
+	return hs_likely(chain->function == function) &&
 	       hs_check_has_sp(chain->checks, (uintptr_t)&frame->return_address,
 	                       hs_frame_caller_sp(frame));
 }
@@ -81,8 +81,7 @@ HS_INLINE const struct hs_chain *hs_stack_cache_find(const struct hs_stack_cache
 		const struct hs_check *end = chain->checks + chain->check_count;
 		const struct hs_check *failed = hs_checks_verify(chain->checks, frame);
 		if (hs_likely(failed == end))
-			return hs_likely(hs_chain_is_of_hook(chain, frame, function)) ? chain
-			                                                              : NULL;
+			return hs_chain_is_of_hook(chain, frame, function) ? chain : NULL;
 		if (probes == HS_CACHE_MAX_PROBES)
 			return NULL;
 		*key = hs_cache_key_extend(*key, hs_check_read(failed, frame));

@@ -19,6 +19,7 @@ enum {
 	TAG_UNKNOWN = -1,
 	TAG_SP,
 	TAG_FP,
+	TAG_LINK,
 	TAG_OTHER_REGISTER,
 	TAG_FIRST_LOAD
 };
@@ -128,6 +129,11 @@ static struct hs_rule rule_from_result(const struct hs_unwind_step *step, const 
 			return unusual;
 		rule.kind = HS_RULE_SIGNAL;
 		rule.return_offset = return_slot.offset;
+	} else if (step->registers[HS_REGISTER_PC] == value_of_tag(TAG_LINK)) {
+		if (cfa.tag != TAG_SP || cfa.offset < 0 ||
+		    step->registers[HS_REGISTER_FP] != value_of_tag(TAG_FP))
+			return unusual;
+		return (struct hs_rule){ .kind = HS_RULE_LINKED, .cfa_offset = cfa.offset };
 	} else if (return_slot.tag != cfa.tag || !is_usual_return_offset(rule.return_offset)) {
 		return unusual;
 	}
@@ -145,7 +151,8 @@ struct hs_rule hs_rule_learn(const struct hs_module *module, uint64_t return_add
 		.context = &loads,
 	};
 	for (int number = 0; number < HS_REGISTER_COUNT; number++)
-		step.registers[number] = value_of_tag(TAG_OTHER_REGISTER);
+		step.registers[number] =
+			value_of_tag(number == HS_REGISTER_LINK ? TAG_LINK : TAG_OTHER_REGISTER);
 	step.registers[HS_REGISTER_SP] = value_of_tag(TAG_SP);
 	step.registers[HS_REGISTER_FP] = value_of_tag(TAG_FP);
 	step.registers[HS_REGISTER_PC] = return_address - 1;

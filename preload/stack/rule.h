@@ -4,9 +4,10 @@
 #include "preload/modules/modules.h"
 
 enum hs_rule_kind {
-	HS_RULE_PLAIN,     /* The CFA is base + cfa_offset. */
-	HS_RULE_INDIRECT,  /* The CFA is the word there, plus cfa_addend: a realigned stack. */
-	HS_RULE_SIGNAL,    /* Likewise, but the caller was interrupted, maybe on another stack. */
+	HS_RULE_PLAIN,    /* The CFA is base + cfa_offset. */
+	HS_RULE_INDIRECT, /* The CFA is the word there, plus cfa_addend: a realigned stack. */
+	HS_RULE_SIGNAL,   /* Likewise, but the caller was interrupted, maybe on another stack. */
+	HS_RULE_LINKED,   /* Plain, but interrupted with its return address in the link register. */
 	HS_RULE_OUTERMOST, /* There is no caller. */
 	HS_RULE_NONE,      /* There is no unwind data. */
 	HS_RULE_UNUSUAL,   /* It takes registers that the fast walk does not follow. */

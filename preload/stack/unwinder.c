@@ -160,8 +160,10 @@ static int access_register(unw_addr_space_t space, unw_regnum_t number, unw_word
 {
 	(void)space;
 	const struct target *target = argument;
-	if (writes || number < 0 || number >= HS_REGISTER_COUNT ||
-	    !hs_register_survives(number, target->step->registers[HS_REGISTER_PC]))
+	if (writes || number < 0 || number >= HS_REGISTER_COUNT)
+		return -UNW_EBADREG;
+	/* A call overwrites it. Only an interrupted frame is looked up at a whole instruction. */
+	if (number == HS_REGISTER_LINK && target->step->registers[HS_REGISTER_PC] % 4)
 		return -UNW_EBADREG;
 	*value = target->step->registers[number];
 	return 0;

@@ -142,9 +142,21 @@ enum step {
 	STEP_TAKEN
 };
 
-/* Moves to the caller by `rule`, and gives the place of the caller's address. */
+/* The kernel has saved the link register beside the address that it interrupted. */
+HS_INLINE enum step step_by_link(struct walk *walk, const struct hs_rule *rule,
+                                 uint64_t *return_slot)
+{
+	walk->sp += (uint64_t)rule->cfa_offset;
+	*return_slot -= (HS_REGISTER_PC - HS_REGISTER_LINK) * sizeof(uint64_t);
+	return hs_bounds_allow(&walk->bounds, *return_slot) ? STEP_TAKEN : STEP_NEEDS_REGISTERS;
+}
+
+/* Moves to the caller by `rule`, and `*return_slot` on to the place of the caller's address. */
 HS_INLINE enum step step_out(struct walk *walk, const struct hs_rule *rule, uint64_t *return_slot)
 {
+	if (HS_REGISTER_LINK >= 0 && hs_unlikely(rule->kind == HS_RULE_LINKED))
+		return step_by_link(walk, rule, return_slot);
+
 	uint64_t base = walk->sp;
 	if (rule->base_is_fp) {
 		if (hs_unlikely(!walk->fp_slot))
@@ -228,9 +240,8 @@ HS_INLINE void add_contradiction(struct walk *walk)
 	const struct hs_check *outermost = walk->next - 1;
 	while (outermost->kind == HS_CHECK_DATA)
 		outermost--;
-	*walk->next = (struct hs_check){ .value = ~outermost->value,
-		                         .offset = outermost->offset,
-		                         .kind = HS_CHECK_DATA };
+	*walk->next =
+		(struct hs_check){ ~outermost->value, outermost->offset, 0, HS_CHECK_DATA, 0 };
 }
 
 struct hs_walk_result hs_walk(const struct hs_walk_request *request, struct hs_chain *chain)
