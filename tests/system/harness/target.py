@@ -26,9 +26,10 @@ def launch(command, env):
     # The emulator's own loader must not see these.
     loader = {"LD_PRELOAD": env.get("LD_PRELOAD"),
               "LD_LIBRARY_PATH": f"{_ROOT}/usr/lib/aarch64-linux-gnu:{_ROOT}/lib/aarch64-linux-gnu"}
-    # The architecture's own signing algorithm takes very long to emulate.
-    emulator = ["qemu-aarch64", "-cpu", "max,pauth-impdef=on", "-p", PAGE_BYTES,
-                "-L", "/usr/aarch64-linux-gnu"]
+    # The architecture's own signing algorithm takes very long to emulate. With larger pages,
+    # qemu 7.2 faults where SVE's memcpy reads the tail of a mapping's last page.
+    emulator = ["qemu-aarch64", "-cpu", "max,pauth-impdef=on,sve=off,sme=off",
+                "-p", PAGE_BYTES, "-L", "/usr/aarch64-linux-gnu"]
     for name, value in loader.items():
         emulator += ["-E", f"{name}={value}"] if value else []
     return [*emulator, *command], {**env, "LD_PRELOAD": None}
