@@ -2,13 +2,13 @@
 #include "decoder/analysis/figures.h"
 #include "decoder/analysis/runtime.h"
 #include "decoder/graph/reach.h"
+#include "decoder/graph/registers.h"
 #include "decoder/graph/roots.h"
 
 enum {
 	WORD_BYTES = 8,
 	/* The addresses of every so many blocks make an index that fits the processor's cache. */
 	INDEX_STRIDE = 16,
-	STACK_POINTER_REGISTER = 7,
 };
 
 struct root_pointer {
@@ -167,6 +167,7 @@ static bool take_words(struct builder *builder, hs_payload_list *payloads)
 
 static void take_registers(struct builder *builder)
 {
+	const uint64_t stack_pointer = hs_stack_pointer_number(builder->replay->process->machine);
 	hs_vector_for_each(region, &builder->territory.registers) {
 		const struct hs_claim claim = { .kind = HS_ROOT_REGISTERS,
 			                        .owner = region->tid,
@@ -175,8 +176,7 @@ static void take_registers(struct builder *builder)
 		if (target != HS_NO_NODE)
 			hs_vector_push(&builder->root_pointers,
 			               { hs_root_at(&builder->finder, &claim, 0), region->size,
-			                 region->start, target,
-			                 region->size == STACK_POINTER_REGISTER });
+			                 region->start, target, region->size == stack_pointer });
 	}
 }
 

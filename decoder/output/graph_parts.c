@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "decoder/graph/registers.h"
 #include "decoder/output/graph.h"
 #include "decoder/output/stack_json.h"
 
@@ -49,9 +50,6 @@ void hs_print_node_line(const struct hs_printer *out, const struct hs_graph_view
 
 struct hs_short_text hs_pointer_place_text(struct hs_graph *graph, uint32_t node, uint32_t pointer)
 {
-	static const char *const registers[] = { "rax", "rdx", "rcx", "rbx", "rsi", "rdi",
-		                                 "rbp", "rsp", "r8",  "r9",  "r10", "r11",
-		                                 "r12", "r13", "r14", "r15", "rip" };
 	const uint64_t at = graph->pointers[pointer].at;
 	const enum hs_root_kind kind =
 		hs_graph_is_root(graph, node) ? hs_graph_root(graph, node).kind : HS_ROOT_GLOBAL;
@@ -59,7 +57,7 @@ struct hs_short_text hs_pointer_place_text(struct hs_graph *graph, uint32_t node
 
 	if (kind == HS_ROOT_REGISTERS)
 		snprintf(result.text, sizeof(result.text), "%s",
-		         at < HS_COUNT_OF(registers) ? registers[at] : "vector");
+		         hs_register_name(graph->names->replay->process->machine, at));
 	else
 		snprintf(result.text, sizeof(result.text),
 		         kind == HS_ROOT_GLOBAL ? "+%" PRIu64 : "0x%" PRIx64, at);

@@ -17,6 +17,26 @@ enum {
 	HS_DESCRIPTOR_TID_AT = 0x2d0,
 };
 
+/* The descriptor and static TLS together. `tls_bytes` is what the loader reports, or 0. */
+static inline struct hs_range hs_thread_storage(uint64_t descriptor, size_t tls_bytes)
+{
+	size_t size = HS_MAX(tls_bytes, (size_t)HS_DESCRIPTOR_BYTES);
+	return (struct hs_range){ descriptor + HS_DESCRIPTOR_BYTES - size, size };
+}
+
+/* What a descriptor lies just below, in a stack that ends at `end`. */
+static inline uint64_t hs_descriptor_limit(uint64_t end, size_t tls_bytes)
+{
+	(void)tls_bytes;
+	return end;
+}
+
+/* It points to itself twice. */
+static inline bool hs_is_descriptor(const uint64_t *words, uint64_t address)
+{
+	return words[0] == address && words[HS_DESCRIPTOR_SELF_AT / sizeof(uint64_t)] == address;
+}
+
 /* Unwinders know a signal frame by these very bytes. */
 #define HS_SIGNAL_RETURN_CODE "movq $15, %rax\nsyscall\n"
 

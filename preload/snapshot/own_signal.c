@@ -3,7 +3,7 @@
 #include <time.h>
 
 #include "preload/base/fresh.h"
-#include "preload/snapshot/arch_x86_64.h"
+#include "preload/snapshot/arch.h"
 
 enum {
 	SETXID_SIGNAL = 33,

@@ -15,8 +15,7 @@ struct glibc_heap {
 	uint64_t accessible_bytes;
 };
 
-/* With the descriptor. */
-static size_t static_tls_bytes = HS_DESCRIPTOR_BYTES;
+static size_t static_tls_bytes;
 
 void hs_regions_start(void)
 {
@@ -69,8 +68,8 @@ void hs_regions_of_thread(struct hs_snapshot_writer *writer, const struct hs_are
 {
 	write_stack(writer, areas, thread);
 
-	const uint64_t tls_end = thread->thread_pointer + HS_DESCRIPTOR_BYTES;
-	write_span(writer, region_of(thread, HS_REGION_TLS), tls_end - static_tls_bytes, tls_end);
+	const struct hs_range tls = hs_thread_storage(thread->thread_pointer, static_tls_bytes);
+	write_span(writer, region_of(thread, HS_REGION_TLS), tls.start, tls.start + tls.size);
 
 	const struct hs_range vectors = thread->vector_registers;
 	write_span(writer, region_of(thread, HS_REGION_SAVED_REGISTERS), vectors.start,
@@ -114,14 +113,15 @@ static pid_t tid_in(const uint8_t *descriptor)
 	return tid;
 }
 
-/* A descriptor lies in its stack's top page, and points to itself twice. */
+/* A descriptor lies near the top of its stack. */
 static void find_ended_thread(struct hs_snapshot_writer *writer, struct hs_memory_reader *reader,
                               struct hs_range area)
 {
-	uint64_t words[HS_PAGE_BYTES / sizeof(uint64_t)];
+	uint64_t words[HS_MIN_PAGE_BYTES / sizeof(uint64_t)];
 	const uint64_t end = area.start + area.size;
-	const struct hs_range top = { end - HS_PAGE_BYTES, HS_PAGE_BYTES };
-	if (area.size <= HS_PAGE_BYTES || end % HS_PAGE_BYTES ||
+	const struct hs_range top = { hs_descriptor_limit(end, static_tls_bytes) - sizeof(words),
+		                      sizeof(words) };
+	if (top.start <= area.start || top.start > end || end % HS_PAGE_BYTES ||
 	    !hs_memory_peek(reader, words, top))
 		return;
 
@@ -129,17 +129,16 @@ static void find_ended_thread(struct hs_snapshot_writer *writer, struct hs_memor
 		const uint64_t *descriptor = &words[at / sizeof(uint64_t)];
 		const uint64_t address = top.start + at;
 		const pid_t tid = tid_in((const uint8_t *)descriptor);
-		if (descriptor[0] != address ||
-		    descriptor[HS_DESCRIPTOR_SELF_AT / sizeof(uint64_t)] != address || tid > 0)
+		if (!hs_is_descriptor(descriptor, address) || tid > 0)
 			continue;
 
 		/* Once it is joined, its argument and result are stale too. Its TLS table is kept.
 		 */
 		const struct hs_region dead = { .kind = HS_REGION_DEAD };
-		write_span(writer, dead, area.start, address);
-		if (tid < 0)
-			write_span(writer, dead, address + HS_DESCRIPTOR_DTV_AT + sizeof(uint64_t),
-			           end);
+		const uint64_t dtv = address + HS_DESCRIPTOR_DTV_AT;
+		write_span(writer, dead, area.start, tid < 0 ? dtv : address);
+		write_span(writer, dead,
+		           tid < 0 ? dtv + sizeof(uint64_t) : address + HS_DESCRIPTOR_BYTES, end);
 	}
 }
 

@@ -43,7 +43,7 @@ static bool read_stack(uint64_t address, uint64_t *value, void *bounds)
 static bool step_out(struct hs_thread_state *state, struct hs_lane *lane)
 {
 	struct hs_bounds bounds = { .is_own_stack = false };
-	struct hs_unwind_step step = { .wanted_registers = UINT32_MAX,
+	struct hs_unwind_step step = { .wanted_registers = UINT64_MAX,
 		                       .read = read_stack,
 		                       .context = &bounds };
 	memcpy(step.registers, state->registers, sizeof(step.registers));

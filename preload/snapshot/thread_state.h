@@ -2,7 +2,7 @@
 #pragma once
 
 #include "preload/record/lane.h"
-#include "preload/snapshot/arch_x86_64.h"
+#include "preload/snapshot/arch.h"
 
 struct hs_thread_state {
 	uint64_t registers[HS_REGISTER_COUNT];

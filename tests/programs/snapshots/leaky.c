@@ -177,11 +177,19 @@ static void *hold_in_register(void *unused)
 {
 	uintptr_t hidden = ~(uintptr_t)make(100);
 	scrub();
+#ifdef __aarch64__
+	__asm__ volatile("mvn x23, %1; mov w0, 1; str w0, %0\n"
+	                 "1: mov x0, 0; mov x1, 0; mov x2, 0; mov x3, 0; mov x8, %2; svc 0; b 1b"
+	                 : "=Q"(is_in_register)
+	                 : "r"(hidden), "i"(SYS_ppoll)
+	                 : "x23", "x0", "x1", "x2", "x3", "x8");
+#else
 	__asm__ volatile("mov %1, %%r13; not %%r13; movl $1, %0\n"
 	                 "1: mov %2, %%eax; syscall; jmp 1b"
 	                 : "=m"(is_in_register)
 	                 : "r"(hidden), "i"(SYS_pause)
 	                 : "r13", "rax", "rcx", "r11");
+#endif
 	return unused;
 }
 
