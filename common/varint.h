@@ -82,6 +82,11 @@ HS_INLINE uint64_t hs_get_varint(const uint8_t **next)
 {
 	uint64_t word;
 	memcpy(&word, *next, sizeof(word));
+	/* As a branch, the commonest length lets the next read start before this one has ended. */
+	if (hs_likely(word & 1)) {
+		++*next;
+		return (uint8_t)word >> 1;
+	}
 	if (hs_unlikely((uint8_t)word == 0)) {
 		memcpy(&word, *next + 1, sizeof(word));
 		*next += 9;

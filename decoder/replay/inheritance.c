@@ -131,7 +131,7 @@ static void take_heap_block(struct reader *in, struct hs_live_block block)
 	struct hs_live_table *live = &in->player->live;
 	block.function = (uint8_t)hs_fields_take_below(&in->fields, 64);
 	block.dither = (uint16_t)hs_fields_take(&in->fields);
-	if (!live->first_spare)
+	if (!live->spare_count)
 		hs_live_make_room(live);
 	in->fields.failed |= *hs_live_link(live, block.address) != 0;
 	if (in->fields.failed)

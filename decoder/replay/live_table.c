@@ -45,6 +45,7 @@ static void reserve_records(struct hs_live_table *table, size_t count)
 	const size_t record_bytes = sizeof(struct hs_live_block);
 	table->blocks.items = grow_pages(table->blocks.items, table->blocks.capacity * record_bytes,
 	                                 count * record_bytes);
+	table->spare_ids = hs_resize(table->spare_ids, count, sizeof(*table->spare_ids));
 	table->blocks.capacity = count;
 }
 
@@ -62,6 +63,7 @@ void hs_live_table_free(struct hs_live_table *table)
 	drop_buckets(table);
 	munmap(table->blocks.items,
 	       mapped_bytes(table->blocks.capacity * sizeof(struct hs_live_block)));
+	free(table->spare_ids);
 	*table = (struct hs_live_table){ 0 };
 }
 
@@ -84,5 +86,5 @@ void hs_live_make_room(struct hs_live_table *table)
 	if (table->blocks.count == table->blocks.capacity)
 		reserve_records(table, table->blocks.count + table->blocks.count / 2);
 
-	table->first_spare = (uint32_t)table->blocks.count++;
+	hs_live_give_back(table, (uint32_t)table->blocks.count++);
 }

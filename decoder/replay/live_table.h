@@ -9,9 +9,15 @@
 #include "decoder/base/vector.h"
 #include "decoder/replay/heap.h"
 
+enum {
+	HS_SPARES_AHEAD = 8
+};
+
 struct hs_live_table {
 	HS_VECTOR(struct hs_live_block) blocks; /* By id. Only live_table.c grows it. */
-	uint32_t first_spare;
+	/* Apart from the records, so that taking one does not wait for a record to be read. */
+	uint32_t *spare_ids;
+	size_t spare_count;
 	uint32_t *buckets;
 	uint64_t bucket_mask;
 	uint64_t seed;
@@ -60,14 +66,18 @@ void hs_live_make_room(struct hs_live_table *table);
 /* A spare record, of which there must be one, for the caller to fill in. */
 HS_INLINE uint32_t hs_live_take_record(struct hs_live_table *table)
 {
-	uint32_t id = table->first_spare;
-	table->first_spare = table->blocks.items[id].next;
-	return id;
+	size_t count = --table->spare_count;
+	if (count >= HS_SPARES_AHEAD) {
+		const struct hs_live_block *later =
+			&table->blocks.items[table->spare_ids[count - HS_SPARES_AHEAD]];
+		__builtin_prefetch(&later->address, 1);
+		__builtin_prefetch(&later->dither, 1);
+	}
+	return table->spare_ids[count];
 }
 
 /* The record is in no chain, and not in use. */
 HS_INLINE void hs_live_give_back(struct hs_live_table *table, uint32_t id)
 {
-	table->blocks.items[id].next = table->first_spare;
-	table->first_spare = id;
+	table->spare_ids[table->spare_count++] = id;
 }

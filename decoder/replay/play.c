@@ -43,7 +43,7 @@ HS_COLD static void release_implicitly(struct hs_player *player, uint32_t id)
 HS_INLINE uint32_t *make_way(struct hs_player *player, uint64_t address)
 {
 	struct hs_live_table *live = &player->live;
-	if (!live->first_spare)
+	if (!live->spare_count)
 		hs_live_make_room(live);
 	uint32_t *link = hs_live_link(live, address);
 	if (hs_likely(!*link))
