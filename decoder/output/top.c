@@ -9,6 +9,7 @@
 enum {
 	LABEL_COLUMNS = 12,
 	RATE_COLUMNS = 15,
+	WIDE_COLUMNS = 56, /* A narrower screen would cut figures short. */
 	DEFAULT_DEPTH = 3,
 	ROWS_PER_CHART_LINE = 7,
 	PLAIN_CHART_LINES = 3,
@@ -33,7 +34,7 @@ static void print_figures(const struct hs_printer *out, const struct hs_watch *w
 	int64_t change = (int64_t)whole_number(fabs(watch->heap_bytes_per_second));
 
 	print_level(out, "heap", watch->levels.heap_bytes, highest->heap_bytes);
-	if (change)
+	if (change && out->width >= WIDE_COLUMNS)
 		hs_print(out, "    %s/s",
 		         HS_SIZE_CHANGE(watch->heap_bytes_per_second < 0 ? -change : change));
 	hs_print(out, "\n");
@@ -45,8 +46,10 @@ static void print_figures(const struct hs_printer *out, const struct hs_watch *w
 	hs_print(out, "\n%-*s", LABEL_COLUMNS, "allocating");
 	hs_print_styled(out, HS_STYLE_FIGURE, "%*s/s", HS_SIZE_COLUMNS,
 	                HS_SIZE(whole_number(watch->allocated_bytes_per_second)));
-	hs_print(out, "  in %s a second\n",
-	         HS_COUNTED(whole_number(watch->allocations_per_second), "block"));
+	if (out->width >= WIDE_COLUMNS)
+		hs_print(out, "  in %s a second",
+		         HS_COUNTED(whole_number(watch->allocations_per_second), "block"));
+	hs_print(out, "\n");
 }
 
 static void print_heap_chart(const struct hs_printer *out, const struct hs_timeline *timeline,
@@ -106,7 +109,7 @@ void hs_print_top(const struct hs_printer *out, const struct hs_top_view *view)
 
 	hs_print_process(out, replay->process, &replay->ending, view->watch->now_us);
 	if (replay->process->sample_bytes)
-		hs_print(out, "Sampled once in %s on average: the heap's figures are estimates.\n",
+		hs_print(out, "Estimated from a sample every %s.\n",
 		         HS_SIZE(replay->process->sample_bytes));
 	if (replay->paused) {
 		hs_print_styled(out, HS_STYLE_WARNING, "Paused: new blocks are not counted.");
