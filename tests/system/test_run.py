@@ -127,7 +127,8 @@ def test_an_earlier_run_is_replaced_with_its_children(record, tmp_path, family):
 
 @pytest.mark.parametrize("output, message", [
     ("notes.txt", "It is not a trace"), ("link", "not a regular file"),
-    ("absent/out.hst", "No such file"), ("absent/", "No such file"), ("fd:9", "not open")])
+    ("absent/out.hst", "No such file"), ("absent/deeper/", "No such file"),
+    ("fd:9", "not open")])
 def test_an_output_that_will_not_do_stops_the_run(record, tmp_path, output, message):
     (tmp_path / "notes.txt").write_text("a day's work, and more than a header's worth")
     (tmp_path / "link").symlink_to("notes.txt")
@@ -206,3 +207,8 @@ def test_file_capabilities_are_named_as_the_reason(family):
 
 def test_a_run_that_traces_nothing_says_why(record):
     assert "matched --only 'other'" in record("--only", "other", "true").stderr
+
+
+def test_a_closing_slash_makes_the_folder(record, tmp_path):
+    record("-o", "traces/", "true")
+    assert len(list((tmp_path / "traces").glob("heapscribe.true.*.hst"))) == 1

@@ -81,6 +81,9 @@ bool hs_destination_check_writable(const char *output, struct hs_error *err)
 	const char *folder = is_folder ? path : dirname(path);
 	if (has_placeholder(folder))
 		return true;
+	/* A closing slash asks for a folder. If it cannot be made, the check below says why. */
+	if (is_folder)
+		mkdir(folder, 0777);
 
 	hs_auto_free char *inside = hs_format("%s/.", folder);
 	if (access(inside, W_OK | X_OK) == 0)

@@ -8,6 +8,7 @@
  * null? */
 bool hs_destination_is_stream(const char *output);
 
+/* Creates a folder that is named with a closing slash. */
 bool hs_destination_check_writable(const char *output, struct hs_error *err);
 
 /*
