@@ -59,6 +59,7 @@ static void memory_fields(struct hs_fields *fields, struct hs_memory_note *memor
 	hs_field_u64(fields, &memory->rss_file_bytes);
 	hs_field_u64(fields, &memory->virtual_bytes);
 	hs_field_u64(fields, &memory->tracer_bytes);
+	hs_field_u64(fields, &memory->rss_record_bytes);
 }
 
 void hs_note_fields(struct hs_fields *fields, struct hs_note *note)

@@ -24,8 +24,7 @@ enum hs_note_type {
 	HS_NOTE_BREAK = 16,    /* .program_break */
 	HS_NOTE_AREAS = 17,    /* .entries: see common/area_notes.h. */
 	HS_NOTE_RESIDENT = 18, /* Likewise. */
-	HS_NOTE_SURVEYED =
-		19, /* .has_pages. The AREAS and RESIDENT notes before it are complete. */
+	HS_NOTE_SURVEYED = 19, /* .has_pages. The two sorts before it are now complete. */
 	HS_NOTE_SNAPSHOT = 24, /* .snapshot */
 };
 
@@ -93,7 +92,14 @@ struct hs_memory_note {
 	uint64_t rss_file_bytes; /* The part that is backed by files or shared. */
 	uint64_t virtual_bytes;
 	uint64_t tracer_bytes; /* Mapped by the tracer for itself; not all of it is resident. */
+	/* A new high-water mark that RSS has reached since the sample before; else 0. */
+	uint64_t rss_record_bytes;
 };
+
+static inline uint64_t hs_highest_rss(const struct hs_memory_note *sample)
+{
+	return HS_MAX(sample->rss_bytes, sample->rss_record_bytes);
+}
 
 struct hs_break_note {
 	uint64_t start; /* Where the break was when the process began. */

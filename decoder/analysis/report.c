@@ -53,7 +53,7 @@ static void on_memory(void *context, struct hs_replay *replay, const struct hs_m
 {
 	(void)replay;
 	struct hs_report *report = context;
-	report->peak_rss_bytes = HS_MAX(report->peak_rss_bytes, sample->rss_bytes);
+	report->peak_rss_bytes = HS_MAX(report->peak_rss_bytes, hs_highest_rss(sample));
 }
 
 struct hs_report *hs_report_new(struct hs_replay *replay, struct hs_filter *filter,

@@ -117,7 +117,7 @@ static void print_beside_heap(const struct hs_printer *out, const struct hs_repo
 		          "of those mappings, at first only reserved");
 	if (report->peak_rss_bytes)
 		print_row(out, "peak RSS", HS_SIZE(report->peak_rss_bytes),
-		          "as sampled, with code, stacks and the tracer");
+		          "with code, stacks and the tracer");
 	if (report->failed)
 		print_row(out, "failed", HS_COUNT(report->failed), "of the calls to allocate");
 	if (report->unmatched_frees && hs_replay_knows_every_block(hs_report_replay(report)))

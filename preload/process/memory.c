@@ -58,8 +58,21 @@ static void tell_break(struct hs_lane *lane)
 					   .program_break = { first_break, now - first_break } });
 }
 
+/* The kernel's mark outlives an exec, so only a rise in it is sure to be this image's. */
+static uint64_t take_rss_record(void)
+{
+	static _Atomic uint64_t known_bytes;
+	struct rusage usage = { 0 };
+	if (syscall(SYS_getrusage, RUSAGE_SELF, &usage) < 0)
+		return 0;
+	uint64_t bytes = (uint64_t)usage.ru_maxrss * HS_KIB;
+	uint64_t earlier_bytes = atomic_exchange(&known_bytes, bytes);
+	return earlier_bytes && bytes > earlier_bytes ? bytes : 0;
+}
+
 static void tell_memory(struct hs_lane *lane, struct hs_memory_note memory)
 {
+	memory.rss_record_bytes = take_rss_record();
 	if (memory.virtual_bytes)
 		hs_lane_note(lane, &(struct hs_note){ .type = HS_NOTE_MEMORY, .memory = memory });
 }

@@ -6,7 +6,7 @@ import re
 import pytest
 
 import books
-from harness import (ROOT, compile_program, decode, decode_json, functions, report, run,
+from harness import (ROOT, compile_program, decode, decode_json, events, functions, report, run,
                      wait_until)
 
 COMMANDS = [["timeline"], ["ledger"], ["growth"], ["diff", "--from", "start"],
@@ -51,11 +51,11 @@ def test_a_range_keeps_the_levels_that_it_starts_with(known):
 @pytest.mark.parametrize("count", ["1", "7", "0"])
 def test_no_number_of_points_loses_a_peak(known, axis, count):
     points = decode_json("timeline", "--axis", axis, "--points", count, known)["points"]
-    totals = report(known).totals
+    samples = [event["size"] for event in events(known) if event["kind"] == "rss"]
     assert len(points) <= (int(count) or 2048)
     assert max(point["heap_bytes"] for point in points) == books.PEAK
     assert max(point["mapped_bytes"] for point in points) == 1 << 20
-    assert max(point["rss_bytes"] or 0 for point in points) == totals["peak_rss_bytes"]
+    assert max(point["rss_bytes"] or 0 for point in points) == max(samples)
     assert sum(point["allocations"] for point in points) == books.ALLOCATIONS
     assert points[-1]["live_bytes"] == books.LIVE
 

@@ -66,6 +66,11 @@ static void only_through_malloc(void)
 	CHECK(malloc(32 * MIB));
 }
 
-SCENARIO_MAIN(SCENARIO(one_after_another), SCENARIO(partly_unmapped), SCENARIO(overlaid),
-              SCENARIO(remapped), SCENARIO(failing), SCENARIO(beside_a_file),
+static void briefly_resident(void)
+{
+	CHECK(munmap(memset(map_anonymous(NULL, 64), 1, 64 * MIB), 64 * MIB) == 0);
+}
+
+SCENARIO_MAIN(SCENARIO(briefly_resident), SCENARIO(one_after_another), SCENARIO(partly_unmapped),
+              SCENARIO(overlaid), SCENARIO(remapped), SCENARIO(failing), SCENARIO(beside_a_file),
               SCENARIO(only_through_malloc))

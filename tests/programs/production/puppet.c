@@ -72,7 +72,7 @@ static void obey(const char *verb, long count, long size)
 	else if (strcmp(verb, "resume") == 0)
 		heapscribe_resume();
 	else if (strcmp(verb, "exec") == 0)
-		execl(count ? "/proc/self/exe" : "/nonexistent", "puppet", (char *)NULL);
+		execl(count ? "/proc/self/exe" : "/proc/absent", "puppet", (char *)NULL);
 	else
 		CHECK(strcmp(verb, "drip") == 0);
 }

@@ -31,7 +31,7 @@ def clean_environment(extra=None):
     """A fixed environment plus `extra`, in which None removes a variable."""
     environment = {
         "PATH": "/usr/bin:/bin:/usr/sbin:/sbin:" + os.environ.get("PATH", ""),
-        "HOME": "/nonexistent",
+        "HOME": "/proc/absent",
         "LANG": "C.UTF-8",
         # A sanitizer's finding must not look like one of the decoder's own exit statuses.
         "ASAN_OPTIONS": "exitcode=99",

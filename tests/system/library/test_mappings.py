@@ -41,3 +41,10 @@ def test_the_allocator_s_mappings_are_not_counted_again(trace, allocator):
 def test_mmap_off_records_none(tracer):
     report = tracer.run_unharmed([program("mappings.c"), "remapped"], mmap="off").report()
     assert not report.totals["mapped_peak_bytes"]
+
+
+def test_a_peak_of_rss_between_two_samples_is_not_missed(trace):
+    # Through a small shell, since the kernel's mark outlives an exec.
+    script = f"{program('mappings.c')} briefly_resident; true"
+    totals = trace(["sh", "-c", script], only="mappings").report().totals
+    assert 64 << 20 < totals["peak_rss_bytes"] < 80 << 20

@@ -54,7 +54,7 @@ def test_log_debug_names_the_trace(trace):
 
 
 def test_log_quiet_silences_warnings(tracer):
-    tracer.run_unharmed(steady(1), log="quiet", depth="deep", output="/nonexistent/trace.hst")
+    tracer.run_unharmed(steady(1), log="quiet", depth="deep", output="/proc/absent/trace.hst")
 
 
 @pytest.mark.parametrize("name, value", [
