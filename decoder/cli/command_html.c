@@ -1,9 +1,12 @@
 #include <sys/stat.h>
 
 #include "decoder/cli/baseline.h"
+#include "decoder/cli/diagnostics.h"
+#include "decoder/cli/heap.h"
 #include "decoder/output/escape.h"
 #include "decoder/output/html/changes.h"
 #include "decoder/output/html/map_frames.h"
+#include "decoder/output/html/snapshot.h"
 #include "decoder/output/modules.h"
 #include "decoder/output/process.h"
 #include "decoder/output/report.h"
@@ -149,6 +152,20 @@ static bool add_map(struct hs_page *page, struct hs_input_trace *input, struct h
 	return hs_input_trace_rewind(input, err);
 }
 
+/* The other views are still worth having where the snapshot cannot be used. */
+static void add_snapshot(struct hs_page *page, struct hs_input_trace *input,
+                         struct hs_stack_source *source)
+{
+	struct hs_error err;
+	struct hs_graph *graph = hs_input_trace_graph(input, HS_GRAPH_ROOT_NAMES, &err);
+
+	if (graph)
+		hs_page_add_snapshot(page, graph, &input->filter, source);
+	else
+		hs_print_warning("the page has no leaks or retainers: %s", err.message);
+	hs_graph_free(graph);
+}
+
 static bool add_baseline(struct hs_page *page, struct hs_input_trace *input,
                          const struct hs_profile *baseline, struct hs_site_table *sites,
                          struct hs_error *err)
@@ -169,13 +186,19 @@ static bool gather(struct hs_page *page, struct hs_input_trace *input,
 {
 	hs_auto_site_table struct hs_site_table sites = { .source.table = &page->stacks,
 		                                          .source.style = &input->style };
+	struct hs_recording recording = { .names = &input->names };
 
+	hs_recording_listen(&recording, input->replay);
 	add_report(page, input);
 	add_about(page, input);
 	hs_modules_write_json(hs_page_section(page, "modules"), &input->names);
-	return add_timeline(page, input, err) && add_profile(page, input, &sites, err) &&
-	       add_map(page, input, &sites, err) &&
-	       (!baseline || add_baseline(page, input, baseline, &sites, err));
+	bool done = add_timeline(page, input, err) && add_profile(page, input, &sites, err) &&
+	            add_map(page, input, &sites, err) &&
+	            (!baseline || add_baseline(page, input, baseline, &sites, err));
+	if (done && recording.snapshots.count)
+		add_snapshot(page, input, &sites.source);
+	hs_recording_free(&recording);
+	return done;
 }
 
 /* The framework guards only the operands. */
@@ -218,10 +241,10 @@ const struct hs_command hs_command_html = {
 	.name = "html",
 	.summary = "write one page that shows everything, and works offline",
 	.description =
-		"Writes a page with the timeline, a flame graph, a table of sites, the heap map "
-		"and "
-		"the modules' verdicts. Dragging on the timeline narrows the other views to that "
-		"range. The file holds all that it needs, and makes no network request.",
+		"Writes a page with the timeline, a flame graph, a table of sites, the heap map, "
+		"the modules' verdicts and, where there is a snapshot, leaks and retainers. "
+		"Dragging on the timeline narrows the figures to that range. The file holds all "
+		"that it needs, and makes no network request.",
 	.examples =
 		(const struct hs_example[]){
 			{ "heapscribe html server.hst -o server.html", "Make the page." },

@@ -15,6 +15,7 @@ decoder_sources += files(
   'html/map_frames.c',
   'html/page.c',
   'html/site_table.c',
+  'html/snapshot.c',
   'html/stack_table.c',
   'json.c',
   'ledger.c',

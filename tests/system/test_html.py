@@ -27,6 +27,7 @@ def test_the_page_works_in_chromium(tracer, tmp_path):
         "sampled": tracer.run([program, 2000], sample="8K"),
         "markup": tracer.run([odd_program, 10, MARKUP]),
         "missing": tracer.run([doomed_program, 10]),
+        "leaky": tracer.run([compile_program("html/leaky.c")], snapshot="exit"),
         "empty": tracer.run(["true"]),
     }.items():
         traced.trace.rename(tmp_path / f"{name}.hst")
@@ -47,6 +48,13 @@ def test_a_pipe_gives_a_whole_page(small_trace):
 def test_a_trace_that_is_cut_short_gives_a_page(small_trace, kept_share):
     data = small_trace.read_bytes().rstrip(b"\0")
     result = decode("html", "-", input=data[:int(len(data) * kept_share)])
+    assert result.stdout.endswith("</html>\n")
+
+
+def test_a_snapshot_that_cannot_be_used_costs_only_its_views(trace):
+    traced = trace([compile_program("html/leaky.c")], snapshot="exit", paused=1)
+    result = decode("html", traced.trace)
+    assert "no leaks or retainers" in result.stderr
     assert result.stdout.endswith("</html>\n")
 
 

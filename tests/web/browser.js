@@ -24,22 +24,25 @@ export function launch() {
   });
 }
 
-export async function withPage(context, file, fragment, use) {
+/** Opens `file` in `page`. The tests share one, since a new tab costs more than any of them. */
+export async function visit(page, file, fragment, use) {
   const url = pathToFileURL(file).href;
-  const page = await context.newPage();
   const complaints = [];
-  page.on("pageerror", (error) => complaints.push(error.stack));
-  page.on("console", (message) => complaints.push(message.text()));
-  page.on("request", (request) => {
-    if (!request.url().startsWith("data:") && !request.url().startsWith(url)) complaints.push(request.url());
+  const listeners = Object.entries({
+    pageerror: (error) => complaints.push(error.stack),
+    console: (message) => complaints.push(message.text()),
+    request: (request) => {
+      if (!request.url().startsWith("data:") && !request.url().startsWith(url)) complaints.push(request.url());
+    },
   });
 
+  for (const [event, listener] of listeners) page.on(event, listener);
   try {
     await page.goto(url + fragment);
     await page.locator("main section").first().waitFor();
     await use(page);
   } finally {
-    await page.close();
+    for (const [event, listener] of listeners) page.off(event, listener);
     assert.deepEqual(complaints, []);
   }
 }

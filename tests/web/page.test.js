@@ -6,7 +6,7 @@ import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { after, before, describe, it } from "node:test";
 
-import { launch, withPage } from "./browser.js";
+import { launch, visit } from "./browser.js";
 
 const MEMBERS = {
   peak: "peak_bytes", live: "live_bytes", allocations: "allocations", bytes: "allocated_bytes", temporary: "temporary",
@@ -49,19 +49,21 @@ async function pointAtFlame(page, share, row) {
 
 describe("the page", () => {
   let browser;
-  let context;
+  let tab;
+  let pageCount = 0;
 
   before(async () => {
     browser = await launch();
-    context = await browser.newContext({ viewport: { width: 1300, height: 900 }, offline: true });
-    context.setDefaultTimeout(60_000);
+    tab = await browser.newPage({ viewport: { width: 1300, height: 900 }, offline: true });
+    tab.setDefaultTimeout(60_000);
   });
   after(() => browser?.close());
 
   /** Makes a page from `words`, and opens it at `fragment`. */
   function open(words, fragment, use) {
-    heapscribe("html", ...words, "-o", "page.html");
-    return withPage(context, "page.html", fragment, use);
+    const file = `page${++pageCount}.html`;
+    heapscribe("html", ...words, "-o", file);
+    return visit(tab, file, fragment, use);
   }
 
   it("has the report's totals and sites, and sorts them", () => open(["old.hst"], "#view=sites", async (page) => {
@@ -173,6 +175,18 @@ describe("the page", () => {
 
     await page.getByRole("slider", { name: "Moment" }).press("Home");
     assert(await valueOf(page, ".map .status") < totals.live_bytes);
+  }));
+
+  it("shows what is lost, and what keeps the rest", () => open(["leaky.hst"], "#view=leaks", async (page) => {
+    for (const [kind, { bytes }] of Object.entries(answer("leaks", "leaky.hst").totals))
+      assert.equal(await valueOf(page, `[data-kind=${kind}]`), bytes);
+    assert.equal(await textOf(page, "summary .name"), "push");
+    assert.equal(await valueOf(page, "summary"), 10 * (16 + 500));
+
+    await press(page, "Retainers");
+    assert.equal(await textOf(page, "summary .name"), "kept_list");
+    assert.equal(await valueOf(page, "summary"), 20 * (16 + 500));
+    assert.equal(await valueOf(page, "summary:has-text('make_payload')"), 20 * 500);
   }));
 
   it("keeps markup as text", () => open(["markup.hst"], "#view=sites&theme=dark", async (page) => {

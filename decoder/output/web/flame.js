@@ -3,7 +3,7 @@
 import { fill, html } from "web/dom.js";
 import { layOut, paint, Palette, ROW_HEIGHT } from "web/flame_picture.js";
 import { FlameTree, ownWeights } from "web/flame_tree.js";
-import { percent } from "web/format.js";
+import { counted, percent } from "web/format.js";
 import { METRICS } from "web/profile.js";
 import { baselineChooser, chooser, figure, hideTooltip, legend, searchBox, showTooltip } from "web/widgets.js";
 
@@ -69,12 +69,13 @@ export class FlameView {
     const compares = page.comparedBaseline() !== null;
 
     const { rows, isCut } = layOut(tree, zoomed, this.picture.clientWidth);
+    const hidden = zoomed.lineage().length - 1 - rows.findIndex(([{ branch }]) => branch === zoomed);
     this.rows = rows;
     this.point(undefined);
     paint(this.canvas, rows, (branch) => {
       if (matches) return matches.functions[branch.id] ? "var(--match)" : palette.grey;
       return compares ? palette.byChange(branch) : palette.byModule(branch);
-    }, (branch) => this.nameOf(branch));
+    }, (branch) => this.nameOf(branch) + (branch.parent || !hidden ? "" : `, then ${counted(hidden, "frame")}`));
 
     fill(this.status, this.describeView(zoomed), this.skipButton(zoomed), matches && this.describeMatches(matches));
     fill(this.key, !matches && legend(palette.legend(compares)));

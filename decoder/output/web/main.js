@@ -8,6 +8,7 @@ import { header, totals } from "web/overview.js";
 import { Page } from "web/page.js";
 import { decodePayload } from "web/payload.js";
 import { SitesView } from "web/sites.js";
+import { LeaksView, RetainersView } from "web/snapshot.js";
 import { SummaryView } from "web/summary.js";
 import { Timeline } from "web/timeline.js";
 import { hideTooltip } from "web/widgets.js";
@@ -19,6 +20,8 @@ const VIEWS = [
   { name: "flame", label: "Flame graph", section: "profile", View: FlameView },
   { name: "sites", label: "Sites", section: "profile", View: SitesView },
   { name: "map", label: "Heap map", section: "map", View: MapView },
+  { name: "leaks", label: "Leaks", section: "snapshot", View: LeaksView },
+  { name: "retainers", label: "Retainers", section: "snapshot", View: RetainersView },
   { name: "summary", label: "Summary", section: "report", View: SummaryView },
 ];
 

@@ -15,6 +15,7 @@ web_files = files(
   'payload.js',
   'profile.js',
   'sites.js',
+  'snapshot.js',
   'stack_view.js',
   'stacks.js',
   'state.js',

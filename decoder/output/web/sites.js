@@ -3,7 +3,7 @@
 import { fill, html, set } from "web/dom.js";
 import { count, counted, percent } from "web/format.js";
 import { METRICS, sum } from "web/profile.js";
-import { frameLabel, stackList } from "web/stack_view.js";
+import { frameLabel, stackLabel, stackList } from "web/stack_view.js";
 import { bar, baselineChooser, chooser, disclosure, figure, searchBox } from "web/widgets.js";
 
 /** @import { Page } from "web/page.js" */
@@ -107,14 +107,11 @@ export class SitesView {
     const label = group === "function"
       ? { name: frame.name, place: frame.place && stacks.functionHome(stacks.function[row.node]) }
       : frame;
-    const callers = group === "stack" ? stacks.path(row.node).slice(1, 4) : [];
     const total = page.range().totals[by];
 
     return html("tr", {},
-      html("td", {}, disclosure([
-        frameLabel(label),
-        html("span", "callers", callers.map((node) => ` ← ${stacks.functionName(stacks.function[node])}`)),
-      ], () => this.heaviestStacks(row))),
+      html("td", {}, disclosure([group === "stack" ? stackLabel(stacks, row.node) : frameLabel(label)],
+        () => this.heaviestStacks(row))),
       html("td", { class: "share", title: percent(row.now[by], total) }, bar(row.now[by] / (total || 1))),
       page.metrics.map((metric) => this.cell(row, metric)));
   }

@@ -16,6 +16,16 @@ export function frameLabel(frame) {
 }
 
 /**
+ * A stack in one line: its allocating frame, and the names of the nearest callers.
+ * @param {Stacks} stacks
+ * @param {number} node
+ */
+export function stackLabel(stacks, node) {
+  const callers = stacks.path(node).slice(1, 4).map((at) => ` ← ${stacks.functionName(stacks.function[at])}`);
+  return html("span", {}, frameLabel(stacks.describe(node)), html("span", "callers", callers));
+}
+
+/**
  * The frames, innermost first. Beyond `depth` they are only counted, by a button that shows them.
  * @param {Stacks} stacks
  * @param {number} node

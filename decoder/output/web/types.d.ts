@@ -64,6 +64,7 @@ interface Sections {
   profile: ProfileData;
   timeline: TimelineData;
   baseline: BaselineData;
+  snapshot: SnapshotData;
   map: { most_pixels: number; frames: { time_us: number; live_bytes: number; is_peak: boolean }[] };
   [frame: `map-frame-${number}`]: MapFrameData;
 }
@@ -106,6 +107,36 @@ interface MapFrameData {
     remainder_bytes: number;
   };
   pinning: Numbers<"node" | "pinned_bytes" | "live_bytes" | "live_blocks">[];
+}
+
+type Weight = Numbers<"bytes" | "blocks">;
+
+interface LeakSite {
+  node: number;
+  own: Weight;
+  held?: Weight;
+  parts?: LeakSite[];
+}
+
+/** A root has a name, and a group of blocks has a node. */
+interface Retainer {
+  node?: number;
+  name?: string;
+  path?: string | null;
+  line?: number;
+  own: Weight;
+  retained: Weight;
+  children: Retainer[];
+}
+
+interface SnapshotData {
+  name: string;
+  time_us: number;
+  running_threads: number;
+  suppressed: Weight;
+  kinds: { key: string; label: string; total: Weight; sites: LeakSite[]; site_count: number }[];
+  reached: Weight;
+  roots: Retainer[];
 }
 
 // These are the parts in use of what the commands give with --json.
