@@ -7,8 +7,10 @@
 
 enum {
 	WORD_BYTES = 8,
-	/* The addresses of every so many blocks make an index that fits the processor's cache. */
-	INDEX_STRIDE = 16,
+	/* The addresses of every so many blocks make a denser index. */
+	INDEX_STRIDE = 4,
+	RADIX = 2048,
+	BATCH_WORDS = 32,
 };
 
 struct root_pointer {
@@ -29,20 +31,47 @@ struct builder {
 	HS_VECTOR(uint8_t) is_loaders_plus_one; /* By stack. */
 	struct hs_territory territory;
 	struct hs_root_finder finder;
+	uint64_t last_location;
 	uint32_t started_blocks; /* Those that begin at or below the present location. */
 };
 
-static int compare_nodes(const void *left, const void *right)
+/* A radix sort, on the bits in which the addresses differ. It returns `nodes` or frees them. */
+static struct hs_node *sort_by_address(struct hs_node *nodes, size_t count)
 {
-	const struct hs_node *a = left, *b = right;
-	return hs_compare_u64(a->address, b->address);
+	uint64_t varying = 0;
+	bool is_sorted = true;
+	for (size_t i = 1; i < count; i++) {
+		varying |= nodes[i].address ^ nodes[0].address;
+		is_sorted &= nodes[i - 1].address < nodes[i].address;
+	}
+	if (is_sorted)
+		return nodes;
+
+	struct hs_node *spare = hs_alloc_table(count, sizeof(*spare));
+	while (varying) {
+		const int shift = __builtin_ctzll(varying);
+		size_t starts[RADIX + 1] = { 0 };
+		for (size_t i = 0; i < count; i++)
+			starts[(nodes[i].address >> shift) % RADIX + 1]++;
+		for (size_t digit = 1; digit < RADIX; digit++)
+			starts[digit] += starts[digit - 1];
+		for (size_t i = 0; i < count; i++)
+			spare[starts[(nodes[i].address >> shift) % RADIX]++] = nodes[i];
+
+		struct hs_node *sorted = spare;
+		spare = nodes;
+		nodes = sorted;
+		varying &= ~((uint64_t)(RADIX - 1) << shift);
+	}
+	free(spare);
+	return nodes;
 }
 
 static void gather_blocks(struct builder *builder)
 {
 	const struct hs_totals *totals = &builder->replay->totals;
-	hs_vector_reserve(&builder->nodes,
-	                  totals->heap.live_blocks + totals->inherited.live.blocks);
+	builder->nodes.capacity = totals->heap.live_blocks + totals->inherited.live.blocks;
+	builder->nodes.items = hs_alloc_table(builder->nodes.capacity, sizeof(struct hs_node));
 
 	const struct hs_live_block *block;
 	for (size_t position = 0; (block = hs_replay_next_block(builder->replay, &position));)
@@ -51,27 +80,41 @@ static void gather_blocks(struct builder *builder)
 		                                  .stack = block->stack,
 		                                  .thread = block->thread,
 		                                  .function = block->function });
-	hs_vector_sort(&builder->nodes, compare_nodes);
+	builder->nodes.items = sort_by_address(builder->nodes.items, builder->nodes.count);
+	builder->nodes.capacity = builder->nodes.count;
+
+	builder->index.capacity = builder->nodes.count / INDEX_STRIDE + 1;
+	builder->index.items = hs_alloc_table(builder->index.capacity, sizeof(uint64_t));
 	for (size_t i = 0; i < builder->nodes.count; i += INDEX_STRIDE)
 		hs_vector_push(&builder->index, builder->nodes.items[i].address);
 	builder->graph->block_count = (uint32_t)builder->nodes.count;
 }
 
-static uint32_t find_block(const struct builder *builder, uint64_t address)
+/* The searches go in step, so that their misses of the processor's cache overlap. */
+static void find_blocks(const struct builder *builder, const uint64_t *addresses, uint32_t *blocks,
+                        size_t count)
 {
 	const uint32_t block_count = builder->graph->block_count;
 	const struct hs_node *nodes = builder->nodes.items;
-	if (!block_count)
-		return HS_NO_NODE;
+	const uint64_t *index = builder->index.items;
 
-	size_t at = 0;
-	for (size_t count = builder->index.count; count > 1; count -= count / 2)
-		at += builder->index.items[at + count / 2] <= address ? count / 2 : 0;
-	at *= INDEX_STRIDE;
-	const size_t end = HS_MIN(at + INDEX_STRIDE, block_count);
-	while (at + 1 < end && nodes[at + 1].address <= address)
-		at++;
-	return hs_node_holds(&nodes[at], address) ? (uint32_t)at : HS_NO_NODE;
+	memset(blocks, block_count ? 0 : 0xff, count * sizeof(*blocks));
+	for (uint32_t left = (uint32_t)builder->index.count; left > 1; left -= left / 2) {
+		for (size_t i = 0; i < count; i++)
+			blocks[i] += (index[blocks[i] + left / 2] <= addresses[i]) * (left / 2);
+	}
+	for (size_t i = 0; block_count && i < count; i++) {
+		blocks[i] *= INDEX_STRIDE;
+		__builtin_prefetch(&nodes[blocks[i]]);
+		__builtin_prefetch(&nodes[HS_MIN(blocks[i] + INDEX_STRIDE, block_count) - 1]);
+	}
+	for (size_t i = 0; block_count && i < count; i++) {
+		uint32_t at = blocks[i];
+		const uint32_t end = HS_MIN(at + INDEX_STRIDE, block_count);
+		while (at + 1 < end && nodes[at + 1].address <= addresses[i])
+			at++;
+		blocks[i] = hs_node_holds(&nodes[at], addresses[i]) ? at : HS_NO_NODE;
+	}
 }
 
 /* Is it the way in which such a block is meant to be held? */
@@ -121,7 +164,7 @@ static void start_blocks_up_to(struct builder *builder, uint64_t location)
 		nodes[builder->started_blocks++].first_pointer = (uint32_t)builder->pointers.count;
 }
 
-static void take_word(struct builder *builder, uint64_t location, uint64_t value)
+static void take_word(struct builder *builder, uint64_t location, uint64_t value, uint32_t target)
 {
 	start_blocks_up_to(builder, location);
 	const struct hs_node *source =
@@ -133,9 +176,6 @@ static void take_word(struct builder *builder, uint64_t location, uint64_t value
 	if (claim ? !claim->is_root : !is_in_block)
 		return;
 
-	uint32_t target = find_block(builder, value);
-	if (target == HS_NO_NODE)
-		return;
 	if (!claim)
 		add_pointer(builder, location - source->address, target, value);
 	else if (!claim->is_libc || !is_next_chunk(&builder->nodes.items[target], value))
@@ -146,19 +186,36 @@ static void take_word(struct builder *builder, uint64_t location, uint64_t value
 		                 .target = target });
 }
 
+static bool take_payload(struct builder *builder, const struct hs_byte_buffer *payload)
+{
+	struct hs_fields fields = hs_fields_reading(payload->items, payload->count);
+	for (uint64_t location = 0, value = 0; fields.next != fields.end;) {
+		uint64_t locations[BATCH_WORDS], values[BATCH_WORDS];
+		uint32_t targets[BATCH_WORDS];
+		size_t count = 0;
+		for (; count < BATCH_WORDS && fields.next != fields.end; count++) {
+			locations[count] = location += hs_fields_take(&fields) * WORD_BYTES;
+			values[count] = value += hs_unzigzag(hs_fields_take(&fields));
+			if (fields.failed || location <= builder->last_location)
+				return false;
+			builder->last_location = location;
+		}
+		find_blocks(builder, values, targets, count);
+		for (size_t i = 0; i < count; i++) {
+			if (targets[i] != HS_NO_NODE)
+				take_word(builder, locations[i], values[i], targets[i]);
+		}
+	}
+	return true;
+}
+
 static bool take_words(struct builder *builder, hs_payload_list *payloads)
 {
-	uint64_t last_location = 0;
+	builder->pointers.capacity = builder->nodes.count;
+	builder->pointers.items = hs_alloc_table(builder->nodes.count, sizeof(struct hs_pointer));
 	hs_vector_for_each(payload, payloads) {
-		struct hs_fields fields = hs_fields_reading(payload->items, payload->count);
-		for (uint64_t location = 0, value = 0; fields.next != fields.end;) {
-			location += hs_fields_take(&fields) * WORD_BYTES;
-			value += hs_unzigzag(hs_fields_take(&fields));
-			if (fields.failed || location <= last_location)
-				return false;
-			last_location = location;
-			take_word(builder, location, value);
-		}
+		if (!take_payload(builder, payload))
+			return false;
 		hs_vector_free(payload);
 	}
 	start_blocks_up_to(builder, UINT64_MAX);
@@ -172,7 +229,8 @@ static void take_registers(struct builder *builder)
 		const struct hs_claim claim = { .kind = HS_ROOT_REGISTERS,
 			                        .owner = region->tid,
 			                        .name = region->name };
-		uint32_t target = find_block(builder, region->start);
+		uint32_t target;
+		find_blocks(builder, &region->start, &target, 1);
 		if (target != HS_NO_NODE)
 			hs_vector_push(&builder->root_pointers,
 			               { hs_root_at(&builder->finder, &claim, 0), region->size,

@@ -53,10 +53,10 @@ static struct search search_graph(struct hs_graph *graph)
 {
 	const size_t room = (size_t)graph->node_count + 2;
 	struct search search = { .count = 1,
-		                 .nodes = hs_alloc(room, sizeof(uint32_t)),
-		                 .parents = hs_alloc(room, sizeof(uint32_t)),
-		                 .first_source = hs_alloc(room, sizeof(uint32_t)) };
-	hs_auto_free uint32_t *places = hs_alloc(room, sizeof(*places));
+		                 .nodes = hs_alloc_table(room, sizeof(uint32_t)),
+		                 .parents = hs_alloc_table(room, sizeof(uint32_t)),
+		                 .first_source = hs_alloc_table(room, sizeof(uint32_t)) };
+	hs_auto_free uint32_t *places = hs_alloc_table(room, sizeof(*places));
 
 	search.nodes[0] = HS_NO_NODE;
 	hs_graph_check_spans(graph);
@@ -69,7 +69,7 @@ static struct search search_graph(struct hs_graph *graph)
 	list_sources(graph, &search, places);
 	for (uint32_t place = 1; place <= search.count; place++)
 		search.first_source[place] += search.first_source[place - 1];
-	search.sources = hs_alloc(search.first_source[search.count], sizeof(uint32_t));
+	search.sources = hs_alloc_table(search.first_source[search.count], sizeof(uint32_t));
 	list_sources(graph, &search, places);
 	return search;
 }
@@ -117,11 +117,11 @@ static uint32_t semidominator_of(struct forest *forest, const struct search *sea
 struct hs_dominators hs_dominators_find(struct hs_graph *graph)
 {
 	struct search search = search_graph(graph);
-	struct forest forest = { .places = hs_alloc(search.count, sizeof(*forest.places)),
+	struct forest forest = { .places = hs_alloc_table(search.count, sizeof(*forest.places)),
 		                 .first_linked = search.count };
 	struct tree_place *places = forest.places;
 	/* Lists of the places that wait for their semidominator's turn. 0 ends one. */
-	hs_auto_free uint32_t *first_waiting = hs_alloc(search.count, sizeof(uint32_t));
+	hs_auto_free uint32_t *first_waiting = hs_alloc_table(search.count, sizeof(uint32_t));
 	uint32_t *dominators = search.parents; /* Holds the lists' links meanwhile. */
 
 	for (uint32_t place = 0; place < search.count; place++)
@@ -163,7 +163,7 @@ void hs_dominators_free(struct hs_dominators *tree)
 struct hs_weight *hs_dominators_retained(const struct hs_dominators *tree,
                                          const struct hs_graph *graph)
 {
-	struct hs_weight *retained = hs_alloc(tree->count, sizeof(*retained));
+	struct hs_weight *retained = hs_alloc_table(tree->count, sizeof(*retained));
 	for (uint32_t place = tree->count - 1; place > 0; place--) {
 		if (!hs_graph_is_root(graph, tree->nodes[place]))
 			hs_weight_add(&retained[place], hs_graph_weight(graph, tree->nodes[place]));

@@ -55,7 +55,7 @@ static void choose_nodes(struct writer *writer, const bool *chosen)
 		walk->order[writer->node_count++] = node;
 	}
 
-	writer->new_by_old = hs_alloc(graph->node_count, sizeof(uint32_t));
+	writer->new_by_old = hs_alloc_table(graph->node_count, sizeof(uint32_t));
 	memset(writer->new_by_old, 0xff, graph->node_count * sizeof(uint32_t));
 	for (uint32_t i = 0; i < writer->node_count; i++)
 		writer->new_by_old[walk->order[i]] = i;
@@ -78,7 +78,7 @@ static uint64_t place_nodes(struct writer *writer)
 	struct hs_graph *graph = writer->graph;
 	uint64_t end = HS_IMAGE_PAGE_BYTES;
 
-	writer->offsets = hs_alloc(writer->node_count, sizeof(uint64_t));
+	writer->offsets = hs_alloc_table(writer->node_count, sizeof(uint64_t));
 	for (uint32_t i = 0; i < writer->node_count; i++) {
 		const uint32_t old = writer->walk.order[i];
 		const struct hs_node *node = &graph->nodes[old];
@@ -268,7 +268,7 @@ static void put_nodes(struct writer *writer)
 /* Returns the new target of each, for the caller to free. */
 static uint32_t *put_pointers(struct writer *writer)
 {
-	uint32_t *targets = hs_alloc(writer->pointer_count, sizeof(*targets));
+	uint32_t *targets = hs_alloc_table(writer->pointer_count, sizeof(*targets));
 	begin(writer, HS_SECTION_POINTERS);
 	for (uint32_t node = 0, count = 0; node < writer->node_count; node++) {
 		const struct hs_span span =
@@ -300,7 +300,7 @@ static void put_indexes(struct writer *writer, const uint32_t *targets)
 			PUT(writer, uint32_t, block);
 	}
 
-	hs_auto_free uint32_t *first = hs_alloc((size_t)walk->count + 1, sizeof(*first));
+	hs_auto_free uint32_t *first = hs_alloc_table((size_t)walk->count + 1, sizeof(*first));
 	hs_auto_free uint32_t *incoming = hs_index_incoming(
 		targets, sizeof(*targets), writer->pointer_count, first, walk->count);
 	put_section(writer, HS_SECTION_FIRST_INCOMING, first);

@@ -6,6 +6,11 @@ enum {
 	HANGS_FROM_LOST,
 };
 
+/* So many places ahead in the queue, what will be needed is fetched. */
+enum {
+	LOOK_AHEAD = 8
+};
+
 struct flood {
 	uint8_t from; /* Blocks in this state are taken, */
 	uint8_t to;   /* and put into this one. */
@@ -30,8 +35,14 @@ static void visit_targets(struct hs_graph *graph, struct hs_walk *walk, uint32_t
 /* The order is its own queue. */
 static void spread(struct hs_graph *graph, struct hs_walk *walk, uint32_t next, struct flood flood)
 {
-	for (; next < walk->count; next++)
+	for (; next < walk->count; next++) {
+		if (walk->count - next > 2 * LOOK_AHEAD) {
+			__builtin_prefetch(&graph->nodes[walk->order[next + 2 * LOOK_AHEAD]]);
+			uint32_t first = graph->nodes[walk->order[next + LOOK_AHEAD]].first_pointer;
+			__builtin_prefetch(graph->pointers + HS_MIN(first, graph->pointer_count));
+		}
 		visit_targets(graph, walk, walk->order[next], flood);
+	}
 }
 
 static void flood_from_roots(struct hs_graph *graph, struct hs_walk *walk, const bool *chosen,
@@ -90,9 +101,9 @@ static void order_lost(struct hs_graph *graph, struct hs_walk *walk)
 struct hs_walk hs_walk_graph(struct hs_graph *graph, const bool *chosen)
 {
 	struct hs_walk walk = {
-		.order = hs_alloc(graph->block_count, sizeof(*walk.order)),
-		.reaches = hs_alloc(graph->block_count, sizeof(*walk.reaches)),
-		.parents = hs_alloc(graph->block_count, sizeof(*walk.parents)),
+		.order = hs_alloc_table(graph->block_count, sizeof(*walk.order)),
+		.reaches = hs_alloc_table(graph->block_count, sizeof(*walk.reaches)),
+		.parents = hs_alloc_table(graph->block_count, sizeof(*walk.parents)),
 	};
 	memset(walk.reaches, UNSEEN, graph->block_count);
 	hs_graph_check_spans(graph);

@@ -36,7 +36,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!graph)
 		return 0;
 
-	const uint64_t blocks = fuzz_ask_graph(graph);
+	const uint64_t blocks = fuzz_ask_graph(graph, hs_hash_bytes(data, size));
 	FUZZ_CHECK(graph->damage || blocks == graph->block_count);
 	struct hs_error err;
 	hs_auto_fclose FILE *copy = fuzz_memory_file();

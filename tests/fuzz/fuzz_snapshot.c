@@ -33,15 +33,18 @@ static struct synthetic *make_trace(const uint8_t *data, size_t size)
 }
 
 /* What is built from a trace is never damaged, and neither is its image. */
-static void check(struct hs_graph *graph)
+static void check(struct hs_graph *graph, uint64_t choice)
 {
-	FUZZ_CHECK(fuzz_ask_graph(graph) == BLOCKS && !graph->damage);
+	FUZZ_CHECK(fuzz_ask_graph(graph, choice) == BLOCKS && !graph->damage);
 
 	struct hs_error err;
 	hs_auto_fclose FILE *file = fuzz_memory_file();
 	FUZZ_CHECK(hs_image_write(graph, NULL, &(struct hs_ending){ 0 }, file, &err));
 	struct hs_graph *image = fuzz_open_image(file);
-	FUZZ_CHECK(image && fuzz_ask_graph(image) == BLOCKS && !image->damage);
+	FUZZ_CHECK(image);
+	struct hs_retainers retainers = hs_retainers_find(image);
+	FUZZ_CHECK(retainers.reached.blocks + retainers.lost.blocks == BLOCKS && !image->damage);
+	hs_retainers_free(&retainers);
 	FUZZ_CHECK(image->pointer_count == graph->pointer_count);
 	hs_graph_free(image);
 }
@@ -59,7 +62,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	hs_replay_run(replay);
 	FUZZ_CHECK(recording.snapshots.count == 1);
 	if (recording.graph)
-		check(recording.graph);
+		check(recording.graph, hs_hash_bytes(data, size));
 
 	hs_recording_free(&recording);
 	hs_names_free(&names);

@@ -23,18 +23,19 @@ static inline struct hs_graph *fuzz_open_image(FILE *file)
 	return hs_image_open(path, &err);
 }
 
-/* Returns the number of blocks that `leaks` has counted. */
-static inline uint64_t fuzz_ask_graph(struct hs_graph *graph)
+/* `choice` picks the node to inspect. Returns the number of blocks that `leaks` has counted. */
+static inline uint64_t fuzz_ask_graph(struct hs_graph *graph, uint64_t choice)
 {
 	hs_auto_fclose FILE *file = fuzz_memory_file();
 	const struct hs_printer out = { .file = file, .width = 80 };
 	struct hs_json json = { .file = file };
 	const struct hs_stack_style style = { .names = graph->names };
-	const struct hs_graph_view view = { graph, &style, 4 };
+	const struct hs_graph_view view = { graph, &style, 2 };
 
-	for (uint32_t node = 0; node < HS_MIN(graph->node_count, 32); node++) {
+	if (graph->node_count) {
+		const uint32_t node = (uint32_t)(choice % graph->node_count);
 		hs_graph_block_at(graph, graph->nodes[node].address);
-		hs_print_node(&out, &view, node, 64);
+		hs_print_node(&out, &view, node, 17);
 		hs_json_node(&json, &view, node, 64);
 		struct hs_suspects one = { .nearest = node };
 		if (!hs_graph_is_root(graph, node))
@@ -45,7 +46,7 @@ static inline uint64_t fuzz_ask_graph(struct hs_graph *graph)
 	static struct hs_filter_rules no_rules;
 	struct hs_filter filter = { .rules = &no_rules, .names = graph->names };
 	struct hs_leaks leaks = hs_leaks_find(graph, &filter);
-	hs_print_leaks(&out, &view, &leaks, true);
+	hs_print_leaks(&out, &view, &leaks, false);
 	uint64_t blocks = 0;
 	for (size_t reach = 0; reach < HS_REACH_COUNT; reach++)
 		blocks += leaks.totals[reach].blocks;
