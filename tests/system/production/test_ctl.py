@@ -52,7 +52,7 @@ def test_pause_resume_and_status(puppet):
 
 
 @pytest.mark.parametrize("sample", [0, "1T"])
-@pytest.mark.parametrize("action", ["mark"])
+@pytest.mark.parametrize("action", ["mark", "snapshot"])
 def test_a_working_process_acts_while_ctl_waits(new_puppet, sample, action):
     puppet = new_puppet(sample=sample)
     puppet.do("drip 16")

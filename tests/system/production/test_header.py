@@ -30,7 +30,7 @@ def test_the_header_needs_no_linking_and_works_when_traced(tracer, tmp_path, com
     assert traced.stdout == "done\n"
 
     report = traced.report()
-    assert marks(traced.trace)[0] == "first"
+    assert marks(traced.trace) == ["first", "second"]
     assert report.allocated_by("seen")["live_bytes"] == 22
     assert report.sites_of("unseen") == []
     assert pool_figures(report, "from_pool") == [3, 200]
