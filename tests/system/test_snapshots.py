@@ -13,6 +13,7 @@ import pytest
 
 from harness import (LIBRARY, PROGRAMS, ROOT, compile_program, decode, decode_json, functions, run,
                      wait_until)
+from harness.target import IS_EMULATED
 
 KINDS = ("definitely_lost", "indirectly_lost", "possibly_lost", "reachable")
 NONE = (0, 0)
@@ -69,7 +70,8 @@ def lost_blocks(leaks):
 def test_each_block_is_of_its_kind(trace, case):
     leaks = decode_json("leaks", trace(command_of(case), snapshot="exit").trace)
     assert made(leaks) == CASES[case]
-    assert not leaks["snapshot"]["partial"]
+    # The emulator has a thread of its own, which never stops.
+    assert not leaks["snapshot"]["partial"] or IS_EMULATED
     # The runtime's own blocks are all reachable.
     assert [tuple(leaks["totals"][kind].values()) for kind in KINDS[:3]] == list(CASES[case][:3])
 

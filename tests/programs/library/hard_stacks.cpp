@@ -89,14 +89,15 @@ template <size_t bytes> NOINLINE void caller_with_room(void (*callee)())
 }
 
 // Where a return address is saved at the bottom of a frame, these two put the same one in the same
-// place, and the second leaves what lay above it in the first untouched.
+// place, and the second leaves what lay above it in the first untouched. On aarch64 the larger size
+// also gives unwind data with an operand that looks like the opcode for signing.
 static void with_callees_of_two_sizes()
 {
 	for (int i = 0; i < ROUNDS; i++) {
 		volatile bool is_first = roll(2);
 		void (*volatile caller)(void (*)()) =
-			is_first ? caller_with_room<256> : caller_with_room<64>;
-		caller(is_first ? callee_with_room<64> : callee_with_room<256>);
+			is_first ? caller_with_room<352> : caller_with_room<64>;
+		caller(is_first ? callee_with_room<64> : callee_with_room<352>);
 	}
 }
 

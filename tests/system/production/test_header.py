@@ -36,6 +36,11 @@ def test_the_header_needs_no_linking_and_works_when_traced(tracer, tmp_path, com
     assert pool_figures(report, "from_pool") == [3, 200]
 
 
+def test_the_header_works_in_an_executable_at_a_fixed_address(tracer):
+    traced = tracer.run_unharmed([program("api.c", "-fno-pie", "-no-pie")])
+    assert marks(traced.trace)[0] == "first"
+
+
 def test_the_header_does_nothing_in_a_static_program():
     assert run([program("api.c", "-static")]).stdout == "done\n"
 
