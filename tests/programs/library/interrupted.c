@@ -33,11 +33,12 @@ static void finish(void)
 	printf("%ld %d\n", finished, handled);
 }
 
+/* It ends the signals itself: under an emulator they may leave the main loop no time to. */
 static void allocate(int number)
 {
-	(void)number;
 	in_handler(1);
-	handled++;
+	if (++handled == 1000)
+		signal(number, SIG_IGN);
 }
 
 static void handler_allocates(void)
