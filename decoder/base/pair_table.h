@@ -16,6 +16,14 @@ struct hs_pair_table {
 	HS_VECTOR(struct hs_pair) pairs; /* By id. Adding a pair moves them. */
 	uint32_t *slots;
 	size_t slot_count;
+	size_t slots_used;
+	uint32_t id_mask;
+	/*
+	 * Set this before the first pair if no pair's owner is the id of a later pair.
+	 * A pair that directly follows its owner, as most frames of a new stack do, then needs no
+	 * slot.
+	 */
+	bool is_tree;
 };
 
 /* Finds the pair, or adds it. */

@@ -2,7 +2,7 @@
 
 void hs_stacks_init(struct hs_stacks *stacks)
 {
-	*stacks = (struct hs_stacks){ 0 };
+	*stacks = (struct hs_stacks){ .nodes.is_tree = true };
 	hs_location_id(stacks, (struct hs_location){ .module = HS_NO_MODULE });
 
 	/* Added under a key that nobody asks for: a root's child may have no location too. */

@@ -100,6 +100,7 @@ struct hs_trace *hs_trace_open(const char *path, struct hs_open_options options,
 		hs_trace_close(trace);
 		return NULL;
 	}
+	trace->context.chains.is_tree = true;
 	for (uint32_t root = 0; root < HS_CHAIN_ROOTS; root++)
 		hs_pair_table_id(&trace->context.chains, UINT32_MAX, root);
 	begin_pass(trace);
