@@ -18,6 +18,12 @@
 /* Keeps the call before it from being a tail call. */
 #define HS_KEEP_FRAME() __asm__ volatile("" ::: "memory")
 
+/*
+ * For the rest of a hook whose first test must not pay for a frame. Reach it only by a tail call,
+ * which gives it the hook's caller and the hook's place on the stack.
+ */
+#define HS_HOOK_TAIL __attribute__((noinline)) static
+
 /* A product that overflows is a size that no allocator grants. */
 HS_INLINE size_t hs_product(size_t count, size_t size)
 {
@@ -43,7 +49,7 @@ HS_INLINE size_t hs_product(size_t count, size_t size)
 /* The loader's frees tell of unloads, so they are looked at even where their block is not. */
 HS_INLINE bool hs_sampling_skips_free(const void *block)
 {
-	return hs_sampled_set_rules_out((uintptr_t)block) &&
+	return hs_sampled_set_rules_out((uintptr_t)block) && !hs_arena_holds(block) &&
 	       !hs_range_holds(hs_loader_range, (uintptr_t)__builtin_return_address(0));
 }
 

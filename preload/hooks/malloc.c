@@ -50,11 +50,19 @@ HS_EXPORT int posix_memalign(void **result, size_t alignment, size_t size)
 	return error;
 }
 
-HS_EXPORT void free(void *block)
+HS_HOOK_TAIL void traced_free(void *block)
 {
 	if (hs_before_free(block, HS_FN_FREE))
 		hs_next.free(block);
 	HS_KEEP_FRAME();
+}
+
+HS_EXPORT void free(void *block)
+{
+	if (hs_sampling_skips_free(block))
+		hs_next.free(block);
+	else
+		traced_free(block);
 }
 
 /* Where another malloc comes before ours, its blocks must go to its own functions. */
@@ -85,29 +93,33 @@ HS_INLINE void *allocate_for_resize(enum hs_function function, size_t size)
 	return HS_ALLOCATE(function, size, 0, hs_next.realloc(NULL, size));
 }
 
-HS_INLINE void *resize(enum hs_function function, void *block, size_t size)
+HS_HOOK_TAIL void *traced_resize(void *block, size_t size, enum hs_function function)
 {
-	if (hs_likely(block && !hs_arena_holds(block)))
+	if (!block)
+		return allocate_for_resize(function, size);
+	if (hs_likely(!hs_arena_holds(block)))
 		return HS_RESIZE(function, block, size, hs_next.realloc(block, size));
 
 	/* The loader may come to grow, for the program, a table that it began for us. */
 	void *fresh = allocate_for_resize(function, size);
-	if (block && fresh)
+	if (fresh)
 		memcpy(fresh, block, HS_MIN(size, hs_arena_size_of(block)));
 	return fresh;
 }
 
 HS_EXPORT void *realloc(void *block, size_t size)
 {
-	return resize(HS_FN_REALLOC, block, size);
+	if ((!block || hs_sampling_skips_free(block)) && hs_sampling_skips(size))
+		return hs_next.realloc(block, size);
+	return traced_resize(block, size, HS_FN_REALLOC);
 }
 
 /* glibc's own would come back through realloc. */
 HS_EXPORT void *reallocarray(void *block, size_t count, size_t item_size)
 {
-	void *(*volatile first_realloc)(void *, size_t) = realloc;
+	static void *(*volatile first_realloc)(void *, size_t) = realloc;
 	size_t size = hs_product(count, item_size);
 	if (hs_process_ready() && hs_allocator.is_ahead)
 		return first_realloc(block, size);
-	return resize(HS_FN_REALLOCARRAY, block, size);
+	return traced_resize(block, size, HS_FN_REALLOCARRAY);
 }

@@ -104,8 +104,8 @@ HS_INLINE void *operator_new(const struct hs_operator *op, unsigned flags, size_
 	return block;
 }
 
-HS_INLINE void operator_delete(const struct hs_operator *op, unsigned flags, void *block,
-                               uintptr_t second, uintptr_t third)
+HS_HOOK_TAIL void traced_delete(void *block, uintptr_t second, uintptr_t third,
+                                const struct hs_operator *op, unsigned flags)
 {
 	enum hs_operator_mode mode = mode_of(op);
 	delete_function *next = op->next;
@@ -126,6 +126,15 @@ HS_INLINE void operator_delete(const struct hs_operator *op, unsigned flags, voi
 	else
 		hs_next.free(block);
 	HS_KEEP_FRAME();
+}
+
+HS_INLINE void operator_delete(const struct hs_operator *op, unsigned flags, void *block,
+                               uintptr_t second, uintptr_t third)
+{
+	if (hs_sampling_skips_free(block) && op->mode == HS_OPERATOR_BY_MALLOC)
+		hs_next.free(block);
+	else
+		traced_delete(block, second, third, op, flags);
 }
 
 #define DEFINE_NEW(symbol, flags)                                                            \
