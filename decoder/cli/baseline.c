@@ -1,5 +1,7 @@
 #include "decoder/cli/baseline.h"
 
+#include <sys/stat.h>
+
 #include "decoder/cli/diagnostics.h"
 
 void hs_input_trace_profile(struct hs_input_trace *input, struct hs_profile *profile)
@@ -44,9 +46,23 @@ static bool has_lost_names(const struct hs_profile *profile)
 	return hs_symbols_met_changed_module(profile->names->symbols);
 }
 
+static bool is_same_file(const char *a, const char *b)
+{
+	struct stat first;
+	struct stat second;
+	return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
+}
+
 bool hs_baseline_open(struct hs_baseline *baseline, const char *path, struct hs_input_trace *newer,
                       unsigned flags, struct hs_error *err)
 {
+	/* A command's output is kept from its operands already, but a baseline may be a flag's. */
+	const char *output = newer->call->options->output;
+	if (output && is_same_file(output, path))
+		return hs_fail(err, "cannot write '%s'\nIt is the baseline. Choose another name.",
+		               output);
+
 	if (hs_is_saved_report(path))
 		return load_saved(&baseline->profile, path, newer, err);
 

@@ -1,5 +1,3 @@
-#include <sys/stat.h>
-
 #include "decoder/cli/baseline.h"
 #include "decoder/cli/diagnostics.h"
 #include "decoder/cli/heap.h"
@@ -201,16 +199,6 @@ static bool gather(struct hs_page *page, struct hs_input_trace *input,
 	return done;
 }
 
-/* The framework guards only the operands. */
-static bool overwrites_baseline(const char *output)
-{
-	struct stat written;
-	struct stat read;
-	return output && flags.baseline && stat(output, &written) == 0 &&
-	       stat(flags.baseline, &read) == 0 && written.st_dev == read.st_dev &&
-	       written.st_ino == read.st_ino;
-}
-
 static bool run(struct hs_invocation *call, struct hs_error *err)
 {
 	if (!hs_refuse_terminal(call, err))
@@ -218,9 +206,6 @@ static bool run(struct hs_invocation *call, struct hs_error *err)
 	if (flags.baseline && strcmp(flags.baseline, "-") == 0 &&
 	    strcmp(call->operands.items[0], "-") == 0)
 		return hs_fail_usage(call, err, "standard input can be read only once");
-	if (overwrites_baseline(call->options->output))
-		return hs_fail(err, "cannot write '%s'\nIt is the baseline. Choose another name.",
-		               call->options->output);
 
 	hs_auto_input struct hs_input_trace *input =
 		hs_input_trace_open_operand(call, HS_INPUT_REWINDABLE, err);

@@ -1,11 +1,12 @@
 """Whichever of the decoder's allocations or writes fails, it says so, and loses nothing."""
 
+import re
 import resource
 import signal
 
 import pytest
 
-from harness import BUILD, compile_library, compile_program, run
+from harness import BUILD, compile_library, compile_program, decode, run
 from harness.faults import each_fault
 
 # The plain build: a sanitizer would bring a malloc of its own.
@@ -28,9 +29,13 @@ COMMANDS = {
     "html": ["html", "{}", "-o", OUTPUT],
     **{f"export {name}": ["export", "--format", name, "{}", "-o", OUTPUT]
        for name in ("pprof", "folded", "massif", "heaptrack", "csv")},
+    "leaks": ["leaks", "{}"],
+    "retainers": ["retainers", "{}"],
+    "image": ["image", "{}", "-o", OUTPUT],
     "pack": ["pack", "{}", "-o", OUTPUT],
     "pack --slim": ["pack", "--slim", "{}", "-o", OUTPUT],
 }
+OTHER_COMMANDS = {"run", "help", "top", "ctl", "inspect"}
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +52,11 @@ def command_line(name, trace):
 def output_file(name, folder):
     words = COMMANDS[name]
     return folder / words[words.index("-o") + 1] if "-o" in words else None
+
+
+def test_every_command_that_reads_a_finished_trace_is_tried():
+    listed = set(re.findall(r"^  (\w+)  +\w", decode("--help").stdout.split("Commands:")[1], re.M))
+    assert listed - {words[0] for words in COMMANDS.values()} == OTHER_COMMANDS
 
 
 @pytest.mark.slow
@@ -96,3 +106,12 @@ def test_a_write_fails_at_the_first_byte_in_the_middle_and_at_the_last(name, rec
         assert "File too large" in result.stderr
         assert list(tmp_path.iterdir()) == [output]
         assert not named_output or output.read_text() == "earlier"
+
+
+def test_a_verdict_is_not_written_over_its_baseline(recorded, tmp_path):
+    baseline = tmp_path / "baseline.json"
+    decode("report", "--json", recorded, "-o", baseline)
+    saved = baseline.read_bytes()
+    result = decode("check", "--baseline", baseline, recorded, "-o", baseline, status=3)
+    assert "It is the baseline" in result.stderr
+    assert baseline.read_bytes() == saved
