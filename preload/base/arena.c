@@ -2,8 +2,6 @@
 
 #include <stdatomic.h>
 
-#include "preload/process/next.h"
-
 enum {
 	LEAST_ALIGNMENT = 16
 };
@@ -25,9 +23,7 @@ void *hs_arena_allocate(size_t size, size_t alignment)
 			return block;
 		}
 	}
-
-	/* A block that is in no trace is better than a failure inside the loader. */
-	return hs_next.calloc && alignment == LEAST_ALIGNMENT ? hs_next.calloc(1, size) : NULL;
+	return NULL;
 }
 
 size_t hs_arena_size_of(const void *block)

@@ -18,7 +18,7 @@ HS_INLINE bool hs_arena_holds(const void *block)
 	return (uintptr_t)block - (uintptr_t)hs_arena < HS_ARENA_BYTES;
 }
 
-/* Zeroed, and never reused. `alignment` is a power of two, or 0. */
+/* Zeroed, and never reused; NULL when it is full. `alignment` is a power of two, or 0. */
 void *hs_arena_allocate(size_t size, size_t alignment);
 
 size_t hs_arena_size_of(const void *block);

@@ -19,9 +19,26 @@ static struct chunk *_Atomic newest;
 static struct chunk *shared; /* Small requests are cut from this one. */
 static _Atomic uint64_t mapped_bytes;
 
+bool hs_pages_can_spare(size_t size)
+{
+	rlim_t limit = hs_sys_get_limit(RLIMIT_AS).rlim_cur;
+	if (limit == RLIM_INFINITY)
+		return true;
+
+	size += HS_MAX(HS_MIB, limit / 64);
+	void *trial = hs_sys_mmap(NULL, size, PROT_NONE,
+	                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	if (trial == MAP_FAILED)
+		return false;
+	hs_sys_munmap(trial, size);
+	return true;
+}
+
 static struct chunk *map_chunk(size_t size)
 {
 	size = hs_align_up(sizeof(struct chunk) + size, HS_PAGE_BYTES);
+	if (!hs_pages_can_spare(size))
+		return NULL;
 	struct chunk *chunk = hs_sys_mmap(NULL, size, PROT_READ | PROT_WRITE,
 	                                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	if (chunk == MAP_FAILED)

@@ -9,6 +9,9 @@
  */
 void *hs_pages_take(size_t size);
 
+/* Whether the program still has some of its address space (RLIMIT_AS) if we map this much. */
+bool hs_pages_can_spare(size_t size);
+
 /* Zeroes taken memory, and lets the kernel have the whole pages in it until they are used again. */
 void hs_pages_clear(void *memory, size_t size);
 

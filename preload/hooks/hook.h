@@ -31,6 +31,13 @@ HS_INLINE size_t hs_product(size_t count, size_t size)
 	return __builtin_mul_overflow(count, size, &product) ? SIZE_MAX : product;
 }
 
+HS_COLD __attribute__((unused)) static void *hs_allocate_for_tracer(size_t size, size_t alignment)
+{
+	void *block = hs_arena_allocate(size, alignment);
+	/* A block that is in no trace is better than a failure inside the loader. */
+	return block || alignment || !hs_next.calloc ? block : hs_next.calloc(1, size);
+}
+
 /*
  * The body of a hook that allocates: evaluates `real_call` once, and gives its result. What the
  * tracer's own libraries ask for comes from the arena instead.
@@ -40,7 +47,7 @@ HS_INLINE size_t hs_product(size_t count, size_t size)
 		if (hs_sampling_skips(size))                            \
 			return real_call;                               \
 		if (hs_unlikely(!hs_process_ready()))                   \
-			return hs_arena_allocate(size, alignment);      \
+			return hs_allocate_for_tracer(size, alignment); \
 		void *block_ = real_call;                               \
 		hs_record_allocation(block_, size, function, HS_FRAME); \
 		block_;                                                 \

@@ -7,6 +7,7 @@
 #include <sys/utsname.h>
 
 #include "preload/base/log.h"
+#include "preload/base/pages.h"
 #include "preload/base/proc.h"
 #include "preload/modules/loader.h"
 #include "preload/modules/tree_cache.h"
@@ -122,7 +123,7 @@ static void describe_image(bool replaces_new)
 /* dlopen is not safe before libc has started, nor from inside another dlopen. */
 static void load_unwinder_if_safe(void)
 {
-	if (has_tried_unwinder || !environ || hs_loader_is_busy())
+	if (has_tried_unwinder || !environ || hs_loader_is_busy() || !hs_pages_can_spare(HS_MIB))
 		return;
 	has_tried_unwinder = true;
 	hs_unwinder_load();

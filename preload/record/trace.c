@@ -178,6 +178,9 @@ struct hs_live_buffer *hs_trace_add_buffer_locked(size_t size)
 	struct hs_live_buffer *buffer;
 	size += sizeof(*buffer);
 
+	if (!hs_pages_can_spare(size))
+		hs_trace_stop_locked("the program is near its limit on address space (ulimit -v)",
+		                     ENOMEM);
 	if (!is_open || (sink->map_last && !append_mapped_block(HS_BLOCK_LIVE, size)))
 		return NULL;
 	if (sink->map_last) {

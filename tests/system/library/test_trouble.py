@@ -91,9 +91,9 @@ def test_the_address_space_runs_out(trace):
         assert "memory" in only_message(traced.stderr)
 
 
-@pytest.mark.parametrize("mib", [6, 8, 12, 16, 24, 32, 64])
-def test_the_address_space_is_tight_from_the_start(trace, mib):
-    traced = trace([program("steady.c"), MANY], preexec_fn=limited(resource.RLIMIT_AS, mib << 20))
+@pytest.mark.parametrize("kib", [*range(6 << 10, 10 << 10, 200), 12 << 10, 16 << 10, 64 << 10])
+def test_the_address_space_is_tight_from_the_start(trace, kib):
+    traced = trace([program("steady.c"), MANY], preexec_fn=limited(resource.RLIMIT_AS, kib << 10))
     assert traced.stdout == "done\n"
     if not traced.stderr:
         assert count(traced.report(), "work") == MANY
