@@ -1,6 +1,7 @@
 """Fixtures for all system tests. harness/__init__.py shows how to write a test."""
 
 import resource
+import signal
 
 import pytest
 
@@ -10,6 +11,11 @@ from harness import Tracer  # noqa: E402
 
 # Many test programs crash on purpose.
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+# nohup and a shell's & ignore these, and every program under test would inherit that.
+for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture
