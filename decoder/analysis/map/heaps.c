@@ -36,17 +36,25 @@ static bool looks_mapped(const struct hs_space *space, uint64_t address, uint64_
 	return size >= LEAST_MAPPED_BYTES && in_page == HS_GLIBC_MAPPED_HEADER_BYTES;
 }
 
+/* The first thread has the main arena, whose mapped regions can lie across an aligned address. */
+static bool may_start_an_arena(const struct hs_replay *replay)
+{
+	return replay->process->origin == HS_ORIGIN_FORK ||
+	       replay->thread >= replay->threads.count ||
+	       replay->threads.items[replay->thread].tid != replay->process->pid;
+}
+
 /* Not every other block is: where the break cannot rise, glibc maps regions for the main arena. */
 static bool is_in_arena(const struct hs_space *space, uint64_t address, uint64_t size)
 {
 	uint64_t offset = address % HS_GLIBC_ARENA_BYTES;
 	if (size > HS_GLIBC_ARENA_BYTES - offset || offset <= HS_GLIBC_MAPPED_HEADER_BYTES)
 		return false;
-	if (offset <= FIRST_HEAP_FIRST_BLOCK)
+	const struct hs_map_area *arena = arena_at(space, address);
+	if (offset <= FIRST_HEAP_FIRST_BLOCK && (arena || may_start_an_arena(space->replay)))
 		return true;
 
 	/* The heap may be gone since the last survey, and a mapping have taken its place. */
-	const struct hs_map_area *arena = arena_at(space, address);
 	return arena && arena->end > arena->start &&
 	       (address <= arena->end + HS_MIB || !looks_mapped(space, address, size));
 }
