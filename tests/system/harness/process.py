@@ -34,7 +34,7 @@ def clean_environment(extra=None):
         "HOME": "/proc/absent",
         "LANG": "C.UTF-8",
         # A sanitizer's finding must not look like one of the decoder's own exit statuses.
-        "ASAN_OPTIONS": "exitcode=99",
+        "ASAN_OPTIONS": "exitcode=99:verify_asan_link_order=0",
         "UBSAN_OPTIONS": "exitcode=99:halt_on_error=1:print_stacktrace=1",
         **(extra or {}),
     }
