@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "common/base.h"
 
@@ -15,3 +16,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 			abort();                                                                \
 		}                                                                               \
 	} while (0)
+
+static inline FILE *fuzz_memory_file(void)
+{
+	FILE *file = fdopen(memfd_create("fuzz", MFD_CLOEXEC), "w+");
+	FUZZ_CHECK(file);
+	return file;
+}

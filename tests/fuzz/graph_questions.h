@@ -1,18 +1,9 @@
 /* tests/fuzz/graph_questions.h: asks of a graph all that the commands do. */
 #pragma once
 
-#include <sys/mman.h>
-
 #include "decoder/graph/image.h"
 #include "decoder/output/graph.h"
 #include "tests/fuzz/fuzz.h"
-
-static inline FILE *fuzz_memory_file(void)
-{
-	FILE *file = fdopen(memfd_create("fuzz", MFD_CLOEXEC), "w+");
-	FUZZ_CHECK(file);
-	return file;
-}
 
 /* NULL if it is refused. */
 static inline struct hs_graph *fuzz_open_image(FILE *file)

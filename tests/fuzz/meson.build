@@ -1,22 +1,27 @@
 # scripts/fuzz builds and runs these. In any other build they are only compiled, so none can rot.
-seed_image = '-DHS_SEED_IMAGE="@0@"'.format(meson.project_source_root() / 'tests/traces/version1/cache.hsi')
+seed_paths = [
+  '-DHS_SEEDS="@0@"'.format(meson.current_source_dir() / 'seeds'),
+  '-DHS_SEED_IMAGE="@0@"'.format(meson.project_source_root() / 'tests/traces/version1/cache.hsi'),
+]
 foreach name : [
+  'baseline',
   'elf',
   'image',
   'packed',
   'settings',
   'snapshot',
+  'suppressions',
   'trace',
 ]
   source = 'fuzz_' + name + '.c'
   if get_option('fuzzers')
     executable('fuzz_' + name, source,
-      c_args: seed_image,
+      c_args: seed_paths,
       dependencies: [decoder, synthetic_trace],
       link_args: '-fsanitize=fuzzer',
     )
   else
-    static_library('fuzz_' + name, source, c_args: seed_image, dependencies: decoder)
+    static_library('fuzz_' + name, source, c_args: seed_paths, dependencies: decoder)
   endif
 endforeach
 
