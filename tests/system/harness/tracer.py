@@ -32,7 +32,7 @@ class Tracer:
     """Runs each command in a new folder under `base`, or in `cwd`.
 
     Settings are keywords: depth=8 sets HEAPSCRIBE_DEPTH. `preload` is the list for LD_PRELOAD.
-    Other options are those of `run`.
+    Other options are those of `run`. A sampled run is seeded, unless it says seed=None.
     """
 
     SETTINGS = ("output", "follow", "only", "depth", "sample", "mmap", "snapshot", "contents",
@@ -68,6 +68,8 @@ class Tracer:
 
     def _traced(self, command, *, preload=(LIBRARY,), cwd=None, env=None, **options):
         variables = {"LD_PRELOAD": ":".join(map(str, preload)) or None}
+        if options.get("sample"):
+            options.setdefault("seed", 1)
         for name in self.SETTINGS:
             variables["HEAPSCRIBE_" + name.upper()] = options.pop(name, None)
         command, env = target.launch(command, {**variables, **(env or {})})

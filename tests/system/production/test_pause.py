@@ -63,7 +63,8 @@ def test_max_size_ends_the_trace_cleanly_and_says_so(new_puppet, limit, work, sa
     assert (report["complete"], report["ending"]["kind"]) == (False, "stopped")
     assert "HEAPSCRIBE_MAX_SIZE" in report.warnings
     assert report.allocated_by("keep")["live_bytes"] == 50000
-    assert report.allocated_by("churn")["live_blocks"] <= 2
+    # The stop may fall between one block's malloc and its free. Sampled, that stands for several.
+    assert report.allocated_by("churn")["live_blocks"] <= 1 + sample
 
 
 def test_max_size_leaves_a_smaller_trace_whole(new_puppet):
