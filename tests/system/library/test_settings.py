@@ -1,8 +1,10 @@
 """The HEAPSCRIBE_ variables, other than where the trace goes."""
 
+import os
+
 import pytest
 
-from harness import functions
+from harness import LIBRARY, functions
 
 from .support import assert_whole, count, only_message, program
 
@@ -93,3 +95,16 @@ def test_only_traces_matching_programs_below_others(tracer, glob):
 
 def test_only_matches_the_whole_name(trace):
     assert trace(steady(5), only="stead").traces == []
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can take on another group")
+def test_secure_execution_ignores_every_variable(trace):
+    # The loader drops LD_PRELOAD in that mode, so the program links the library.
+    linked = program("steady.c", "-Wl,--no-as-needed", LIBRARY, f"-Wl,-rpath,{LIBRARY.parent}")
+    options = {"preload": [], "output": "out.hst", "depth": "many"}
+
+    ordinary = trace([linked, 5], **options)
+    assert "HEAPSCRIBE_DEPTH" in ordinary.stderr and ordinary.trace.name == "out.hst"
+
+    secure = trace([linked, 5], preexec_fn=lambda: os.setegid(65534), **options)
+    assert (secure.stdout, secure.stderr, secure.traces) == ("done\n", "", [])
