@@ -26,8 +26,7 @@ static struct hs_lane *find_lane(struct hs_trace *trace, uint32_t id)
 	uint64_t *index = hs_hash_map_put(&pass->lane_by_id, id, &added);
 	if (added) {
 		*index = pass->lanes.count;
-		hs_vector_push(&pass->lanes, hs_new(struct hs_lane));
-		pass->lanes.items[*index]->id = id;
+		hs_vector_push(&pass->lanes, hs_lane_new(&trace->context, id));
 	}
 	return pass->lanes.items[*index];
 }

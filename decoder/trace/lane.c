@@ -39,6 +39,22 @@ struct hs_chunk *hs_chunk_unpack(struct hs_lane_context *context, const struct h
 	return NULL;
 }
 
+struct hs_lane *hs_lane_new(struct hs_lane_context *context, uint32_t id)
+{
+	struct hs_lane *lane = hs_new(struct hs_lane);
+	lane->id = id;
+	context->held_bytes += sizeof(*lane);
+	return lane;
+}
+
+/* A few bytes can name a high slot in each of many lanes, so the tables count as held. */
+void hs_slots_grow(hs_slots *slots, struct hs_lane_context *context, uint64_t number)
+{
+	size_t old_capacity = slots->capacity;
+	hs_vector_at_grown(slots, number);
+	context->held_bytes += (slots->capacity - old_capacity) * sizeof(*slots->items);
+}
+
 void hs_lane_append(struct hs_lane *lane, struct hs_lane_context *context, struct hs_chunk *chunk,
                     uint64_t position_limit)
 {
@@ -89,6 +105,8 @@ void hs_lane_free(struct hs_lane *lane, struct hs_lane_context *context)
 		next = chunk->next;
 		hs_chunk_free(context, chunk);
 	}
+	context->held_bytes -= sizeof(*lane) + (lane->stacks.capacity + lane->callers.capacity) *
+	                                               sizeof(struct hs_slot);
 	hs_vector_free(&lane->stacks);
 	hs_vector_free(&lane->callers);
 	free(lane);

@@ -8,6 +8,10 @@ enum {
 	HS_CHUNK_SLACK_BYTES = 64
 };
 
+enum {
+	HS_MAX_CHAINS = 1 << 27
+};
+
 /* An EVENTS block as it was stored, or the records of a LIVE block. */
 struct hs_chunk {
 	struct hs_chunk *next;
@@ -24,7 +28,7 @@ struct hs_lane_context {
 	struct hs_block_reader *reader;
 	struct hs_pair_table chains; /* `extra` is the child that was last asked for. */
 	uint64_t time_us;
-	uint64_t held_bytes; /* In chunks. */
+	uint64_t held_bytes; /* In lanes, their slots and their chunks. */
 };
 
 struct hs_slot {
@@ -32,6 +36,8 @@ struct hs_slot {
 	uint16_t depth;
 	uint8_t function;
 };
+
+typedef HS_VECTOR(struct hs_slot) hs_slots;
 
 struct hs_lane {
 	uint32_t id;
@@ -51,8 +57,8 @@ struct hs_lane {
 	uint64_t noted_position; /* Where it ended at the first of two looks at a changing file. */
 
 	struct hs_slot previous_stack;
-	HS_VECTOR(struct hs_slot) stacks;
-	HS_VECTOR(struct hs_slot) callers;
+	hs_slots stacks;
+	hs_slots callers;
 	struct hs_address_model addresses;
 };
 
@@ -81,6 +87,10 @@ struct hs_chunk *hs_chunk_new(struct hs_lane_context *context, const struct hs_b
 void hs_chunk_free(struct hs_lane_context *context, struct hs_chunk *chunk);
 /* A decompressed copy, or NULL if it is damaged. */
 struct hs_chunk *hs_chunk_unpack(struct hs_lane_context *context, const struct hs_chunk *chunk);
+
+struct hs_lane *hs_lane_new(struct hs_lane_context *context, uint32_t id);
+/* Adds undefined slots to one of a lane's tables, up to slot `number`. */
+void hs_slots_grow(hs_slots *slots, struct hs_lane_context *context, uint64_t number);
 
 /*
  * Takes over a chunk that starts at or before the lane's end, and keeps those of its bytes that are

@@ -85,7 +85,10 @@ static void take_run(struct hs_trace *trace, struct hs_batch *batch)
 	}
 
 	if (!hs_lane_decode(lane, &trace->context, batch, room)) {
-		stop_at_damage(trace, lane->open, "a record is malformed");
+		stop_at_damage(trace, lane->open,
+		               trace->context.chains.pairs.count > HS_MAX_CHAINS
+		                       ? "it has more than 2^27 distinct frames"
+		                       : "a record is malformed");
 		return;
 	}
 	pass->last_stamp = HS_MAX(pass->last_stamp, lane->stamp);

@@ -1,10 +1,6 @@
 /* decoder/trace/records.c: a lane's records, decoded. The functions are declared in lane.h. */
 #include "decoder/trace/lane.h"
 
-enum {
-	MAX_CHAINS = 1 << 27
-};
-
 /* Far beyond any real stamp or time, and far from wrapping around. */
 #define MAX_COUNTER ((uint64_t)1 << 62)
 
@@ -18,15 +14,23 @@ static uint32_t chain_child(struct hs_pair_table *chains, uint32_t outer, uint64
 	return child;
 }
 
+HS_INLINE struct hs_slot *slot_at(hs_slots *slots, struct hs_lane_context *context, uint64_t number)
+{
+	if (hs_unlikely(number >= slots->count))
+		hs_slots_grow(slots, context, number);
+	return &slots->items[number];
+}
+
 /* These start at `lane->next`, move it on, and return false for a malformed record. */
 
-static bool define_stack(struct hs_lane *lane, struct hs_pair_table *chains, uint64_t slot)
+static bool define_stack(struct hs_lane *lane, struct hs_lane_context *context, uint64_t slot)
 {
+	struct hs_pair_table *chains = &context->chains;
 	const uint8_t *next = lane->next;
 	struct hs_stack_change change;
 	uint64_t depth = lane->previous_stack.depth;
 	if (!hs_get_stack(&next, &change) || slot >= HS_MAX_STACK_SLOTS ||
-	    change.dropped_frames > depth || chains->pairs.count > MAX_CHAINS)
+	    change.dropped_frames > depth || chains->pairs.count > HS_MAX_CHAINS)
 		return false;
 	depth -= change.dropped_frames;
 	if (depth + change.added_frames > HS_MAX_DEPTH)
@@ -44,33 +48,34 @@ static bool define_stack(struct hs_lane *lane, struct hs_pair_table *chains, uin
 	lane->previous_stack = (struct hs_slot){ .chain = chain,
 		                                 .depth = (uint16_t)(depth + change.added_frames),
 		                                 .function = change.function };
-	*hs_vector_at_grown(&lane->stacks, slot) = lane->previous_stack;
+	*slot_at(&lane->stacks, context, slot) = lane->previous_stack;
 	lane->next = next;
 	return next <= lane->end;
 }
 
-static bool define_caller(struct hs_lane *lane, struct hs_pair_table *chains, uint64_t slot)
+static bool define_caller(struct hs_lane *lane, struct hs_lane_context *context, uint64_t slot)
 {
 	enum hs_function function;
 	uint64_t return_address;
 	if (!hs_get_caller(&lane->next, &function, &return_address) || slot >= HS_MAX_CALLER_SLOTS)
 		return false;
-	*hs_vector_at_grown(&lane->callers, slot) = (struct hs_slot){
-		.chain = hs_pair_table_id(chains, HS_CHAIN_OF_CALLERS, return_address),
+	*slot_at(&lane->callers, context, slot) = (struct hs_slot){
+		.chain = hs_pair_table_id(&context->chains, HS_CHAIN_OF_CALLERS, return_address),
 		.function = function,
 	};
 	return lane->next <= lane->end;
 }
 
-static bool name_note_call(struct hs_lane *lane, struct hs_pair_table *chains,
+static bool name_note_call(struct hs_lane *lane, struct hs_lane_context *context,
                            const struct hs_note *note, struct hs_event *event)
 {
 	if (hs_note_has_caller(note)) {
-		event->chain = hs_pair_table_id(chains, HS_CHAIN_OF_CALLERS, note->call.caller);
+		event->chain =
+			hs_pair_table_id(&context->chains, HS_CHAIN_OF_CALLERS, note->call.caller);
 	} else if (hs_note_has_stack(note)) {
 		if (note->call.stack_slot >= HS_MAX_STACK_SLOTS)
 			return false;
-		struct hs_slot slot = *hs_vector_at_grown(&lane->stacks, note->call.stack_slot);
+		struct hs_slot slot = *slot_at(&lane->stacks, context, note->call.stack_slot);
 		event->chain = slot.chain;
 		event->function = slot.function;
 	}
@@ -90,7 +95,7 @@ bool hs_batch_set_note(struct hs_batch *batch, uint64_t type, const void *fields
 	return !reading.failed;
 }
 
-static bool read_note(struct hs_lane *lane, struct hs_pair_table *chains, uint64_t type,
+static bool read_note(struct hs_lane *lane, struct hs_lane_context *context, uint64_t type,
                       struct hs_batch *batch, struct hs_event *event)
 {
 	uint64_t size = hs_get_varint(&lane->next);
@@ -108,7 +113,7 @@ static bool read_note(struct hs_lane *lane, struct hs_pair_table *chains, uint64
 
 	*event = (struct hs_event){ .kind = HS_EVENT_NOTE, .lane = lane->id };
 	return hs_batch_set_note(batch, type, start, size) &&
-	       name_note_call(lane, chains, &batch->note, event);
+	       name_note_call(lane, context, &batch->note, event);
 }
 
 /* All but ALLOCATE, FREE, REALLOCATE and SKIP. Says in `*added` whether it filled in `event`. */
@@ -118,11 +123,11 @@ read_other_record(struct hs_lane *lane, struct hs_lane_context *context, enum hs
 {
 	*added = false;
 	if (kind == HS_RECORD_STACK)
-		return define_stack(lane, &context->chains, value);
+		return define_stack(lane, context, value);
 	if (kind == HS_RECORD_CALLER)
-		return define_caller(lane, &context->chains, value);
+		return define_caller(lane, context, value);
 	if (kind == HS_RECORD_NOTE) {
-		*added = read_note(lane, &context->chains, value, batch, event);
+		*added = read_note(lane, context, value, batch, event);
 		return *added;
 	}
 
@@ -138,19 +143,20 @@ read_other_record(struct hs_lane *lane, struct hs_lane_context *context, enum hs
 }
 
 /* ALLOCATE, FREE or REALLOCATE. */
-HS_INLINE bool read_call(struct hs_lane *lane, const uint8_t **next, enum hs_record_kind kind,
-                         uint64_t slot_number, struct hs_event *event)
+HS_INLINE bool read_call(struct hs_lane *lane, struct hs_lane_context *context,
+                         const uint8_t **next, enum hs_record_kind kind, uint64_t slot_number,
+                         struct hs_event *event)
 {
 	struct hs_slot slot;
 	if (kind == HS_RECORD_FREE) {
 		if (hs_unlikely(slot_number >= HS_MAX_CALLER_SLOTS))
 			return false;
-		slot = *hs_vector_at_grown(&lane->callers, slot_number);
+		slot = *slot_at(&lane->callers, context, slot_number);
 		event->address = hs_get_freed(next, &lane->addresses);
 	} else {
 		if (hs_unlikely(slot_number >= HS_MAX_STACK_SLOTS))
 			return false;
-		lane->previous_stack = slot = *hs_vector_at_grown(&lane->stacks, slot_number);
+		lane->previous_stack = slot = *slot_at(&lane->stacks, context, slot_number);
 		if (kind == HS_RECORD_REALLOCATE)
 			event->old_address = hs_get_freed(next, &lane->addresses);
 		event->address = hs_get_allocated(next, &lane->addresses, &event->size);
@@ -189,7 +195,7 @@ bool hs_lane_decode(struct hs_lane *lane, struct hs_lane_context *context, struc
 		uint64_t value;
 		enum hs_record_kind kind = hs_get_head(&next, &value);
 		if (hs_likely(kind <= HS_RECORD_REALLOCATE)) {
-			if (hs_unlikely(!read_call(lane, &next, kind, value, event) ||
+			if (hs_unlikely(!read_call(lane, context, &next, kind, value, event) ||
 			                next > end)) {
 				intact = false;
 				break;

@@ -9,9 +9,9 @@
 #include "decoder/base/hash_map.h"
 #include "decoder/trace/lane.h"
 
-/* Of events that wait for their turn. A real trace needs a few MiB, plus a buffer per thread. */
+/* Of lanes and their waiting events. A real trace needs a few MiB, plus a buffer per thread. */
 #define HS_MAX_HELD_BYTES ((uint64_t)2 << 30)
-#define HS_TOO_MUCH_HELD "more than 2 GiB of events wait for earlier ones"
+#define HS_TOO_MUCH_HELD "its lanes and their waiting events take more than 2 GiB"
 
 /* What may be done about a stamp that no lane has. */
 enum hs_gap_rule {

@@ -6,35 +6,12 @@ import signal
 
 import pytest
 
-from harness import BUILD, compile_library, compile_program, decode, run
+from harness import PLAIN_DECODER, compile_library, compile_program, decode, run
+from harness.commands import COMMANDS, command_line
 from harness.faults import each_fault
 
-# The plain build: a sanitizer would bring a malloc of its own.
-DECODER = BUILD / "decoder" / "heapscribe"
 pytestmark = pytest.mark.library
 
-OUTPUT = "result.out"
-COMMANDS = {
-    "report": ["report", "{}"],
-    "report --json": ["report", "--json", "{}"],
-    "events": ["events", "--last", "50", "{}"],
-    "modules": ["modules", "{}"],
-    "ledger": ["ledger", "{}"],
-    "timeline": ["timeline", "{}"],
-    "growth": ["growth", "{}"],
-    "diff": ["diff", "{}", "--from", "mark:threads", "--to", "end"],
-    "check": ["check", "--max-peak", "1G", "{}"],
-    "map": ["map", "{}"],
-    "map -o": ["map", "{}", "-o", "result.png"],
-    "html": ["html", "{}", "-o", OUTPUT],
-    **{f"export {name}": ["export", "--format", name, "{}", "-o", OUTPUT]
-       for name in ("pprof", "folded", "massif", "heaptrack", "csv")},
-    "leaks": ["leaks", "{}"],
-    "retainers": ["retainers", "{}"],
-    "image": ["image", "{}", "-o", OUTPUT],
-    "pack": ["pack", "{}", "-o", OUTPUT],
-    "pack --slim": ["pack", "--slim", "{}", "-o", OUTPUT],
-}
 OTHER_COMMANDS = {"run", "help", "top", "ctl", "inspect"}
 
 
@@ -43,10 +20,6 @@ def recorded(module_tracer):
     traced = module_tracer.run([compile_program("faults/a_bit_of_everything.c")], follow=0,
                                snapshot="exit")
     return traced.trace
-
-
-def command_line(name, trace):
-    return [DECODER, *(word.format(trace) for word in COMMANDS[name])]
 
 
 def output_file(name, folder):
@@ -64,7 +37,7 @@ def test_every_command_that_reads_a_finished_trace_is_tried():
 def test_each_allocation_fails_once(name, recorded, tmp_path):
     shim = compile_library("faults/failing_malloc.c")
     output = output_file(name, tmp_path)
-    command = command_line(name, recorded)
+    command = command_line(name, recorded, PLAIN_DECODER)
     expected = run(command, cwd=tmp_path)
 
     for fault in each_fault(tmp_path, repeats=1):
@@ -91,13 +64,14 @@ def limiting_files_to(size):
 def test_a_write_fails_at_the_first_byte_in_the_middle_and_at_the_last(name, recorded, tmp_path):
     named_output = output_file(name, tmp_path)
     output = named_output or tmp_path / "stdout"
+    command = command_line(name, recorded, PLAIN_DECODER)
 
     def attempt(**options):
         output.write_text("earlier")
         if named_output:
-            return run(command_line(name, recorded), cwd=tmp_path, **options)
+            return run(command, cwd=tmp_path, **options)
         with open(output, "wb") as stdout:
-            return run(command_line(name, recorded), cwd=tmp_path, stdout=stdout, **options)
+            return run(command, cwd=tmp_path, stdout=stdout, **options)
 
     attempt()
     size = output.stat().st_size
