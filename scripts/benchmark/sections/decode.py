@@ -11,7 +11,7 @@ from ..tools import Heaptrack
 def _heaptrack_steps(bench: Bench, workload: Workload, heaptrack: Heaptrack) -> list[Command]:
     """Its two programs, on files that are already decompressed."""
     index = bench.heaptracks.index(heaptrack)
-    raw, interpreted = bench.folder / f"plain{index}", bench.folder / f"interpreted{index}"
+    raw, interpreted = (bench.folder / f"decode{index}.{kind}" for kind in ("raw", "interpreted"))
     compressed = bench.raw_trace(workload, heaptrack)
     measure.run(Command(["zstd" if compressed.suffix == ".zst" else "gzip", "-dc"],
                         stdin=compressed, stdout=raw))
