@@ -6,6 +6,7 @@ enum {
 };
 
 _Static_assert(CHAINS_BYTES / 16 <= UINT16_MAX, "the index has 16 bits for a place");
+_Static_assert(HS_SHORT_HEAD_VALUES < 1 << HS_CACHE_INDEX_BITS, "the index never fills");
 
 size_t hs_stack_cache_bytes(unsigned max_depth)
 {
@@ -61,7 +62,7 @@ const struct hs_chain *hs_stack_cache_add(struct hs_stack_cache *cache, struct h
 	chain->slot = (uint16_t)cache->slot_count++;
 
 	if (key && chain->has_offsets)
-		cache->index[hs_cache_key_place(key)] =
+		cache->index[hs_cache_key_place(cache, key)] =
 			(uint32_t)(cache->used_bytes / 16 << 16 | hs_cache_key_tag(key));
 	cache->used_bytes += hs_chain_bytes(chain->check_count);
 

@@ -45,14 +45,20 @@ HS_INLINE uint64_t hs_cache_key_extend(uint64_t key, uint64_t word)
 	return (key ^ key >> 29 ^ word) * 0x9e3779b97f4a7c15;
 }
 
-HS_INLINE size_t hs_cache_key_place(uint64_t key)
-{
-	return key >> (64 - HS_CACHE_INDEX_BITS);
-}
-
 HS_INLINE uint16_t hs_cache_key_tag(uint64_t key)
 {
 	return (uint16_t)(key >> 32) | 1;
+}
+
+/* Where the key's entry is, or the empty place for it. Two busy stacks must not evict each other.
+ */
+HS_INLINE size_t hs_cache_key_place(const struct hs_stack_cache *cache, uint64_t key)
+{
+	size_t place = key >> (64 - HS_CACHE_INDEX_BITS);
+	while (hs_unlikely((uint16_t)cache->index[place] != hs_cache_key_tag(key)) &&
+	       cache->index[place])
+		place = (place + 1) % HS_COUNT_OF(cache->index);
+	return place;
 }
 
 /* Several hooks stand for one function, and their frames may differ in size. */
@@ -73,8 +79,8 @@ HS_INLINE const struct hs_chain *hs_stack_cache_find(const struct hs_stack_cache
 	                                                              << 8);
 
 	for (int probes = 1;; probes++) {
-		uint32_t entry = cache->index[hs_cache_key_place(*key)];
-		if (hs_unlikely((uint16_t)entry != hs_cache_key_tag(*key)))
+		uint32_t entry = cache->index[hs_cache_key_place(cache, *key)];
+		if (hs_unlikely(!entry))
 			return NULL;
 
 		const struct hs_chain *chain = (const void *)(cache->chains + (entry >> 16) * 16UL);
