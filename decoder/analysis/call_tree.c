@@ -2,11 +2,6 @@
 
 #include "decoder/analysis/runtime.h"
 
-/* What makes two frames the same. */
-struct frame_key {
-	uint64_t parts[4];
-};
-
 /* One site's way through the tree. */
 struct hs_tree_path {
 	const struct hs_site *site;
@@ -16,19 +11,11 @@ struct hs_tree_path {
 	/* The latest step. */
 	enum hs_branch_kind kind;
 	struct hs_frame_cursor taken;
-	struct frame_key key;
+	uint32_t key; /* Equal for the paths of one branch. */
+	uint32_t line;
 	uint32_t folded;
 	bool repeats_step;
 };
-
-static struct frame_key function_key(const struct hs_call_tree *tree, const struct hs_frame *frame)
-{
-	const char *name =
-		tree->full_names ? frame->function : hs_frame_short_name(tree->names, frame);
-	return (struct frame_key){ { (uintptr_t)name,
-		                     (uintptr_t)(frame->file ? frame->file : frame->module),
-		                     name ? 0 : frame->offset } };
-}
 
 static enum hs_branch_kind ending_of(const struct hs_call_tree *tree, uint32_t stack)
 {
@@ -150,24 +137,35 @@ static void advance(const struct hs_call_tree *tree, struct hs_tree_path *path,
 		*path = at_first;
 }
 
-static struct frame_key key_of(const struct hs_call_tree *tree, const struct hs_tree_path *path,
-                               enum hs_split split)
+/* Functions are the same by name and file; a frame without a name goes by its offset. */
+static void set_key(const struct hs_call_tree *tree, struct hs_tree_path *path, enum hs_split split,
+                    struct hs_pair_table *keys)
 {
-	if (path->kind != HS_BRANCH_FRAME)
-		return (struct frame_key){ .parts[3] = path->kind };
+	const struct hs_frame frame = path->kind == HS_BRANCH_FRAME ? frame_at(tree, path->taken)
+	                                                            : (struct hs_frame){ 0 };
+	const char *name =
+		tree->full_names ? frame.function : hs_frame_short_name(tree->names, &frame);
+	uint64_t place = !name ? frame.offset : split == HS_SPLIT_BY_LINE ? frame.line : 0;
 
-	const struct hs_frame frame = frame_at(tree, path->taken);
-	struct frame_key key = function_key(tree, &frame);
-	if (split == HS_SPLIT_BY_LINE)
-		key.parts[2] |= frame.function ? frame.line : 0;
-	return key;
+	uint32_t key = hs_pair_table_id(keys, path->kind, (uintptr_t)name);
+	key = hs_pair_table_id(keys, key, (uintptr_t)(frame.file ? frame.file : frame.module));
+	path->key = hs_pair_table_id(keys, key, place);
+	path->line = frame.line;
 }
 
-static int compare_paths(const void *left, const void *right)
+/* A counting sort, which keeps each branch's paths in the order of their stacks in memory. */
+static void sort_by_key(struct hs_tree_path *paths, size_t count, size_t key_count)
 {
-	const struct hs_tree_path *a = left;
-	const struct hs_tree_path *b = right;
-	return memcmp(&a->key, &b->key, sizeof(a->key));
+	hs_auto_free size_t *starts = hs_alloc(key_count + 1, sizeof(*starts));
+	for (size_t i = 0; i < count; i++)
+		starts[paths[i].key + 1]++;
+	for (size_t key = 1; key < key_count; key++)
+		starts[key] += starts[key - 1];
+
+	hs_auto_free struct hs_tree_path *unsorted = hs_resize(NULL, count, sizeof(*paths));
+	memcpy(unsorted, paths, count * sizeof(*paths));
+	for (size_t i = 0; i < count; i++)
+		paths[starts[unsorted[i].key]++] = unsorted[i];
 }
 
 int hs_branch_compare(const struct hs_branch *a, const struct hs_branch *b, enum hs_metric metric)
@@ -191,7 +189,7 @@ static struct hs_branch gather(const struct hs_call_tree *tree, struct hs_tree_p
 	const struct hs_tree_path *heaviest = paths;
 
 	for (const struct hs_tree_path *path = paths;
-	     path < paths + count && compare_paths(path, paths) == 0; path++) {
+	     path < paths + count && path->key == paths->key; path++) {
 		branch.path_count++;
 		hs_figures_add(&branch.figures, &path->site->figures);
 		branch.least_folded = HS_MIN(branch.least_folded, path->folded);
@@ -205,7 +203,7 @@ static struct hs_branch gather(const struct hs_call_tree *tree, struct hs_tree_p
 
 	branch.frame = frame_at(tree, heaviest->taken);
 	for (size_t i = 0; i < branch.path_count && branch.frame.line; i++) {
-		if (frame_at(tree, paths[i].taken).line != branch.frame.line)
+		if (paths[i].line != branch.frame.line)
 			branch.frame.line = 0;
 	}
 	return branch;
@@ -222,15 +220,17 @@ hs_branch_list hs_branch_split(struct hs_call_tree *tree, const struct hs_branch
 			hs_hash_map_put(&functions_on_way, recursion_key(&way->frame), NULL);
 	}
 
+	struct hs_pair_table keys = { 0 };
 	for (size_t i = 0; i < branch->path_count; i++) {
 		struct hs_tree_path *path = &branch->paths[i];
 		if (!path->repeats_step)
 			advance(tree, path, &functions_on_way);
 		path->repeats_step = split == HS_SPLIT_PREVIEW;
-		path->key = key_of(tree, path, split);
+		set_key(tree, path, split, &keys);
 	}
 	hs_hash_map_free(&functions_on_way);
-	qsort(branch->paths, branch->path_count, sizeof(*branch->paths), compare_paths);
+	sort_by_key(branch->paths, branch->path_count, keys.pairs.count);
+	hs_pair_table_free(&keys);
 
 	for (size_t done = 0; done < branch->path_count;) {
 		struct hs_branch part =

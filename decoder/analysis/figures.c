@@ -21,18 +21,6 @@ void hs_figures_add(struct hs_figures *sum, const struct hs_figures *figures)
 	sum->variance.live_blocks += figures->variance.live_blocks;
 }
 
-uint64_t hs_figures_value(const struct hs_figures *figures, enum hs_metric metric)
-{
-	const uint64_t values[HS_METRIC_COUNT] = {
-		[HS_METRIC_PEAK] = figures->peak_bytes,
-		[HS_METRIC_LIVE] = figures->live_bytes,
-		[HS_METRIC_ALLOCATIONS] = figures->allocations,
-		[HS_METRIC_BYTES] = figures->allocated_bytes,
-		[HS_METRIC_TEMPORARY] = figures->temporary,
-	};
-	return values[metric];
-}
-
 double hs_figures_variance(const struct hs_figures *figures, enum hs_metric metric)
 {
 	const double variances[HS_METRIC_COUNT] = {

@@ -29,7 +29,22 @@ struct hs_figures {
 
 void hs_figures_add(struct hs_figures *sum, const struct hs_figures *figures);
 
-uint64_t hs_figures_value(const struct hs_figures *figures, enum hs_metric metric);
+static inline uint64_t hs_figures_value(const struct hs_figures *figures, enum hs_metric metric)
+{
+	switch (metric) {
+	case HS_METRIC_PEAK:
+		return figures->peak_bytes;
+	case HS_METRIC_LIVE:
+		return figures->live_bytes;
+	case HS_METRIC_ALLOCATIONS:
+		return figures->allocations;
+	case HS_METRIC_BYTES:
+		return figures->allocated_bytes;
+	default:
+		return figures->temporary;
+	}
+}
+
 double hs_figures_variance(const struct hs_figures *figures, enum hs_metric metric);
 
 /* Is there anything to show by this metric? A live block counts even if it is empty. */

@@ -29,21 +29,27 @@ static bool is_in_our_header(const struct hs_source_frame *frame)
 	return frame->file && strcmp(basename(frame->file), "heapscribe.h") == 0;
 }
 
-static struct hs_source_frames resolve(struct hs_names *names, uint32_t location)
+__attribute__((noinline)) static struct hs_source_frames resolve_anew(struct hs_names *names,
+                                                                      uint32_t location)
+{
+	struct hs_location place = hs_location_get(&names->replay->stacks, location);
+	struct hs_source_frames frames = hs_symbol_module_resolve(
+		location == HS_NO_LOCATION ? NULL : hs_names_module(names, place.module),
+		place.offset);
+
+	/* A stack starts at the caller of heapscribe.h's functions, as at that of malloc. */
+	while (frames.count > 1 && is_in_our_header(frames.items)) {
+		frames.items++;
+		frames.count--;
+	}
+	return frames;
+}
+
+HS_INLINE struct hs_source_frames resolve(struct hs_names *names, uint32_t location)
 {
 	struct hs_source_frames *known = hs_vector_at_grown(&names->frames_by_location, location);
-	if (!known->count) {
-		struct hs_location place = hs_location_get(&names->replay->stacks, location);
-		*known = hs_symbol_module_resolve(
-			location == HS_NO_LOCATION ? NULL : hs_names_module(names, place.module),
-			place.offset);
-		/* A stack starts at the caller of heapscribe.h's functions, as at that of malloc.
-		 */
-		while (known->count > 1 && is_in_our_header(known->items)) {
-			known->items++;
-			known->count--;
-		}
-	}
+	if (hs_unlikely(!known->count))
+		*known = resolve_anew(names, location);
 	return *known;
 }
 
@@ -52,10 +58,9 @@ size_t hs_location_frame_count(struct hs_names *names, uint32_t location)
 	return resolve(names, location).count;
 }
 
-struct hs_frame hs_location_frame(struct hs_names *names, uint32_t location, size_t index)
+HS_INLINE struct hs_frame frame_of(const struct hs_replay *replay, uint32_t location,
+                                   const struct hs_source_frame *source)
 {
-	const struct hs_replay *replay = names->replay;
-	const struct hs_source_frame *source = &resolve(names, location).items[index];
 	struct hs_location place = hs_location_get(&replay->stacks, location);
 	bool in_module = location != HS_NO_LOCATION && place.module != HS_NO_MODULE;
 
@@ -67,6 +72,11 @@ struct hs_frame hs_location_frame(struct hs_names *names, uint32_t location, siz
 		.module = in_module ? replay->modules.files.items[place.module]->path : NULL,
 		.offset = place.offset,
 	};
+}
+
+struct hs_frame hs_location_frame(struct hs_names *names, uint32_t location, size_t index)
+{
+	return frame_of(names->replay, location, &resolve(names, location).items[index]);
 }
 
 const char *hs_frame_short_name(struct hs_names *names, const struct hs_frame *frame)
@@ -105,8 +115,9 @@ bool hs_frame_next(struct hs_names *names, struct hs_frame_cursor *cursor, struc
 		return false;
 
 	uint32_t location = hs_stack_location(stacks, cursor->stack);
-	*frame = hs_location_frame(names, location, cursor->index);
-	if (++cursor->index == hs_location_frame_count(names, location))
+	const struct hs_source_frames frames = resolve(names, location);
+	*frame = frame_of(names->replay, location, &frames.items[cursor->index]);
+	if (++cursor->index == frames.count)
 		*cursor = hs_all_frames_of(hs_stack_parent(stacks, cursor->stack));
 	return true;
 }

@@ -1,10 +1,10 @@
 /*
- * decoder/analysis/names.h: a replay's locations and stacks as named frames, resolved when asked
- *for.
+ * decoder/analysis/names.h: a replay's locations and stacks as named frames, resolved on demand.
  *
  *	struct hs_frame frame;
- *	for (struct hs_frame_cursor at = hs_frames_of(names, stack); hs_frame_next(names, &at,
- *&frame);) visit(&frame);
+ *	struct hs_frame_cursor at = hs_frames_of(names, stack);
+ *	while (hs_frame_next(names, &at, &frame))
+ *		visit(&frame);
  */
 #pragma once
 

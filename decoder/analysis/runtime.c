@@ -9,11 +9,19 @@ enum {
 	MOST_LOADER_START_FRAMES = 3
 };
 
-/* `globs` ends with NULL. Most names differ at once, which is quicker to see without fnmatch. */
+/* Most names differ before the glob's first star, which is quicker to see without fnmatch. */
+static bool may_match(const char *name, const char *glob)
+{
+	while (*glob && *glob == *name)
+		glob++, name++;
+	return *glob == '*' || *glob == *name;
+}
+
+/* `globs` ends with NULL. */
 static bool matches_any(const char *name, const char *const *globs)
 {
 	for (; name && *globs; globs++) {
-		if ((**globs == '*' || **globs == *name) && hs_glob_matches(*globs, name, 0))
+		if (may_match(name, *globs) && hs_glob_matches(*globs, name, 0))
 			return true;
 	}
 	return false;

@@ -169,23 +169,34 @@ static void suppress(struct hs_figures *figures)
 	figures->variance.live_bytes = figures->variance.live_blocks = 0;
 }
 
-/* The merged site keeps the whole stack of the one that allocated most. */
+/*
+ * The merged site keeps the whole stack of the one that allocated most. The order stays that of the
+ * stacks in memory: sorting would cost a large program's report a cache miss for each frame.
+ */
 static void merge_wrapped(hs_site_list *list, struct hs_names *names)
 {
 	struct hs_hash_map index_by_caller = { 0 };
+	hs_auto_free uint64_t *most_bytes = hs_alloc(list->count, sizeof(*most_bytes));
 	size_t kept = 0;
 
-	hs_sites_sort(list, HS_METRIC_BYTES);
 	hs_vector_for_each(site, list) {
 		struct hs_frame_cursor caller = hs_frames_of(names, site->stack);
+		uint64_t bytes = site->figures.allocated_bytes;
 		bool added;
 		uint64_t *index = hs_hash_map_put(&index_by_caller,
 		                                  hs_pair_key(caller.stack, caller.index), &added);
 		if (added) {
 			*index = kept;
+			most_bytes[kept] = bytes;
 			list->items[kept++] = *site;
-		} else {
-			hs_figures_add(&list->items[*index].figures, &site->figures);
+			continue;
+		}
+		struct hs_site *merged = &list->items[*index];
+		hs_figures_add(&merged->figures, &site->figures);
+		if (bytes > most_bytes[*index] ||
+		    (bytes == most_bytes[*index] && site->stack < merged->stack)) {
+			most_bytes[*index] = bytes;
+			merged->stack = site->stack;
 		}
 	}
 	list->count = kept;
