@@ -159,15 +159,3 @@ void hs_dominators_free(struct hs_dominators *tree)
 	free(tree->nodes);
 	free(tree->parents);
 }
-
-struct hs_weight *hs_dominators_retained(const struct hs_dominators *tree,
-                                         const struct hs_graph *graph)
-{
-	struct hs_weight *retained = hs_alloc_table(tree->count, sizeof(*retained));
-	for (uint32_t place = tree->count - 1; place > 0; place--) {
-		if (!hs_graph_is_root(graph, tree->nodes[place]))
-			hs_weight_add(&retained[place], hs_graph_weight(graph, tree->nodes[place]));
-		hs_weight_add(&retained[tree->parents[place]], retained[place]);
-	}
-	return retained;
-}

@@ -17,7 +17,3 @@ struct hs_dominators {
 
 struct hs_dominators hs_dominators_find(struct hs_graph *graph);
 void hs_dominators_free(struct hs_dominators *tree);
-
-/* By place, with the block itself. The caller frees it. */
-struct hs_weight *hs_dominators_retained(const struct hs_dominators *tree,
-                                         const struct hs_graph *graph);

@@ -1,6 +1,6 @@
 /* The walks of a graph, against their definitions, on seeded random graphs. */
-#include "decoder/graph/dominators.h"
 #include "decoder/graph/reach.h"
+#include "decoder/graph/retainers.h"
 #include "tests/unit/unit.h"
 
 enum {
@@ -70,6 +70,36 @@ static uint64_t roots_of(const struct hs_graph *graph)
 	return (1ULL << graph->node_count) - (1ULL << graph->block_count);
 }
 
+/* Blocks share `calls` stacks in turn. With a call for each block, no two are folded together. */
+static struct hs_retainers find_retainers(struct hs_graph *graph, struct hs_node *nodes,
+                                          uint32_t calls)
+{
+	struct hs_replay replay = { 0 };
+	hs_stacks_init(&replay.stacks);
+	for (uint32_t block = 0; block < graph->block_count; block++) {
+		uint32_t call =
+			hs_location_id(&replay.stacks, (struct hs_location){ 0, block % calls });
+		nodes[block].stack = hs_stack_child(&replay.stacks, HS_STACK_WHOLE, call);
+	}
+
+	graph->names = &(struct hs_names){ .replay = &replay };
+	struct hs_retainers retainers = hs_retainers_find(graph);
+	graph->names = NULL;
+	hs_stacks_free(&replay.stacks);
+	return retainers;
+}
+
+static void assert_weighs_as(struct hs_weight weight, struct hs_graph *graph, uint64_t set)
+{
+	struct hs_weight expected = { 0 };
+	for (uint32_t block = 0; block < graph->block_count; block++) {
+		if (set >> block & 1)
+			hs_weight_add(&expected, hs_graph_weight(graph, block));
+	}
+	assert_int_equal(weight.bytes, expected.bytes);
+	assert_int_equal(weight.blocks, expected.blocks);
+}
+
 UNIT_TEST(a_node_retains_what_would_be_lost_without_it)
 {
 	struct random_graph made;
@@ -78,22 +108,21 @@ UNIT_TEST(a_node_retains_what_would_be_lost_without_it)
 	for (uint64_t seed = 0, round = 0; round < GRAPHS; round++) {
 		make_graph(&made, &seed);
 		const uint64_t reached = closure(graph, roots_of(graph), 0, true);
-		struct hs_dominators tree = hs_dominators_find(graph);
-		hs_auto_free struct hs_weight *retained = hs_dominators_retained(&tree, graph);
-		assert_int_equal(tree.count, 1 + __builtin_popcountll(reached));
+		const bool is_folded = round % 4 == 0;
+		struct hs_retainers found =
+			find_retainers(graph, made.nodes, is_folded ? 3 : MAX_NODES);
+		assert_weighs_as(found.reached, graph, reached);
+		assert_true(is_folded || found.items.count == 1U + __builtin_popcountll(reached));
 
-		for (uint32_t place = 1; place < tree.count; place++) {
-			const uint64_t gone = reached & ~closure(graph, roots_of(graph),
-			                                         1ULL << tree.nodes[place], true);
-			struct hs_weight expected = { 0 };
-			for (uint32_t block = 0; block < graph->block_count; block++) {
-				if (gone >> block & 1)
-					hs_weight_add(&expected, hs_graph_weight(graph, block));
-			}
-			assert_int_equal(retained[place].bytes, expected.bytes);
-			assert_int_equal(retained[place].blocks, expected.blocks);
+		/* Folding merges blocks, and must leave the roots' figures as they are. */
+		hs_vector_for_each(item, &found.items) {
+			if (item->node == HS_NO_NODE || (is_folded && item->depth))
+				continue;
+			assert_weighs_as(item->retained, graph,
+			                 reached & ~closure(graph, roots_of(graph),
+			                                    1ULL << item->node, true));
 		}
-		hs_dominators_free(&tree);
+		hs_retainers_free(&found);
 	}
 }
 
@@ -146,11 +175,12 @@ UNIT_TEST(a_long_list_with_back_pointers_needs_no_deep_stack)
 		                  .nodes = nodes,
 		                  .pointers = pointers };
 
-	struct hs_dominators tree = hs_dominators_find(&graph);
-	hs_auto_free struct hs_weight *retained = hs_dominators_retained(&tree, &graph);
-	assert_int_equal(retained[1].blocks, count);
-	assert_int_equal(retained[tree.count - 2].blocks, 2);
-	hs_dominators_free(&tree);
+	struct hs_retainers found = find_retainers(&graph, nodes, 1);
+	const struct hs_retainer *root = &found.items.items[found.roots.items[0]];
+	assert_int_equal(root->retained.blocks, count);
+	assert_int_equal(root->children.count, 1);
+	assert_int_equal(found.items.items[root->children.items[0]].own.blocks, count);
+	hs_retainers_free(&found);
 }
 
 int main(void)
