@@ -21,8 +21,8 @@ struct hs_process_record {
 	uint32_t pid;
 	uint32_t ppid;
 	uint64_t start_unix_ns; /* Event times count from here. */
-	uint64_t start_ticks;   /* Field 22 of /proc/PID/stat; with the boot id, it tells a reused
-	                           pid. */
+	/* Field 22 of /proc/PID/stat; with the boot id, it tells a reused pid. */
+	uint64_t start_ticks;
 	struct hs_text boot_id;
 	struct hs_text host;
 	uint32_t machine; /* EM_X86_64, EM_AARCH64. */

@@ -13,10 +13,10 @@
 enum hs_record_kind {
 	HS_RECORD_ALLOCATE = 0, /* Value: a stack slot. Then hs_put_allocated(). */
 	HS_RECORD_FREE = 1,     /* Value: a caller slot. Then hs_put_freed(). */
-	HS_RECORD_REALLOCATE =
-		2, /* Value: a stack slot. Then hs_put_freed(), hs_put_allocated(). */
-	HS_RECORD_SKIP =
-		3, /* Value: stamps left to other lanes. Precedes an event's other records. */
+	/* Value: a stack slot. Then hs_put_freed(), hs_put_allocated(). */
+	HS_RECORD_REALLOCATE = 2,
+	/* Value: stamps left to other lanes. Precedes an event's other records. */
+	HS_RECORD_SKIP = 3,
 	HS_RECORD_STACK = 4,  /* Value: a stack slot. Then hs_put_stack(). */
 	HS_RECORD_CALLER = 5, /* Value: a caller slot. Then hs_put_caller(). */
 	HS_RECORD_TIME = 6,   /* Value: microseconds since the lane's last TIME. */

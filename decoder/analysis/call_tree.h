@@ -74,7 +74,8 @@ enum hs_split {
 	HS_SPLIT_PREVIEW,
 };
 
-/* The parts by their next frame, greatest first. Once for each branch. The caller frees the list.
+/*
+ * The parts by their next frame, greatest first. Once for each branch. The caller frees the list.
  */
 hs_branch_list hs_branch_split(struct hs_call_tree *tree, const struct hs_branch *branch,
                                enum hs_split split);

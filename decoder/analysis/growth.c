@@ -9,7 +9,8 @@ enum {
 	/* by at least this fraction of the whole rise. */
 	LEAST_PART_DIVISOR = 16,
 	SPANS = 3, /* The run, its last half and its last quarter. */
-	/* A buffer that doubles has taken this many steps, each of over this fraction of its size.
+	/*
+	 * A buffer that doubles has taken this many steps, each of over this fraction of its size.
 	 */
 	DOUBLING_STEPS = 3,
 	LEAST_STEP_DIVISOR = 4,

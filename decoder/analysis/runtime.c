@@ -88,7 +88,8 @@ const char *hs_runtime_label(struct hs_names *names, uint32_t stack)
 	if (hs_module_is_libc(module))
 		return libc_label(names, stack);
 
-	/* The pool is all that libstdc++'s constructors allocate, and its function has no symbol.
+	/*
+	 * The pool is all that libstdc++'s constructors allocate, and its function has no symbol.
 	 */
 	if (is_libstdcxx(module)) {
 		while (module_of(replay, stack) == module)

@@ -31,7 +31,8 @@ typedef HS_VECTOR(struct hs_site) hs_site_list;
 /* Set the first two members, and leave the rest zero. It must not move while it listens. */
 struct hs_sites {
 	enum hs_sites_kind kind;
-	/* For the heap: take the peak of the blocks heard of, not the process's. Others always do.
+	/*
+	 * For the heap: take the peak of the blocks heard of, not the process's. Others always do.
 	 */
 	bool uses_own_peak;
 

@@ -57,7 +57,8 @@ struct hs_timeline {
 	struct hs_instant peak; /* When the heap first held `highest.heap_bytes`. */
 	struct hs_phases phases;
 
-	/* Its own. Events gather in `open` for as long as they fall into one bucket of each axis.
+	/*
+	 * Its own. Events gather in `open` for as long as they fall into one bucket of each axis.
 	 */
 	struct hs_timeline_series series[HS_AXIS_COUNT];
 	struct hs_timeline_point open;

@@ -23,7 +23,8 @@ struct hs_invocation {
 	hs_word_list operands; /* Followed by a NULL. */
 	const struct hs_shared_options *options;
 
-	/* Both write to stdout, or to what -o names. Write errors are reported after the command.
+	/*
+	 * Both write to stdout, or to what -o names. Write errors are reported after the command.
 	 */
 	struct hs_printer out;
 	struct hs_json json;

@@ -180,7 +180,8 @@ struct hs_root_name {
 
 struct hs_root_name hs_graph_root(struct hs_graph *graph, uint32_t node);
 
-/* Does the root go by this name? A variable's may lack its qualifiers, or the number of a static.
+/*
+ * Does the root go by this name? A variable's may lack its qualifiers, or the number of a static.
  */
 bool hs_graph_root_is_named(struct hs_graph *graph, uint32_t node, const char *name);
 

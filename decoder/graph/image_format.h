@@ -1,4 +1,5 @@
-/* decoder/graph/image_format.h: a heap image, as it lies in its file. docs/image.md specifies it.
+/*
+ * decoder/graph/image_format.h: a heap image, as it lies in its file. docs/image.md specifies it.
  */
 #pragma once
 

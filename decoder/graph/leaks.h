@@ -15,7 +15,8 @@ struct hs_leak_site {
 	struct hs_weight weight;
 	uint64_t example; /* The address of its largest block. */
 
-	/* Of a definitely lost site: the indirectly lost blocks that hang from it, heaviest first.
+	/*
+	 * Of a definitely lost site: the indirectly lost blocks that hang from it, heaviest first.
 	 */
 	struct hs_weight held;
 	HS_VECTOR(struct hs_leak_part) parts;

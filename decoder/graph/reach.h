@@ -4,7 +4,8 @@
 #include "decoder/graph/graph.h"
 
 struct hs_walk {
-	/* Breadth first: the reachable, the possibly lost, then each lost structure from its head.
+	/*
+	 * Breadth first: the reachable, the possibly lost, then each lost structure from its head.
 	 */
 	uint32_t *order;
 	uint32_t count;

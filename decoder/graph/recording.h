@@ -24,10 +24,10 @@ struct hs_snapshot_blocks {
 /* Set the first four members, and leave the rest zero. It must not move while it listens. */
 struct hs_recording {
 	struct hs_names *names;
-	unsigned parts;     /* HS_GRAPH_ bits. */
-	uint32_t serial;    /* Of the snapshot that is wanted, at which the replay is stopped. */
-	bool wants_at_exit; /* With no `serial`: that taken at exit. Only it is sure to be the last.
-	                     */
+	unsigned parts;  /* HS_GRAPH_ bits. */
+	uint32_t serial; /* Of the snapshot that is wanted, at which the replay is stopped. */
+	/* With no `serial`: that taken at exit. Only it is sure to be the last. */
+	bool wants_at_exit;
 
 	HS_VECTOR(struct hs_snapshot_info) snapshots; /* All that were met. */
 	struct hs_graph *graph;                       /* The caller may take it. */

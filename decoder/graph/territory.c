@@ -55,7 +55,8 @@ static void add_modules(struct hs_territory *territory, const struct hs_replay *
 	hs_vector_for_each(index, &replay->modules.loaded) {
 		const struct hs_module_load *load = &replay->modules.loads.items[*index];
 		const struct hs_module *module = replay->modules.files.items[load->module];
-		/* The loader may know it by a link, whose name then lacks the end of the version.
+		/*
+		 * The loader may know it by a link, whose name then lacks the end of the version.
 		 */
 		const char *allocator = process->allocator.size ? process->allocator.bytes : "";
 		bool is_allocator = *basename(allocator) && module->role == HS_MODULE_LIBRARY &&

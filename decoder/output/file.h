@@ -17,7 +17,8 @@ struct hs_output_file {
 struct hs_output_request {
 	const char *path; /* NULL or "-": stdout. It must outlive the output. */
 	bool is_private;  /* A new file gets mode 0600, as a trace does. */
-	/* The paths being read, "-" for stdin. Neither they nor a folder's traces are overwritten.
+	/*
+	 * The paths being read, "-" for stdin. Neither they nor a folder's traces are overwritten.
 	 */
 	const char *const *inputs;
 	size_t input_count;

@@ -7,9 +7,9 @@
 
 struct hs_printer {
 	FILE *file;
-	unsigned width;  /* In columns, at least 40. Lay pictures and prose out for this. */
-	bool fits_names; /* Names may be cut to fit. Not in a file or pipe, where they are searched.
-	                  */
+	unsigned width; /* In columns, at least 40. Lay pictures and prose out for this. */
+	/* Names may be cut to fit. Not in a file or pipe, where they are searched. */
+	bool fits_names;
 	bool color;
 	bool unicode; /* The locale is UTF-8, so box and block characters will show. */
 };

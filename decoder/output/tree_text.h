@@ -1,4 +1,5 @@
-/* decoder/output/tree_text.h: the rows of a call tree, figures on the left and frames on the right.
+/*
+ * decoder/output/tree_text.h: the rows of a call tree, figures on the left and frames on the right.
  */
 #pragma once
 

@@ -136,6 +136,7 @@ void hs_player_start_with_inheritance(struct hs_player *player);
 
 /* inheritance.c */
 
-/* Fills the tables from a packed trace's INHERITED blocks. False if some are missing or malformed.
+/*
+ * Fills the tables from a packed trace's INHERITED blocks. False if some are missing or malformed.
  */
 bool hs_player_unpack_inheritance(struct hs_player *player, const struct hs_packing *packing);

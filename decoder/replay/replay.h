@@ -88,12 +88,6 @@ static inline bool hs_replay_is_slim(const struct hs_replay *replay)
 	return hs_trace_packing(hs_replay_trace(replay))->flags & HS_PACKED_SLIM;
 }
 
-/* Did the current event raise the heap to a new peak? */
-static inline bool hs_replay_at_new_peak(const struct hs_replay *replay)
-{
-	return replay->totals.heap.peak.event == replay->now.event;
-}
-
 /*
  * False after sampling or a pause, or without an ancestor's trace. Unmatched frees then mean
  * nothing, and are to be shown as not known.

@@ -9,7 +9,8 @@
 #include <libiberty/demangle.h>
 
 enum {
-	/* The demangler takes stack in proportion. Its own limit, 1 KiB, is too low for real C++.
+	/*
+	 * The demangler takes stack in proportion. Its own limit, 1 KiB, is too low for real C++.
 	 */
 	MANGLED_MAX_BYTES = 16 << 10,
 	/* Back-references let a short name expand exponentially. */

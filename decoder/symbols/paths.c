@@ -18,7 +18,8 @@ static bool is_on_kernel_file_system(const char *path)
 
 int hs_open_regular_file(const char *path, struct stat *status)
 {
-	/* Merely opening some devices does something, so look first, and again in case of a race.
+	/*
+	 * Merely opening some devices does something, so look first, and again in case of a race.
 	 */
 	if (stat(path, status) != 0)
 		return -1;

@@ -1,4 +1,5 @@
-/* decoder/symbols/paths.h: paths that come from traces and debug information, and so are untrusted.
+/*
+ * decoder/symbols/paths.h: paths that come from traces and debug information, and so are untrusted.
  */
 #pragma once
 

@@ -52,7 +52,8 @@ static void load_from(struct hs_perf_map *map, const char *directory,
 	if (!file)
 		return;
 
-	/* An older map is an earlier process's. File times lag the clock, and some lack fractions.
+	/*
+	 * An older map is an earlier process's. File times lag the clock, and some lack fractions.
 	 */
 	if ((uint64_t)status.st_mtime + 1 < owner->start_unix_ns / 1000000000)
 		return;

@@ -1,4 +1,5 @@
-/* decoder/symbols/range_index.h: which of many address ranges, that may overlap, hold an address.
+/*
+ * decoder/symbols/range_index.h: which of many address ranges, that may overlap, hold an address.
  */
 #pragma once
 

@@ -8,7 +8,8 @@ struct hs_source_line {
 	uint64_t modified_unix_ns; /* Of the file. */
 };
 
-/* Looks under the sysroot, then at `path` itself. False if there is no such line, or it is blank.
+/*
+ * Looks under the sysroot, then at `path` itself. False if there is no such line, or it is blank.
  */
 bool hs_symbols_source_line(const struct hs_symbols *symbols, const char *path, uint32_t number,
                             struct hs_source_line *line);

@@ -98,7 +98,8 @@ void hs_slots_grow(hs_slots *slots, struct hs_lane_context *context, uint64_t nu
  */
 void hs_lane_append(struct hs_lane *lane, struct hs_lane_context *context, struct hs_chunk *chunk,
                     uint64_t position_limit);
-/* Drops the open chunk, which has been read, and opens the next if any. False if that is damaged.
+/*
+ * Drops the open chunk, which has been read, and opens the next if any. False if that is damaged.
  */
 bool hs_lane_advance(struct hs_lane *lane, struct hs_lane_context *context);
 void hs_lane_free(struct hs_lane *lane, struct hs_lane_context *context);

@@ -65,6 +65,6 @@ void hs_trace_recall_break(struct hs_trace *trace)
 		               flags & HS_PACKED_DAMAGED ? HS_ENDING_DAMAGED : HS_ENDING_CUT_SHORT,
 		               trace->pass.offset, "it was so before it was packed");
 	else if (flags && trace->pass.ending.kind == HS_ENDING_RUNNING)
-		trace->pass.ending.kind =
-			HS_ENDING_LACKING; /* The process may run, but not into this. */
+		/* The process may run, but not into this. */
+		trace->pass.ending.kind = HS_ENDING_LACKING;
 }

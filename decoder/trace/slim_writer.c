@@ -319,7 +319,8 @@ static void put_note(struct hs_slim_writer *writer, struct lane *lane, const str
 	put_operation(writer, HS_SLIM_SPECIAL, HS_SLIM_NOTE);
 	put(writer, HS_SLIM_OTHERS, note->type);
 	put(writer, HS_SLIM_OTHERS, (uint64_t)event->lane * 64 + event->function);
-	/* A note of a later version, such as a snapshot's, stays only as an event that is counted.
+	/*
+	 * A note of a later version, such as a snapshot's, stays only as an event that is counted.
 	 */
 	hs_buffer_text(&writer->columns[HS_SLIM_OTHERS], batch->note_fields,
 	               note->type <= HS_NOTE_RESUME ? batch->note_bytes : 0);

@@ -3,7 +3,8 @@
 
 #include "common/settings.h"
 
-/* Nothing is printed once descriptor 2 is another file than it is now: that is the program's own.
+/*
+ * Nothing is printed once descriptor 2 is another file than it is now: that is the program's own.
  */
 void hs_log_start(enum hs_log_level level);
 

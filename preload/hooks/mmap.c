@@ -49,7 +49,8 @@ HS_EXPORT int munmap(void *address, size_t size)
 	if (!hs_process_ready())
 		return (int)syscall(SYS_munmap, address, size);
 
-	/* The event must come before the range is free, so foresee the failures that have a cause.
+	/*
+	 * The event must come before the range is free, so foresee the failures that have a cause.
 	 */
 	const struct hs_range pages = pages_of(address, size);
 	if (records_mappings() && pages.start % HS_PAGE_BYTES == 0 && pages.size &&

@@ -13,7 +13,8 @@
 enum {
 	/* Each microsecond of surveying is paid for by this many of the run. */
 	COST_FACTOR = 100,
-	/* The longest that a survey which nobody asked for reads pages before its thread goes on.
+	/*
+	 * The longest that a survey which nobody asked for reads pages before its thread goes on.
 	 */
 	SLICE_US = 4000,
 	/* What marks may spend before they have to wait for the run to pay. */

@@ -63,7 +63,8 @@ static void at_exit(int status, void *unused)
 
 void hs_ending_start(void)
 {
-	/* Handlers run last first, and the one that runs destructors has not been registered yet.
+	/*
+	 * Handlers run last first, and the one that runs destructors has not been registered yet.
 	 */
 	on_exit(at_exit, NULL);
 }

@@ -27,7 +27,8 @@ HS_COLD static void write_note(struct hs_recorder *recorder, struct hs_writer ou
 	hs_lane_publish(&recorder->lane, out);
 }
 
-/* For a call that failed, or came while sampling or paused. Says whether a block is to be written.
+/*
+ * For a call that failed, or came while sampling or paused. Says whether a block is to be written.
  */
 __attribute__((noinline)) static bool sift_allocation(struct hs_recorder *recorder, void *block,
                                                       size_t size, enum hs_function function,
@@ -127,7 +128,8 @@ static void write_resize(const struct hs_resize *resize, uint64_t address, size_
 	struct hs_recorder *recorder = resize->recorder;
 	struct hs_writer out = hs_event_begin(recorder, resize->stamp);
 
-	/* Meanwhile another thread may have been given the old address, or have freed the new one.
+	/*
+	 * Meanwhile another thread may have been given the old address, or have freed the new one.
 	 */
 	if (!hs_stamp_is_latest(resize->stamp)) {
 		write_note(recorder, out, resize->records_old ? HS_NOTE_DETACH : HS_NOTE_NOTHING,

@@ -29,8 +29,8 @@ extern HS_HIDDEN struct hs_allocator {
 	/* The module behind our hooks, unless it is libc. What it asks of them is not the
 	 * program's. */
 	struct hs_range range;
-	struct hs_range
-		own_range; /* This library: a tail call from there seems to come from here. */
+	/* This library: a tail call from there seems to come from here. */
+	struct hs_range own_range;
 } hs_allocator;
 
 /* Call while aside, at start-up. */

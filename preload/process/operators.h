@@ -43,12 +43,14 @@ enum hs_operator_id {
 
 enum hs_operator_mode {
 	HS_OPERATOR_UNRESOLVED,
-	/* The C++ runtime's, or none: that is malloc and a loop, and the hook does as much itself.
+	/*
+	 * The C++ runtime's, or none: that is malloc and a loop, and the hook does as much itself.
 	 */
 	HS_OPERATOR_BY_MALLOC,
 	/* The allocator's own, which bypasses malloc: the hook calls it, and records. */
 	HS_OPERATOR_FORWARDED,
-	/* The program has replaced some: the hook steps out, and whatever malloc they call records.
+	/*
+	 * The program has replaced some: the hook steps out, and whatever malloc they call records.
 	 */
 	HS_OPERATOR_PASSED_ON,
 };

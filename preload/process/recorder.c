@@ -35,7 +35,8 @@ static void tell_of_thread(struct hs_recorder *recorder, enum hs_note_type type)
 /* Says whether the thread's name or id is news. */
 static bool look_at_thread(struct hs_recorder *recorder)
 {
-	/* A vfork child must not pass for the owner: the recorder would be taken when it is gone.
+	/*
+	 * A vfork child must not pass for the owner: the recorder would be taken when it is gone.
 	 */
 	if (hs_process_is_vfork_child())
 		return false;

@@ -25,8 +25,8 @@ struct hs_recorder {
 	/* What each caller slot of the lane stands for. */
 	uint64_t callers[1 << HS_CALLER_SLOT_BITS];
 
-	uint32_t
-		generation; /* Of the process that its lane belongs to; 0 if it needs a new lane. */
+	/* Of the process that its lane belongs to; 0 if it needs a new lane. */
+	uint32_t generation;
 	bool is_owned;
 	bool is_introduced; /* Whether the lane has been told of its owner. */
 	atomic_bool is_ending;
@@ -68,6 +68,7 @@ HS_INLINE void hs_recorder_leave(struct hs_recorder *recorder)
 /* For the first events of a trace, which are written aside. */
 struct hs_recorder *hs_recorder_enter_at_start(void);
 
-/* Frees the recorders of the threads that a child lacks. Says whether the fork cut into an event.
+/*
+ * Frees the recorders of the threads that a child lacks. Says whether the fork cut into an event.
  */
 bool hs_recorders_after_fork(void);

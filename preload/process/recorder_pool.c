@@ -53,7 +53,8 @@ struct hs_recorder *hs_recorder_pool_take(void)
 	struct hs_recorder *recorder = find_unused();
 	recorder = recorder ? recorder : make_recorder();
 	if (recorder) {
-		/* Its thread was cancelled in the midst of an event, or was left behind by a fork.
+		/*
+		 * Its thread was cancelled in the midst of an event, or was left behind by a fork.
 		 */
 		if (recorder->event_frame)
 			recorder->generation = 0;

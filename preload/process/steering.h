@@ -1,4 +1,5 @@
-/* preload/process/steering.h: marks, pauses and the like, asked for by the program or from outside.
+/*
+ * preload/process/steering.h: marks, pauses and the like, asked for by the program or from outside.
  */
 #pragma once
 

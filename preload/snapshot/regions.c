@@ -132,7 +132,8 @@ static void find_ended_thread(struct hs_snapshot_writer *writer, struct hs_memor
 		if (!hs_is_descriptor(descriptor, address) || tid > 0)
 			continue;
 
-		/* Once it is joined, its argument and result are stale too. Its TLS table is kept.
+		/*
+		 * Once it is joined, its argument and result are stale too. Its TLS table is kept.
 		 */
 		const struct hs_region dead = { .kind = HS_REGION_DEAD };
 		const uint64_t dtv = address + HS_DESCRIPTOR_DTV_AT;

@@ -50,7 +50,8 @@ HS_INLINE uint16_t hs_cache_key_tag(uint64_t key)
 	return (uint16_t)(key >> 32) | 1;
 }
 
-/* Where the key's entry is, or the empty place for it. Two busy stacks must not evict each other.
+/*
+ * Where the key's entry is, or the empty place for it. Two busy stacks must not evict each other.
  */
 HS_INLINE size_t hs_cache_key_place(const struct hs_stack_cache *cache, uint64_t key)
 {

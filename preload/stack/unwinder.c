@@ -45,8 +45,8 @@ struct search_entry {
 
 struct target {
 	const struct hs_module *module;
-	struct hs_range
-		last_segment; /* libunwind asks for each byte apart, and most lie together. */
+	/* libunwind asks for each byte apart, and most lie together. */
+	struct hs_range last_segment;
 	struct hs_unwind_step *step;
 	struct hs_range programs[2]; /* The instructions of the CIE and of the FDE. */
 	bool has_info;

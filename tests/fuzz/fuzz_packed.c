@@ -1,4 +1,5 @@
-/* Any bytes as the payload of a packed trace's block, which in a real file compression would hide.
+/*
+ * Any bytes as the payload of a packed trace's block, which in a real file compression would hide.
  */
 #include <sys/mman.h>
 

@@ -1,4 +1,5 @@
-/* write_packed_seeds FOLDER: the payloads of the kept slim trace, each after a byte for its kind.
+/*
+ * write_packed_seeds FOLDER: the payloads of the kept slim trace, each after a byte for its kind.
  */
 #include "decoder/base/memory.h"
 #include "decoder/trace/block_reader.h"

@@ -7,7 +7,8 @@ enum {
 	/* glibc's threshold for mapping a block alone, unless the program lowers it. */
 	USUAL_MAPPED_BYTES = 128 * 1024 - HS_GLIBC_LEAST_CHUNK_BYTES,
 	LEAST_MAPPED_BYTES = 32 * 1024,
-	/* Where blocks begin at the latest in an arena's heap, and in those that it adds when full.
+	/*
+	 * Where blocks begin at the latest in an arena's heap, and in those that it adds when full.
 	 */
 	FIRST_HEAP_FIRST_BLOCK = 4096,
 	LATER_HEAP_FIRST_BLOCK = 64,

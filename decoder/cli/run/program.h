@@ -3,7 +3,8 @@
 
 #include "decoder/base/error.h"
 
-/* The file that execvp() would run, which the caller frees; NULL with errno set if there is none.
+/*
+ * The file that execvp() would run, which the caller frees; NULL with errno set if there is none.
  */
 char *hs_program_find(const char *name);
 

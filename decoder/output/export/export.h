@@ -1,7 +1,8 @@
 /*
  * decoder/output/export/export.h: the formats of other tools.
  *
- * A new format is a file here that defines hs_export_NAME, and a row in export.c.
+ * A new format is a file here that defines hs_export_NAME, and rows below, in export.c and in
+ * meson.build.
  */
 #pragma once
 
@@ -37,9 +38,9 @@ enum hs_export_trait {
 	HS_EXPORT_MANY_TRACES = 1 << 0,
 	HS_EXPORT_BINARY = 1 << 1,
 	HS_EXPORT_NO_SITES = 1 << 2, /* `sites` stay empty. */
-	HS_EXPORT_NO_WEIGHTS =
-		1 << 3,        /* A sampled block has its weight in bytes, but counts once. */
-	HS_EXPORT_BY = 1 << 4, /* It heeds `by`. */
+	/* A sampled block has its weight in bytes, but counts once. */
+	HS_EXPORT_NO_WEIGHTS = 1 << 3,
+	HS_EXPORT_BY = 1 << 4,        /* It heeds `by`. */
 	HS_EXPORT_SNAPSHOTS = 1 << 5, /* It heeds `clock` and `threshold_percent`. */
 	HS_EXPORT_SUPPRESSIONS = 1 << 6,
 };

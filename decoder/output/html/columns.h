@@ -1,4 +1,5 @@
-/* decoder/output/html/columns.h: tables as one JSON array for each column, which compresses best.
+/*
+ * decoder/output/html/columns.h: tables as one JSON array for each column, which compresses best.
  */
 #pragma once
 

@@ -61,8 +61,8 @@ struct walk {
 	struct hs_dwarf_unit *unit;
 	bool enters_everything;        /* Otherwise only namespaces. */
 	struct hs_hash_map *variables; /* NULL: look for functions. */
-	uint64_t reached; /* Offsets only rise; damage that says otherwise could cost exponential
-	                     time. */
+	/* Offsets only rise; damage that says otherwise could cost exponential time. */
+	uint64_t reached;
 };
 
 /* What an inlined call has of these belongs to the function that it calls. */
@@ -108,7 +108,8 @@ static void walk_unit(struct walk walk)
 	walk_children(&walk, body, 0);
 }
 
-/* Most entries are within types and functions, and few functions are, so those are searched last.
+/*
+ * Most entries are within types and functions, and few functions are, so those are searched last.
  */
 static const struct hs_range *find_function(struct hs_dwarf_unit *unit, uint64_t address)
 {

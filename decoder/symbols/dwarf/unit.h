@@ -1,4 +1,5 @@
-/* decoder/symbols/dwarf/unit.h: the functions, inlined calls and variables of a compilation unit.
+/*
+ * decoder/symbols/dwarf/unit.h: the functions, inlined calls and variables of a compilation unit.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
-/* Allocates through 8,192 paths, more than once and out of order. A block's size spells its path.
+/*
+ * Allocates through 8,192 paths, more than once and out of order. A block's size spells its path.
  */
 #include "guest.h"
 
