@@ -10,6 +10,7 @@ preload_sources = files(
   'hooks/descriptors.c',
   'hooks/dlclose.c',
   'hooks/ending.c',
+  'hooks/libunwind.c',
   'hooks/malloc.c',
   'hooks/mmap.c',
   'hooks/native.c',

@@ -113,12 +113,3 @@ HS_EXPORT void closefrom(int first)
 	}
 	hs_next.closefrom((int)next);
 }
-
-/* libunwind 1.6 opens a pipe that we never need, on the numbers that the program expects next. */
-HS_EXPORT int pipe2(int fds[2], int flags)
-{
-	if (hs_process_ready())
-		return hs_next.pipe2(fds, flags);
-	errno = EMFILE;
-	return -1;
-}

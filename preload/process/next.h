@@ -12,7 +12,7 @@
 	X(malloc) X(free) X(calloc) X(realloc) X(memalign) X(aligned_alloc) X(posix_memalign) \
 	X(valloc) X(pvalloc) X(mmap) X(mremap) X(munmap) X(execve) X(execvpe) X(execv)        \
 	X(execvp) X(fexecve) X(_exit) X(quick_exit) X(daemon) X(close) X(closefrom) X(dup2)   \
-	X(dup3) X(pipe2) X(dlclose)
+	X(dup3) X(pipe2) X(mincore) X(dlclose)
 /* clang-format on */
 
 #define HS_NEXT_MEMBER(name) __typeof__(name) *name;

@@ -1,6 +1,7 @@
 #include "preload/snapshot/memory_reader.h"
 
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/sysinfo.h>
 #include <sys/uio.h>
 
@@ -13,6 +14,7 @@ void hs_memory_reader_open(struct hs_memory_reader *reader)
 	struct sysinfo system;
 	reader->has_swapped =
 		syscall(SYS_sysinfo, &system) < 0 || system.freeswap != system.totalswap;
+	reader->is_filtered = syscall(SYS_prctl, PR_GET_SECCOMP) > 0;
 	reader->copies_directly = false;
 	reader->pagemap_fd = hs_sys_open("/proc/thread-self/pagemap", O_RDONLY, 0);
 }
@@ -23,26 +25,44 @@ void hs_memory_reader_close(struct hs_memory_reader *reader)
 		hs_sys_close(reader->pagemap_fd);
 }
 
+static bool ask_pagemap(struct hs_memory_reader *reader, uint64_t start, size_t page_count,
+                        bool is_shared, uint8_t *used)
+{
+	const size_t size = page_count * sizeof(uint64_t);
+	if (syscall(SYS_pread64, reader->pagemap_fd, reader->entries, size,
+	            start / HS_PAGE_BYTES * sizeof(uint64_t)) != (long)size)
+		return false;
+	for (size_t i = 0; i < page_count; i++)
+		used[i] = reader->entries[i] & (PAGE_PRESENT | PAGE_SWAPPED) &&
+		          (is_shared || !(reader->entries[i] & PAGE_IS_FILES));
+	return true;
+}
+
+/* systemd's usual filter for services kills a process that makes this call. */
+static bool ask_mincore(const struct hs_memory_reader *reader, uint64_t start, size_t page_count,
+                        uint8_t *used)
+{
+	if (reader->is_filtered ||
+	    syscall(SYS_mincore, start, page_count * HS_PAGE_BYTES, used) < 0)
+		return false;
+	for (size_t i = 0; i < page_count; i++)
+		used[i] &= 1;
+	return true;
+}
+
+/*
+ * A shared page need not be in our tables, and a process that has changed its user may not open its
+ * pagemap. mincore() cannot tell a swapped page from an untouched one.
+ */
 void hs_memory_find_used(struct hs_memory_reader *reader, uint64_t start, size_t page_count,
                          bool is_shared, uint8_t *used)
 {
-	const size_t size = page_count * sizeof(uint64_t);
-	if (!is_shared && syscall(SYS_pread64, reader->pagemap_fd, reader->entries, size,
-	                          start / HS_PAGE_BYTES * sizeof(uint64_t)) == (long)size) {
-		for (size_t i = 0; i < page_count; i++)
-			used[i] = reader->entries[i] & (PAGE_PRESENT | PAGE_SWAPPED) &&
-			          !(reader->entries[i] & PAGE_IS_FILES);
+	if ((is_shared && ask_mincore(reader, start, page_count, used)) ||
+	    ask_pagemap(reader, start, page_count, is_shared, used) ||
+	    (!is_shared && !reader->has_swapped && ask_mincore(reader, start, page_count, used)))
 		return;
-	}
-
-	/*
-	 * A shared page need not be in our tables, and a process that has changed its user may not
-	 * open its pagemap. mincore() cannot tell a swapped page from an untouched one.
-	 */
-	bool is_known = (is_shared || !reader->has_swapped) &&
-	                syscall(SYS_mincore, start, page_count * HS_PAGE_BYTES, used) == 0;
-	for (size_t i = 0; i < page_count; i++)
-		used[i] = !is_known || used[i] & 1;
+	/* Reading an untouched page takes no memory, unless it is a shared one. */
+	memset(used, !is_shared, page_count);
 }
 
 static size_t copy_directly(uint8_t *copy, struct hs_range range)

@@ -36,6 +36,8 @@ int main(int argc, char **argv)
 	CHECK(library && dlclose(library) == 0);
 	void *pages = mmap(NULL, 8192, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	CHECK(pages != MAP_FAILED && munmap(pages, 8192) == 0);
+	CHECK(mmap(NULL, 4096, PROT_WRITE | PROT_READ, MAP_SHARED | MAP_ANONYMOUS, -1, 0) !=
+	      MAP_FAILED);
 	closefrom(100);
 
 	pid_t child = fork();

@@ -5,7 +5,7 @@ import resource
 
 import pytest
 
-from harness import LIBRARY, functions
+from harness import LIBRARY, compile_program, functions
 
 from .support import MANY, assert_whole, count, library, program
 
@@ -79,3 +79,11 @@ def test_a_second_preload_that_calls_dlsym(tracer, order):
 def test_the_library_preloaded_twice_counts_once(tracer):
     run = tracer.run_unharmed([program("steady.c"), 5], preload=[LIBRARY, LIBRARY])
     assert_whole(run.report(), work=5)
+
+
+@pytest.mark.parametrize("settings", [{}, {"sample": "4K"}, {"snapshot": "exit", "contents": 1}])
+def test_a_service_s_seccomp_filter_kills_nothing(trace, settings):
+    everything = compile_program("faults/a_bit_of_everything.c")
+    run = trace([program("confined.c"), everything], only=everything.name, **settings)
+    assert (run.stdout, run.stderr) == ("done\n", "")
+    assert [report["complete"] for report in run.reports()] == [True] * 3

@@ -15,14 +15,16 @@ OPERATORS = """_Znwm _ZnwmRKSt9nothrow_t _ZnwmSt11align_val_t _ZnwmSt11align_val
     _ZdaPv _ZdaPvRKSt9nothrow_t _ZdaPvSt11align_val_t _ZdaPvSt11align_val_tRKSt9nothrow_t
     _ZdlPvm _ZdlPvmSt11align_val_t _ZdaPvm _ZdaPvmSt11align_val_t"""
 MAPPINGS = "dlclose mmap mmap64 mremap munmap"
-DESCRIPTORS = "close close_range closefrom dup2 dup3 pipe2"
+DESCRIPTORS = "close close_range closefrom dup2 dup3"
+FOR_LIBUNWIND = "pipe2 mincore"
 ENDINGS = """_Exit _exit daemon quick_exit
     execl execle execlp execv execve execveat execvp execvpe fexecve"""
 HEADER = "heapscribe_entry"
 
 
 def test_the_library_exports_its_hooks_and_nothing_else():
-    groups = [ALLOCATION, OTHER_ALLOCATORS, OPERATORS, MAPPINGS, DESCRIPTORS, ENDINGS, HEADER]
+    groups = [ALLOCATION, OTHER_ALLOCATORS, OPERATORS, MAPPINGS, DESCRIPTORS, FOR_LIBUNWIND,
+              ENDINGS, HEADER]
     exported = run(["nm", "--dynamic", "--defined-only", "--format=just-symbols", LIBRARY]).stdout
     assert set(exported.split()) == set(" ".join(groups).split())
 
