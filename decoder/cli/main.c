@@ -65,6 +65,8 @@ static bool with_output(action *act, const char *path, struct hs_invocation *cal
 		hs_output_file_discard(&output);
 		return false;
 	}
+	/* Nothing may fail once the output has been replaced. */
+	hs_context_warn_of_unused_suppressions(call->context);
 	if (!hs_output_file_commit(&output, err)) {
 		call->status = HS_STATUS_UNUSABLE_FILE;
 		return false;
@@ -144,8 +146,6 @@ int main(int argc, char **argv)
 		hs_print_error(&err);
 		if (call.status == HS_STATUS_DONE || call.status == HS_STATUS_CHECK_FAILED)
 			call.status = HS_STATUS_UNUSABLE_FILE;
-	} else {
-		hs_context_warn_of_unused_suppressions(call.context);
 	}
 	hs_context_free(call.context);
 	hs_vector_free(&call.operands);

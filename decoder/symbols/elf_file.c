@@ -1,5 +1,6 @@
 #include "decoder/symbols/elf_file.h"
 
+#include <errno.h>
 #include <libdeflate.h>
 #include <lzma.h>
 #include <zstd.h>
@@ -63,7 +64,10 @@ static struct hs_elf_file *adopt(Elf *elf, const char *path)
 struct hs_elf_file *hs_elf_file_open(int fd, const char *path)
 {
 	elf_version(EV_CURRENT);
+	errno = 0;
 	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	if (!elf && errno == ENOMEM)
+		hs_out_of_memory();
 	/* Without the descriptor, a process of thousands of modules meets no limit. */
 	if (elf && elf_cntl(elf, ELF_C_FDREAD) != 0) {
 		elf_end(elf);

@@ -39,6 +39,8 @@ def test_each_allocation_fails_once(name, recorded, tmp_path):
     output = output_file(name, tmp_path)
     command = command_line(name, recorded, PLAIN_DECODER)
     expected = run(command, cwd=tmp_path)
+    # Each picture of a series is put in place as soon as it is whole, and the work goes on.
+    kept = [b"earlier", output.read_bytes()] if name == "map -o" else [b"earlier"]
 
     for fault in each_fault(tmp_path, repeats=1):
         if output:
@@ -49,7 +51,7 @@ def test_each_allocation_fails_once(name, recorded, tmp_path):
         else:
             assert result.returncode == 3, (fault, result)
             assert "heapscribe: error: " in result.stderr, fault
-            assert not output or output.read_text() == "earlier", fault
+            assert not output or output.read_bytes() in kept, (fault, result.stderr)
         assert {path for path in tmp_path.iterdir()} <= {output, fault["FAULT_MARKER"]}, fault
 
 
