@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <string.h>
+#include <sys/mman.h>
 
 void hs_out_of_memory(void)
 {
@@ -39,6 +40,17 @@ static void *checked(void *block)
 void *hs_alloc(size_t count, size_t item_bytes)
 {
 	return checked(calloc(HS_MAX(count, 1), item_bytes));
+}
+
+void *hs_alloc_table(size_t count, size_t item_bytes)
+{
+	void *table = hs_alloc(count, item_bytes);
+	if (count * item_bytes >= 8 * HS_MIB) {
+		const uintptr_t start = hs_align_down((uintptr_t)table, (uint64_t)getpagesize());
+		madvise((void *)start, (uintptr_t)table + count * item_bytes - start,
+		        MADV_HUGEPAGE);
+	}
+	return table;
 }
 
 void *hs_resize(void *block, size_t count, size_t item_bytes)

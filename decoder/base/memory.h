@@ -21,6 +21,8 @@ void hs_out_of_memory_catch_crashes(void);
 void *hs_alloc(size_t count, size_t item_bytes) __attribute__((malloc, returns_nonnull));
 /* Does not zero what it adds. */
 void *hs_resize(void *block, size_t count, size_t item_bytes) __attribute__((returns_nonnull));
+/* As hs_alloc(), for a table that is visited in no order: a large one gets huge pages. */
+void *hs_alloc_table(size_t count, size_t item_bytes);
 char *hs_strdup(const char *text) __attribute__((malloc, returns_nonnull));
 char *hs_format(const char *format, ...) HS_PRINTF(1, 2) __attribute__((malloc, returns_nonnull));
 

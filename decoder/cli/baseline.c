@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "decoder/base/same_file.h"
 #include "decoder/cli/diagnostics.h"
 
 void hs_input_trace_profile(struct hs_input_trace *input, struct hs_profile *profile)
@@ -46,12 +47,11 @@ static bool has_lost_names(const struct hs_profile *profile)
 	return hs_symbols_met_changed_module(profile->names->symbols);
 }
 
-static bool is_same_file(const char *a, const char *b)
+static bool name_one_file(const char *a, const char *b)
 {
 	struct stat first;
 	struct stat second;
-	return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-	       first.st_ino == second.st_ino;
+	return stat(a, &first) == 0 && stat(b, &second) == 0 && hs_is_same_file(&first, &second);
 }
 
 bool hs_baseline_open(struct hs_baseline *baseline, const char *path, struct hs_input_trace *newer,
@@ -59,7 +59,7 @@ bool hs_baseline_open(struct hs_baseline *baseline, const char *path, struct hs_
 {
 	/* A command's output is kept from its operands already, but a baseline may be a flag's. */
 	const char *output = newer->call->options->output;
-	if (output && is_same_file(output, path))
+	if (output && name_one_file(output, path))
 		return hs_fail(err, "cannot write '%s'\nIt is the baseline. Choose another name.",
 		               output);
 

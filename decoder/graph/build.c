@@ -1,6 +1,7 @@
 /* decoder/graph/build.c: joins a snapshot's pointers with the blocks that the replay has live. */
 #include "decoder/analysis/figures.h"
 #include "decoder/analysis/runtime.h"
+#include "decoder/base/address_sort.h"
 #include "decoder/graph/reach.h"
 #include "decoder/graph/registers.h"
 #include "decoder/graph/roots.h"
@@ -9,7 +10,6 @@ enum {
 	WORD_BYTES = 8,
 	/* The addresses of every so many blocks make a denser index. */
 	INDEX_STRIDE = 4,
-	RADIX = 2048,
 	BATCH_WORDS = 32,
 };
 
@@ -35,38 +35,6 @@ struct builder {
 	uint32_t started_blocks; /* Those that begin at or below the present location. */
 };
 
-/* A radix sort, on the bits in which the addresses differ. It returns `nodes` or frees them. */
-static struct hs_node *sort_by_address(struct hs_node *nodes, size_t count)
-{
-	uint64_t varying = 0;
-	bool is_sorted = true;
-	for (size_t i = 1; i < count; i++) {
-		varying |= nodes[i].address ^ nodes[0].address;
-		is_sorted &= nodes[i - 1].address < nodes[i].address;
-	}
-	if (is_sorted)
-		return nodes;
-
-	struct hs_node *spare = hs_alloc_table(count, sizeof(*spare));
-	while (varying) {
-		const int shift = __builtin_ctzll(varying);
-		size_t starts[RADIX + 1] = { 0 };
-		for (size_t i = 0; i < count; i++)
-			starts[(nodes[i].address >> shift) % RADIX + 1]++;
-		for (size_t digit = 1; digit < RADIX; digit++)
-			starts[digit] += starts[digit - 1];
-		for (size_t i = 0; i < count; i++)
-			spare[starts[(nodes[i].address >> shift) % RADIX]++] = nodes[i];
-
-		struct hs_node *sorted = spare;
-		spare = nodes;
-		nodes = sorted;
-		varying &= ~((uint64_t)(RADIX - 1) << shift);
-	}
-	free(spare);
-	return nodes;
-}
-
 static void gather_blocks(struct builder *builder)
 {
 	const struct hs_totals *totals = &builder->replay->totals;
@@ -80,8 +48,7 @@ static void gather_blocks(struct builder *builder)
 		                                  .stack = block->stack,
 		                                  .thread = block->thread,
 		                                  .function = block->function });
-	builder->nodes.items = sort_by_address(builder->nodes.items, builder->nodes.count);
-	builder->nodes.capacity = builder->nodes.count;
+	hs_vector_sort_by_address(&builder->nodes);
 
 	builder->index.capacity = builder->nodes.count / INDEX_STRIDE + 1;
 	builder->index.items = hs_alloc_table(builder->index.capacity, sizeof(uint64_t));

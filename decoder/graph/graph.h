@@ -106,9 +106,6 @@ struct hs_graph {
 /* Takes NULL too. */
 void hs_graph_free(struct hs_graph *graph);
 
-/* As hs_alloc(), for a table that is visited in no order: a large one gets huge pages. */
-void *hs_alloc_table(size_t count, size_t item_bytes);
-
 /* Notes the damage unless `is_sound`, which it returns. */
 static inline bool hs_graph_expect(struct hs_graph *graph, bool is_sound, const char *damage)
 {

@@ -8,6 +8,7 @@
 
 #include "decoder/base/match.h"
 #include "decoder/base/memory.h"
+#include "decoder/base/same_file.h"
 
 static struct hs_output_file *volatile unfinished;
 
@@ -62,11 +63,6 @@ static bool cannot_write(const struct hs_output_file *file, int error, struct hs
 	return hs_fail(err, "cannot write '%s': %s", file->name, strerror(error));
 }
 
-static bool same_file(const struct stat *a, const struct stat *b)
-{
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
 static bool is_an_input(const struct hs_output_request *request, const struct stat *output)
 {
 	for (size_t i = 0; i < request->input_count; i++) {
@@ -80,7 +76,7 @@ static bool is_an_input(const struct hs_output_request *request, const struct st
 				hs_format("%s/%s", path, basename(request->path));
 			result = stat(inside, &input);
 		}
-		if (result == 0 && same_file(&input, output))
+		if (result == 0 && hs_is_same_file(&input, output))
 			return true;
 	}
 	return false;
@@ -127,7 +123,8 @@ static bool open_existing(struct hs_output_file *file, const struct hs_output_re
 
 	/* /dev/stdout leads to the shell's own file, which may be open for appending. */
 	struct stat standard_output;
-	if (fstat(STDOUT_FILENO, &standard_output) == 0 && same_file(existing, &standard_output)) {
+	if (fstat(STDOUT_FILENO, &standard_output) == 0 &&
+	    hs_is_same_file(existing, &standard_output)) {
 		file->stream = stdout;
 		return true;
 	}

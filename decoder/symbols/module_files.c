@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "decoder/base/same_file.h"
 #include "decoder/symbols/paths.h"
 
 enum {
@@ -136,18 +137,13 @@ static void judge_recorded_path(struct inquiry *inquiry)
 		hs_elf_file_close(file);
 }
 
-static bool is_same_file(const struct stat *a, const struct stat *b)
-{
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
 /* Under any name. The build-id alone does not clear it: a patched file keeps its build-id. */
 static bool is_at_recorded_path(const struct inquiry *inquiry, const struct stat *status)
 {
 	struct stat here;
 	return !inquiry->search->options.trust_build_id && inquiry->module->identity.has_crc &&
-	       ((inquiry->open_errno == 0 && is_same_file(status, &inquiry->status)) ||
-	        (stat(inquiry->module->path, &here) == 0 && is_same_file(status, &here)));
+	       ((inquiry->open_errno == 0 && hs_is_same_file(status, &inquiry->status)) ||
+	        (stat(inquiry->module->path, &here) == 0 && hs_is_same_file(status, &here)));
 }
 
 /* Why `file` is a debug file or an unstripped twin of the module, or NULL. */
@@ -179,7 +175,7 @@ static void consider(struct inquiry *inquiry, const char *path)
 {
 	struct stat status;
 	hs_auto_close int fd = path ? hs_open_regular_file(path, &status) : -1;
-	if (fd < 0 || (inquiry->open_errno == 0 && is_same_file(&status, &inquiry->status)))
+	if (fd < 0 || (inquiry->open_errno == 0 && hs_is_same_file(&status, &inquiry->status)))
 		return;
 	struct hs_elf_file *file = hs_elf_file_open(fd, path);
 	if (!file) {

@@ -9,6 +9,7 @@
 
 #include "decoder/base/clock.h"
 #include "decoder/base/memory.h"
+#include "decoder/base/same_file.h"
 #include "decoder/trace/locate.h"
 
 enum {
@@ -52,7 +53,7 @@ static bool is_copy(const struct hs_remote *remote)
 	struct stat ours, theirs;
 	hs_auto_free char *path = hs_trace_locate(remote->pid, &unused);
 	return path && stat(path, &theirs) == 0 && fstat(remote->fd, &ours) == 0 &&
-	       (ours.st_dev != theirs.st_dev || ours.st_ino != theirs.st_ino);
+	       !hs_is_same_file(&ours, &theirs);
 }
 
 /* The block that follows the PROCESS block. Its `stored` is not to be used. */

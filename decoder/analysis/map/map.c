@@ -2,46 +2,13 @@
 
 #include "decoder/analysis/figures.h"
 #include "decoder/analysis/map/space.h"
+#include "decoder/base/address_sort.h"
 
 enum {
 	LEAST_HOLE_BYTES = 1 << 20,
-	DIGIT_BITS = 11,
-	DIGIT_VALUES = 1 << DIGIT_BITS,
 	/* Event times follow the kernel's tick, which may be this coarse. */
 	CLOCK_STEP_US = 10 * 1000,
 };
-
-/* By radix: a series sorts every live block once for each frame. */
-static void sort_blocks(struct hs_map *map)
-{
-	size_t count = map->blocks.count;
-	uint64_t differing = 0;
-	hs_vector_for_each(block, &map->blocks)
-		differing |= block->address ^ map->blocks.items[0].address;
-	if (!differing)
-		return;
-
-	struct hs_map_block *from = map->blocks.items, *to = hs_resize(NULL, count, sizeof(*to));
-	while (differing) {
-		unsigned shift = (unsigned)__builtin_ctzll(differing);
-		differing &= ~((uint64_t)(DIGIT_VALUES - 1) << shift);
-
-		size_t places[DIGIT_VALUES + 1] = { 0 };
-		for (size_t i = 0; i < count; i++)
-			places[(from[i].address >> shift) % DIGIT_VALUES + 1]++;
-		for (size_t digit = 1; digit < DIGIT_VALUES; digit++)
-			places[digit] += places[digit - 1];
-		for (size_t i = 0; i < count; i++)
-			to[places[(from[i].address >> shift) % DIGIT_VALUES]++] = from[i];
-
-		struct hs_map_block *sorted = to;
-		to = from;
-		from = sorted;
-	}
-	free(to);
-	map->blocks.items = from;
-	map->blocks.capacity = count;
-}
 
 static void gather_blocks(struct hs_map *map, const struct hs_replay *replay)
 {
@@ -51,7 +18,7 @@ static void gather_blocks(struct hs_map *map, const struct hs_replay *replay)
 			hs_vector_push(&map->blocks, { block->address, block->size, block->stack,
 			                               block->thread });
 	}
-	sort_blocks(map);
+	hs_vector_sort_by_address(&map->blocks);
 
 	/* Blocks overlap only where a free was missed, and then the later address is the truth. */
 	for (size_t i = 0; i < map->blocks.count; i++) {

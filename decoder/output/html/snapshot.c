@@ -2,6 +2,7 @@
 
 #include "decoder/graph/leaks.h"
 #include "decoder/graph/retainers.h"
+#include "decoder/output/graph.h"
 
 enum {
 	MOST_SITES_OF_KIND = 200,
@@ -17,28 +18,20 @@ struct writer {
 	struct hs_stack_source *source;
 };
 
-static void write_weight(struct hs_json *json, const char *key, struct hs_weight weight)
-{
-	hs_json_begin_object(json, key);
-	hs_json_uint(json, "bytes", weight.bytes);
-	hs_json_uint(json, "blocks", weight.blocks);
-	hs_json_end_object(json);
-}
-
 static void write_leak_site(const struct writer *writer, const struct hs_leak_site *site)
 {
 	struct hs_json *json = writer->json;
 
 	hs_json_begin_object(json, NULL);
 	hs_json_uint(json, "node", hs_stack_table_add(writer->source, site->stack));
-	write_weight(json, "own", site->weight);
-	write_weight(json, "held", site->held);
+	hs_json_weight(json, "own", site->weight);
+	hs_json_weight(json, "held", site->held);
 	hs_json_begin_array(json, "parts");
 	for (size_t i = 0; i < HS_MIN(site->parts.count, MOST_HELD_PARTS); i++) {
 		const struct hs_leak_part *part = &site->parts.items[i];
 		hs_json_begin_object(json, NULL);
 		hs_json_uint(json, "node", hs_stack_table_add(writer->source, part->stack));
-		write_weight(json, "own", part->weight);
+		hs_json_weight(json, "own", part->weight);
 		hs_json_end_object(json);
 	}
 	hs_json_end_array(json);
@@ -54,7 +47,7 @@ static void write_kind(const struct writer *writer, const struct hs_leaks *leaks
 	hs_json_begin_object(json, NULL);
 	hs_json_string(json, "key", hs_reach_key(reach));
 	hs_json_string(json, "label", hs_reach_text(reach));
-	write_weight(json, "total", leaks->totals[reach]);
+	hs_json_weight(json, "total", leaks->totals[reach]);
 	hs_json_begin_array(json, "sites");
 	hs_vector_for_each(site, &leaks->sites) {
 		if (site->reach == reach && count++ < MOST_SITES_OF_KIND)
@@ -69,7 +62,7 @@ static void write_leaks(const struct writer *writer, struct hs_filter *filter)
 {
 	struct hs_leaks leaks = hs_leaks_find(writer->graph, filter);
 
-	write_weight(writer->json, "suppressed", leaks.suppressed);
+	hs_json_weight(writer->json, "suppressed", leaks.suppressed);
 	hs_json_begin_array(writer->json, "kinds");
 	for (enum hs_reach reach = 0; reach < HS_REACH_COUNT; reach++)
 		write_kind(writer, &leaks, reach);
@@ -102,8 +95,8 @@ static void write_retainer(const struct writer *writer, const struct hs_retainer
 
 	hs_json_begin_object(writer->json, NULL);
 	write_identity(writer, retainer->node);
-	write_weight(writer->json, "own", retainer->own);
-	write_weight(writer->json, "retained", retainer->retained);
+	hs_json_weight(writer->json, "own", retainer->own);
+	hs_json_weight(writer->json, "retained", retainer->retained);
 	hs_json_begin_array(writer->json, "children");
 	hs_vector_for_each(child, &retainer->children) {
 		uint64_t bytes = retainers->items.items[*child].retained.bytes;
@@ -119,7 +112,7 @@ static void write_retainers(const struct writer *writer)
 {
 	struct hs_retainers retainers = hs_retainers_find(writer->graph);
 
-	write_weight(writer->json, "reached", retainers.reached);
+	hs_json_weight(writer->json, "reached", retainers.reached);
 	hs_json_begin_array(writer->json, "roots");
 	for (size_t i = 0; i < HS_MIN(retainers.roots.count, MOST_ROOTS); i++)
 		write_retainer(writer, &retainers, retainers.roots.items[i]);

@@ -15,13 +15,13 @@ GB = 1e9
 
 def _big_heap(bench: Bench) -> None:
     folder, image = bench.folder / "big_heap_trace", bench.folder / "big_heap.hsi"
-    answer, peak = bench.folder / "answer.json", bench.folder / "peak"
+    answer = bench.folder / "answer.json"
     table = Table("Ten million blocks, 1 GB, 20 million pointers", "", "wall s", "CPU s", "peak GB")
 
     def step(label: str, *words: Word) -> tuple[float, float]:
-        usage = measure.run(Command(["/usr/bin/time", "-f", "%M", "-o", peak,
-                                     bench.heapscribe.decoder, *words], stdout=answer))
-        gigabytes = int(peak.read_text()) * 1024 / GB
+        usage, peak_bytes = measure.usage_and_peak_rss_bytes(
+            Command([bench.heapscribe.decoder, *words], stdout=answer))
+        gigabytes = peak_bytes / GB
         table.row(label, f"{usage.wall_seconds:.3f}", f"{usage.cpu_seconds:.3f}",
                   f"{gigabytes:.2f}")
         return usage.wall_seconds, gigabytes
