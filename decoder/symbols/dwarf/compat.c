@@ -109,8 +109,7 @@ Dwarf_Debug hs_libdwarf_open(struct hs_dwarf_sections *sections)
 	*interface = (object_interface){ sections, &methods };
 	sections->interface = interface;
 
-	/* We release what we are given, so libdwarf need not keep a table of it. */
-	dwarf_set_de_alloc_flag(0);
+	/* Turning its table of allocations off is faster, but then a damaged entry leaks. */
 	Dwarf_Debug debug = NULL;
 	Dwarf_Error error = NULL;
 	int status = dwarf_object_init_b(interface, NULL, NULL, DW_GROUPNUMBER_ANY, &debug, &error);
