@@ -4,15 +4,13 @@
 #include <errno.h>
 #include <libdeflate.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-/* libc's pread is a cancellation point; the bare system call is not. */
 static long read_at(int fd, void *buffer, size_t bytes, uint64_t offset)
 {
 	long got;
 	do
-		got = syscall(SYS_pread64, fd, buffer, bytes, offset);
+		got = pread(fd, buffer, bytes, (off_t)offset);
 	while (got < 0 && errno == EINTR);
 	return got;
 }

@@ -19,7 +19,7 @@ struct hs_identity {
 	struct hs_build_id build_id;
 };
 
-/* None of these calls malloc or is a cancellation point, so the tracer can use them in a hook. */
+/* None of these calls malloc, so the tracer can use them in a hook. */
 
 /*
  * Fills in the CRC and the size from the whole of the open file, read through `scratch`.

@@ -12,7 +12,7 @@ enum hs_origin {
 enum hs_blind_spot {
 	HS_BLIND_OWN_MALLOC = 1, /* `allocator` defines malloc ahead of the tracer. */
 	HS_BLIND_OWN_NEW = 2,    /* The program replaces operator new; only its mallocs are seen. */
-	HS_BLIND_NO_UNWINDER = 4, /* libunwind could not be loaded: stacks have one frame. */
+	HS_BLIND_NO_UNWINDER = 4, /* Stacks have one frame. No longer written. */
 };
 
 struct hs_process_record {

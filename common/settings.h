@@ -6,12 +6,18 @@
 #define HS_VARIABLE_PREFIX "HEAPSCRIBE_"
 
 /*
- * What the first traced process hands down: "RUN:PID:FD:DIRECTORY", its run id in hex, its pid, its
- * descriptor of the tree's cache and its start directory. A process that lacks the variable is a
- * first one. `run` sets "RUN:0:" so as to know its own traces by their run id; pid 0 also means
- * that there has been no first process yet.
+ * What the first traced process hands down: "RUN:PID:FD@OWNER:DIRECTORY". These are the run's id in
+ * hex, that process's pid, the descriptor of the tree's cache and the pid of the process that has
+ * it, and the start directory. A process that lacks the variable is a first one. So is one that
+ * finds PID 0, which `run` sets so as to know its own traces by their run id.
  */
 #define HS_ROOT_VARIABLE HS_VARIABLE_PREFIX "ROOT"
+
+/* Of that cache, a memfd, from the run's id. */
+#define HS_TREE_CACHE_NAME "heapscribe-%" PRIx64
+
+/* The seccomp filters that a process has been seen to install, for the programs that it starts. */
+#define HS_FILTERS_VARIABLE HS_VARIABLE_PREFIX "FILTERS"
 
 enum hs_log_level {
 	HS_LOG_QUIET,

@@ -11,7 +11,7 @@ enum hs_region_kind {
 	HS_REGION_TLS = 4,
 	HS_REGION_SAVED_REGISTERS = 5, /* Where the kernel has put the vector registers. */
 	HS_REGION_REGISTER = 6,        /* `start` is its value, and `size` its DWARF number. */
-	HS_REGION_LOADER = 7,          /* What the loader keeps in the tracer's memory. */
+	HS_REGION_LOADER = 7, /* The loader's, in the tracer's memory. No longer written. */
 };
 
 struct hs_region {

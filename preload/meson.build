@@ -1,35 +1,44 @@
 preload_sources = files(
-  'base/arena.c',
   'base/aside.c',
   'base/descriptor.c',
   'base/fresh.c',
+  'base/libc.c',
   'base/log.c',
   'base/pages.c',
   'base/proc.c',
+  'base/seccomp.c',
+  'base/symbols.c',
+  'base/sys.c',
   'hooks/api.c',
   'hooks/descriptors.c',
   'hooks/dlclose.c',
   'hooks/ending.c',
-  'hooks/libunwind.c',
   'hooks/malloc.c',
   'hooks/mmap.c',
   'hooks/native.c',
   'hooks/new.c',
+  'hooks/proc_files.c',
+  'hooks/system_calls.c',
   'modules/crc_cache.c',
   'modules/loader.c',
   'modules/module_file.c',
   'modules/modules.c',
+  'modules/redirect.c',
   'modules/tree_cache.c',
   'process/areas.c',
+  'process/early.c',
   'process/ending.c',
   'process/environment.c',
   'process/memory.c',
+  'process/native.c',
   'process/next.c',
   'process/operators.c',
+  'process/proc_files.c',
   'process/recorder.c',
   'process/recorder_pool.c',
   'process/residency.c',
   'process/sampled_set.c',
+  'process/sandbox.c',
   'process/selection.c',
   'process/start.c',
   'process/steering.c',
@@ -45,13 +54,14 @@ preload_sources = files(
   'snapshot/own_signal.c',
   'snapshot/regions.c',
   'snapshot/scan.c',
+  'snapshot/sleep.c',
   'snapshot/snapshot.c',
   'snapshot/thread_state.c',
   'snapshot/world.c',
   'snapshot/writer.c',
   'stack/bounds.c',
   'stack/cache.c',
-  'stack/cfi_filter.c',
+  'stack/cfi.c',
   'stack/rule.c',
   'stack/rule_cache.c',
   'stack/rule_table.c',
@@ -85,17 +95,9 @@ foreach name, package : {'zstd': zstd, 'deflate': deflate}
   linked_in += [archive, package.partial_dependency(compile_args: true)]
 endforeach
 
-# Of libunwind only the header is used: it is loaded privately at run time.
-preload_dependencies = [
-  linked_in,
-  dependency('libunwind-generic').partial_dependency(compile_args: true),
-  dependency('dl'),
-  dependency('threads'),
-]
-
 preload_build = {
   'include_directories': top,
-  'dependencies': preload_dependencies,
+  'dependencies': linked_in,
   'gnu_symbol_visibility': 'hidden',
   # The hooks count on tail calls, and cannot run under a sanitizer that hooks malloc itself.
   'override_options': ['optimization=2', 'b_sanitize=none', 'b_lto=false'],
@@ -110,22 +112,26 @@ preload_arguments = [
   '-fno-builtin-calloc',
   '-fno-builtin-realloc',
   '-fno-builtin-free',
+  # These would call into libc or libgcc.
+  '-U_FORTIFY_SOURCE',
+  cc.get_supported_arguments('-mno-outline-atomics'),
 ]
 preload_link_arguments = [
+  '-nostartfiles',
   '-Wl,--exclude-libs,ALL',
   '-Wl,--gc-sections',
   '-Wl,-z,now',
   '-Wl,-z,nodelete',
 ]
 
-preload_core = static_library('preload', common_sources, preload_sources,
-  c_args: preload_arguments,
+preload_strings = static_library('strings', 'base/string.c',
+  c_args: preload_arguments + ['-ffreestanding'],
   pic: true,
   kwargs: preload_build,
-)
+).extract_all_objects(recursive: false)
 
-preload_library = shared_library('heapscribe', stack_taking_sources,
-  objects: preload_core.extract_all_objects(recursive: false),
+preload_library = shared_library('heapscribe', common_sources, preload_sources, stack_taking_sources,
+  objects: preload_strings,
   c_args: preload_arguments,
   link_args: preload_link_arguments,
   install: true,
@@ -134,10 +140,5 @@ preload_library = shared_library('heapscribe', stack_taking_sources,
 install_headers('include/heapscribe.h')
 
 if build_tests
-  shared_library('heapscribe-check', stack_taking_sources, '../tests/check/stack_check.c',
-    objects: preload_core.extract_all_objects(recursive: false),
-    c_args: preload_arguments + ['-DHS_CHECK_STACKS'],
-    link_args: preload_link_arguments,
-    kwargs: preload_build,
-  )
+  subdir('debug')
 endif

@@ -2,20 +2,25 @@
 #pragma once
 
 #include <elf.h>
+#include <linux/audit.h>
 #include <signal.h>
 #include <stdatomic.h>
 
-#include "preload/base/sys.h"
+#include "preload/base/libc.h"
 
 #define HS_ELF_MACHINE EM_AARCH64
-#define HS_UNWIND_LIBRARY "libunwind-aarch64.so.8"
-#define HS_PAGE_BYTES ((size_t)getpagesize())
+#define HS_AUDIT_ARCH AUDIT_ARCH_AARCH64
+#define HS_VDSO_CLOCK "__kernel_clock_gettime"
+#define HS_PAGE_BYTES (hs_libc.page_bytes)
 
 enum {
 	HS_MIN_PAGE_BYTES = 4096,
 	HS_MAX_PAGE_BYTES = 65536,
 	HS_USER_ADDRESS_BITS = 48,
-	/* DWARF's numbers, which libunwind uses too. */
+	HS_RELOCATION_GOT = R_AARCH64_GLOB_DAT,
+	HS_RELOCATION_PLT = R_AARCH64_JUMP_SLOT,
+	HS_RELOCATION_POINTER = R_AARCH64_ABS64,
+	/* DWARF's numbers. */
 	HS_REGISTER_FP = 29,
 	HS_REGISTER_LINK = 30,
 	HS_REGISTER_SP = 31,
@@ -23,10 +28,23 @@ enum {
 	HS_REGISTER_COUNT = 33,
 	/* A function saves its return address anywhere in its frame, with gcc at the bottom. */
 	HS_RETURN_TELLS_SP = false,
-	HS_SIGNAL_FRAMES_HAVE_CFI = false,
-	/* DW_CFA_AARCH64_negate_ra_state, which says that the return address is signed. */
-	HS_CFI_SIGNING_OPCODE = 0x2d,
 };
+
+HS_INLINE long hs_enter_kernel(const struct hs_system_call *call)
+{
+	register long number __asm__("x8") = call->number;
+	register long result __asm__("x0") = call->arguments[0];
+	register long second __asm__("x1") = call->arguments[1];
+	register long third __asm__("x2") = call->arguments[2];
+	register long fourth __asm__("x3") = call->arguments[3];
+	register long fifth __asm__("x4") = call->arguments[4];
+	register long sixth __asm__("x5") = call->arguments[5];
+	__asm__ volatile("svc 0"
+	                 : "+r"(result)
+	                 : "r"(number), "r"(second), "r"(third), "r"(fourth), "r"(fifth), "r"(sixth)
+	                 : "memory");
+	return result;
+}
 
 /* Takes the signature off a return address. A processor that cannot sign skips the hint. */
 HS_INLINE uint64_t hs_code_address(uint64_t address)

@@ -2,18 +2,23 @@
 #pragma once
 
 #include <elf.h>
+#include <linux/audit.h>
 
-#include "common/base.h"
+#include "preload/base/sys.h"
 
 #define HS_ELF_MACHINE EM_X86_64
-#define HS_UNWIND_LIBRARY "libunwind-x86_64.so.8"
+#define HS_AUDIT_ARCH AUDIT_ARCH_X86_64
+#define HS_VDSO_CLOCK "__vdso_clock_gettime"
 
 enum {
 	HS_PAGE_BYTES = 4096,
 	HS_MIN_PAGE_BYTES = HS_PAGE_BYTES,
 	HS_MAX_PAGE_BYTES = HS_PAGE_BYTES,
 	HS_USER_ADDRESS_BITS = 47,
-	/* DWARF's numbers, which libunwind uses too. */
+	HS_RELOCATION_GOT = R_X86_64_GLOB_DAT,
+	HS_RELOCATION_PLT = R_X86_64_JUMP_SLOT,
+	HS_RELOCATION_POINTER = R_X86_64_64,
+	/* DWARF's numbers. */
 	HS_REGISTER_FP = 6,
 	HS_REGISTER_SP = 7,
 	HS_REGISTER_PC = 16,
@@ -21,9 +26,21 @@ enum {
 	HS_REGISTER_LINK = -1, /* No register holds a return address. */
 	/* A call leaves its return address just below the caller's stack pointer. */
 	HS_RETURN_TELLS_SP = true,
-	HS_SIGNAL_FRAMES_HAVE_CFI = true,
-	HS_CFI_SIGNING_OPCODE = 0, /* Return addresses are never signed. */
 };
+
+HS_INLINE long hs_enter_kernel(const struct hs_system_call *call)
+{
+	register long fourth __asm__("r10") = call->arguments[3];
+	register long fifth __asm__("r8") = call->arguments[4];
+	register long sixth __asm__("r9") = call->arguments[5];
+	long result = call->number;
+	__asm__ volatile("syscall"
+	                 : "+a"(result)
+	                 : "D"(call->arguments[0]), "S"(call->arguments[1]),
+	                   "d"(call->arguments[2]), "r"(fourth), "r"(fifth), "r"(sixth)
+	                 : "rcx", "r11", "memory");
+	return result;
+}
 
 HS_INLINE uint64_t hs_code_address(uint64_t address)
 {

@@ -5,11 +5,18 @@
 #include <string.h>
 #include <time.h>
 
-#include "preload/base/arch.h"
+#include "preload/base/fresh.h"
+#include "preload/base/seccomp.h"
 
 #define ALL_SIGNALS (~(uint64_t)0)
 
+enum {
+	PAUSE_NS = 1000 * 1000,
+	MAX_PAUSES = 1000
+};
+
 HS_THREAD_LOCAL bool hs_inside_tracer;
+HS_THREAD_LOCAL size_t hs_filters_at_aside;
 
 static HS_THREAD_LOCAL uint64_t program_mask;
 
@@ -31,14 +38,34 @@ void hs_aside(struct hs_side_stack *stack, void (*work)(void *), void *argument)
 	}
 
 	HS_KEEP_ERRNO;
-	program_mask = hs_sys_sigmask(SIG_SETMASK, ALL_SIGNALS);
+	static const uint64_t all_signals = ALL_SIGNALS;
+	uint64_t mask = 0;
+	hs_fresh.calling_threads++;
+	size_t filters = hs_seccomp_count;
+	bool has_blocked =
+		hs_syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all_signals, &mask, sizeof(mask)) == 0;
+	program_mask = mask;
+	hs_filters_at_aside = filters;
 	hs_inside_tracer = true;
 	if (stack)
 		hs_call_on_stack(argument, work, stack + 1);
 	else
 		work(argument);
+	HS_ASSERT(!hs_holds_any_lock());
 	hs_inside_tracer = false;
-	hs_sys_sigmask(SIG_SETMASK, program_mask);
+	/* Not asked of a filter that has come since: that one waits for us. */
+	if (has_blocked)
+		hs_enter_kernel(
+			HS_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask)));
+	hs_fresh.calling_threads--;
+}
+
+void hs_aside_await_others(void)
+{
+	HS_ASSERT(hs_inside_tracer && !hs_holds_any_lock());
+	/* A jump out of a signal handler can leave the count too high, so the wait is bounded. */
+	for (int pauses = 0; hs_fresh.calling_threads > 1 && pauses < MAX_PAUSES; pauses++)
+		hs_sys_pause(PAUSE_NS);
 }
 
 void hs_aside_wait_begin(void)
@@ -47,10 +74,9 @@ void hs_aside_wait_begin(void)
 	uint64_t deadly = 0;
 
 	for (size_t i = 0; i < HS_COUNT_OF(endings); i++) {
-		/* The kernel's struct sigaction: the handler comes first. */
-		uint64_t action[4];
-		if (syscall(SYS_rt_sigaction, endings[i], NULL, action, sizeof(uint64_t)) == 0 &&
-		    action[0] == (uintptr_t)SIG_DFL)
+		struct hs_signal_action action;
+		if (hs_sys_sigaction(endings[i], NULL, &action) &&
+		    (uintptr_t)action.handler == (uintptr_t)SIG_DFL)
 			deadly |= hs_signal_bit(endings[i]);
 	}
 	hs_sys_sigmask(SIG_UNBLOCK, deadly & ~program_mask);
@@ -62,13 +88,6 @@ void hs_aside_wait_end(void)
 	hs_sys_sigmask(SIG_SETMASK, ALL_SIGNALS);
 }
 
-static uint64_t pending_signals(void)
-{
-	uint64_t pending = 0;
-	syscall(SYS_rt_sigpending, &pending, sizeof(pending));
-	return pending;
-}
-
 /* One that was pending before is the program's, and ours has merged with it. */
 static void take_back_signal(uint64_t pending_before)
 {
@@ -78,22 +97,32 @@ static void take_back_signal(uint64_t pending_before)
 	                  : errno == EFBIG ? hs_signal_bit(SIGXFSZ)
 	                                   : 0;
 	if (raised & ~pending_before)
-		syscall(SYS_rt_sigtimedwait, &raised, NULL, &at_once, sizeof(raised));
+		hs_syscall(SYS_rt_sigtimedwait, &raised, NULL, &at_once, sizeof(raised));
+}
+
+/* Seccomp filters often allow the calls for one part alone. */
+static long write_some(int fd, const struct iovec *parts, long count, int64_t offset)
+{
+	long written = offset < 0 ? hs_syscall(SYS_writev, fd, parts, count)
+	                          : hs_syscall(SYS_pwritev, fd, parts, count, offset, 0);
+	if (written >= 0 || errno != HS_EFORBIDDEN)
+		return written;
+	return offset < 0 ? hs_syscall(SYS_write, fd, parts->iov_base, parts->iov_len)
+	                  : hs_syscall(SYS_pwrite64, fd, parts->iov_base, parts->iov_len, offset);
 }
 
 bool hs_aside_write(int fd, const struct iovec *parts, size_t count, int64_t offset)
 {
 	struct iovec left[4];
+	HS_ASSERT(hs_inside_tracer && count <= HS_COUNT_OF(left));
 	memcpy(left, parts, count * sizeof(*parts));
-	uint64_t pending_before = pending_signals();
+	uint64_t pending_before = hs_sys_pending_signals();
 
 	for (struct iovec *part = left; part < left + count;) {
-		long part_count = left + count - part;
-		long written = offset < 0 ? syscall(SYS_writev, fd, part, part_count)
-		                          : syscall(SYS_pwritev, fd, part, part_count, offset, 0);
+		long written = write_some(fd, part, left + count - part, offset);
 		if (written < 0 && errno == EAGAIN) {
 			struct pollfd writable = { .fd = fd, .events = POLLOUT };
-			syscall(SYS_ppoll, &writable, 1, NULL, NULL, 0);
+			hs_syscall(SYS_ppoll, &writable, 1, NULL, NULL, 0);
 		} else if (written < 0 && errno != EINTR) {
 			take_back_signal(pending_before);
 			return false;

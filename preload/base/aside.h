@@ -1,8 +1,10 @@
 /*
  * preload/base/aside.h: where the tracer does anything slow.
  *
- * Work done aside runs on the tracer's own stack, so that a small one cannot overflow; with signals
- * blocked, so that no handler meets a lock that its thread holds; and with errno kept.
+ * Work done aside runs on the tracer's own stack, so that a small one cannot overflow, and with
+ * signals blocked, so that no handler meets a lock that its thread holds. It must never wait for
+ * anything that the program can hold, since the program's signals cannot reach the thread
+ * meanwhile.
  */
 #pragma once
 
@@ -17,8 +19,14 @@ struct hs_side_stack {
 /* True while calls into the hooks are the tracer's own, and not the program's. */
 extern HS_THREAD_LOCAL HS_HIDDEN bool hs_inside_tracer;
 
+/* The seccomp filters that there were when this work began. It obeys those to its end. */
+extern HS_THREAD_LOCAL HS_HIDDEN size_t hs_filters_at_aside;
+
 /* With no `stack`, light work stays on the program's. If aside already, this is a plain call. */
 void hs_aside(struct hs_side_stack *stack, void (*work)(void *), void *argument);
+
+/* Waits, for up to a second, until no other thread is aside or in a system call of ours. */
+void hs_aside_await_others(void);
 
 /* The change of stack alone. */
 HS_HIDDEN void hs_call_on_stack(void *argument, void (*work)(void *), void *stack_top);

@@ -1,5 +1,7 @@
 #include "preload/base/descriptor.h"
 
+#include "preload/base/fresh.h"
+
 /* A higher number would make the kernel's table, which each fork copies, larger. */
 enum {
 	HIGHEST_START = 4096
@@ -25,7 +27,7 @@ bool hs_file_id_matches(struct hs_file_id id, int fd)
 
 static int duplicate_from(int fd, rlim_t lowest)
 {
-	return (int)syscall(SYS_fcntl, fd, F_DUPFD_CLOEXEC, lowest);
+	return (int)hs_syscall(SYS_fcntl, fd, F_DUPFD_CLOEXEC, lowest);
 }
 
 /* Above its limit, the program can neither be given the number nor run short because of it. */
@@ -52,6 +54,7 @@ static int duplicate_high(int fd)
 
 bool hs_kept_set(enum hs_kept which, int fd)
 {
+	HS_ASSERT(hs_holds_lock(HS_LOCK_TRACE));
 	int copy = duplicate_high(fd);
 	if (copy < 0)
 		return false;
@@ -60,9 +63,10 @@ bool hs_kept_set(enum hs_kept which, int fd)
 	return true;
 }
 
-void hs_kept_open(enum hs_kept which, const char *path)
+void hs_kept_open(enum hs_kept which, int folder_fd, const char *name)
 {
-	int fd = hs_sys_open(path, O_RDONLY, 0);
+	hs_kept_fds[which] = 0;
+	int fd = (int)hs_syscall(SYS_openat, folder_fd, name, O_RDONLY | O_CLOEXEC);
 	if (fd >= 0) {
 		hs_kept_set(which, fd);
 		hs_sys_close(fd);
@@ -71,6 +75,7 @@ void hs_kept_open(enum hs_kept which, const char *path)
 
 int hs_kept_get(enum hs_kept which)
 {
+	HS_ASSERT(hs_holds_lock(HS_LOCK_TRACE));
 	int fd = hs_kept_fds[which];
 	if (fd && hs_file_id_matches(kept_ids[which], fd))
 		return fd;

@@ -41,7 +41,7 @@ static inline bool hs_kept_has_number(int fd)
 bool hs_kept_set(enum hs_kept which, int fd);
 
 /* The same for a file to read. For a moment that takes the lowest free descriptor. */
-void hs_kept_open(enum hs_kept which, const char *path);
+void hs_kept_open(enum hs_kept which, int folder_fd, const char *name);
 
 /* -1 if there is none, or the program has closed or replaced it behind the hooks' back. */
 int hs_kept_get(enum hs_kept which);

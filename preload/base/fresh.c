@@ -3,77 +3,68 @@
 #include <linux/futex.h>
 #include <time.h>
 
+#include "preload/base/aside.h"
+
 enum {
 	LOCK_OPEN,
 	LOCK_HELD,
 	LOCK_AWAITED
 };
-enum {
-	GATE_PAUSE_NS = 100 * 1000,
-	GATE_MAX_PAUSES = 2000
-};
 
 struct hs_fresh hs_fresh;
 
-static HS_THREAD_LOCAL bool is_forking;
+/* Unlike the locks themselves, a child inherits these. */
+static atomic_bool is_held[HS_LOCK_COUNT];
+
+#ifdef HS_DEBUG
+static HS_THREAD_LOCAL unsigned own_locks; /* A bit for each. */
+
+bool hs_holds_lock(enum hs_lock lock)
+{
+	return own_locks >> lock & 1;
+}
+
+bool hs_holds_any_lock(void)
+{
+	return own_locks;
+}
+#endif
 
 void hs_fresh_start(void)
 {
-	syscall(SYS_madvise, &hs_fresh, sizeof(hs_fresh), MADV_WIPEONFORK);
+	hs_syscall(SYS_madvise, &hs_fresh, sizeof(hs_fresh), MADV_WIPEONFORK);
 }
 
 void hs_lock(enum hs_lock lock)
 {
+	HS_ASSERT(hs_inside_tracer);
+	HS_ASSERT(own_locks >> lock == 0);
+	HS_IF_DEBUG(own_locks |= 1U << lock);
+
+	/* A seccomp filter that has come in the meantime may forbid the holder to wake us. */
+	static const struct timespec patience = { .tv_nsec = 50 * 1000 * 1000 };
 	_Atomic uint32_t *word = &hs_fresh.locks[lock];
 	uint32_t expected = LOCK_OPEN;
-	if (atomic_compare_exchange_strong(word, &expected, LOCK_HELD))
-		return;
-	while (atomic_exchange(word, LOCK_AWAITED) != LOCK_OPEN)
-		syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, LOCK_AWAITED, NULL);
+	if (!atomic_compare_exchange_strong(word, &expected, LOCK_HELD)) {
+		while (atomic_exchange(word, LOCK_AWAITED) != LOCK_OPEN)
+			hs_syscall_raw(HS_CALL(SYS_futex, word, FUTEX_WAIT_PRIVATE, LOCK_AWAITED,
+			                       &patience));
+	}
+	atomic_store_explicit(&is_held[lock], true, memory_order_relaxed);
 }
 
 void hs_unlock(enum hs_lock lock)
 {
+	HS_ASSERT(hs_holds_lock(lock));
+	HS_IF_DEBUG(own_locks &= ~(1U << lock));
+
 	_Atomic uint32_t *word = &hs_fresh.locks[lock];
+	atomic_store_explicit(&is_held[lock], false, memory_order_release);
 	if (atomic_exchange(word, LOCK_OPEN) == LOCK_AWAITED)
-		syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1);
+		hs_syscall_raw(HS_CALL(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1));
 }
 
-static void pause_briefly(void)
+bool hs_lock_was_held_at_fork(enum hs_lock lock)
 {
-	const struct timespec pause = { .tv_nsec = GATE_PAUSE_NS };
-	syscall(SYS_nanosleep, &pause, NULL);
-}
-
-void hs_fork_gate_enter(void)
-{
-	for (int pauses = 0;; pauses++) {
-		hs_fresh.inside_fork_gate++;
-		if (!hs_fresh.forks_under_way || is_forking || pauses == GATE_MAX_PAUSES)
-			return;
-		hs_fresh.inside_fork_gate--;
-		pause_briefly();
-	}
-}
-
-void hs_fork_gate_leave(void)
-{
-	hs_fresh.inside_fork_gate--;
-}
-
-void hs_fork_gate_close(void)
-{
-	HS_KEEP_ERRNO;
-	is_forking = true;
-	hs_fresh.forks_under_way++;
-	for (int pauses = 0; hs_fresh.inside_fork_gate && pauses < GATE_MAX_PAUSES; pauses++)
-		pause_briefly();
-}
-
-void hs_fork_gate_open(void)
-{
-	is_forking = false;
-	/* In the child, the count is gone. */
-	if (hs_fresh.forks_under_way)
-		hs_fresh.forks_under_way--;
+	return is_held[lock];
 }

@@ -16,11 +16,12 @@ enum hs_lock {
 	HS_LOCK_START,
 	HS_LOCK_CONTROL,
 	HS_LOCK_THREADS,
-	HS_LOCK_MODULES, /* Also guards libunwind and changes to the rule table. */
+	HS_LOCK_MODULES, /* Also guards changes to the rule table. */
 	HS_LOCK_SELECTION,
 	HS_LOCK_AREAS,
 	HS_LOCK_TRACE,
 	HS_LOCK_PAGES,
+	HS_LOCK_LOG,
 	HS_LOCK_COUNT,
 };
 
@@ -28,14 +29,16 @@ struct hs_fresh {
 	/* Raised when each thread must look up before its next event. 0: not set up yet. */
 	_Atomic uint64_t epoch;
 	_Alignas(64) _Atomic uint32_t locks[HS_LOCK_COUNT];
-	_Atomic uint32_t forks_under_way;
-	_Atomic uint32_t inside_fork_gate;
+	/* Threads that are aside or in a system call of ours, which a new filter must wait for. */
+	_Atomic int32_t calling_threads;
+	_Atomic int32_t closing_threads; /* In a dlclose that the loader will not tell us of. */
 
 	/* For preload/snapshot/. */
 	atomic_bool is_taking_snapshot;
 	atomic_bool is_serving_snapshot; /* One that `heapscribe ctl` has asked for. */
-	_Atomic uint32_t stop_round;     /* Odd while threads are to stop. */
-	_Atomic uint32_t stop_visitors;  /* Threads that are looking at the table of threads. */
+	_Atomic uint32_t execs_under_way;
+	_Atomic uint32_t stop_round;    /* Odd while threads are to stop. */
+	_Atomic uint32_t stop_visitors; /* Threads that are looking at the table of threads. */
 	_Atomic uint32_t postponement;
 	_Atomic int reminder_plus_one; /* A timer. */
 } __attribute__((aligned(HS_MAX_PAGE_BYTES)));
@@ -53,12 +56,11 @@ static inline void hs_epoch_raise(void)
 void hs_lock(enum hs_lock lock);
 void hs_unlock(enum hs_lock lock);
 
-/*
- * Brackets work that holds a lock of the loader or of libunwind, which a child could never release.
- * A fork waits for such work and holds up new work, but only for a while: another library's fork
- * handler may be waiting for the thread that we hold up.
- */
-void hs_fork_gate_enter(void);
-void hs_fork_gate_leave(void);
-void hs_fork_gate_close(void);
-void hs_fork_gate_open(void);
+/* In a forked child that has yet to take it: whether what it guards may be half changed. */
+bool hs_lock_was_held_at_fork(enum hs_lock lock);
+
+#ifdef HS_DEBUG
+/* These ask about the calling thread. */
+bool hs_holds_lock(enum hs_lock lock);
+bool hs_holds_any_lock(void);
+#endif

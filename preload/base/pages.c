@@ -46,7 +46,7 @@ static struct chunk *map_chunk(size_t size)
 
 	/* Huge pages would make sparse tables resident. It also keeps the kernel from merging the
 	 * area with one of the program's. */
-	syscall(SYS_madvise, chunk, size, MADV_NOHUGEPAGE);
+	hs_syscall(SYS_madvise, chunk, size, MADV_NOHUGEPAGE);
 	*chunk = (struct chunk){ .older = newest, .size = size, .used = sizeof(*chunk) };
 	newest = chunk;
 	mapped_bytes += size;
@@ -83,7 +83,7 @@ void hs_pages_clear(void *memory, size_t size)
 	char *last_page = (char *)hs_align_down((uintptr_t)end, HS_PAGE_BYTES);
 
 	if (first_page < last_page &&
-	    syscall(SYS_madvise, first_page, last_page - first_page, MADV_DONTNEED) == 0) {
+	    hs_syscall(SYS_madvise, first_page, last_page - first_page, MADV_DONTNEED) == 0) {
 		memset(start, 0, (size_t)(first_page - start));
 		start = last_page;
 	}

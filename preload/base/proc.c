@@ -8,7 +8,7 @@ size_t hs_proc_read(const char *path, char *text, size_t capacity)
 	long length = 0;
 	int fd = hs_sys_open(path, O_RDONLY, 0);
 	if (fd >= 0) {
-		length = syscall(SYS_read, fd, text, capacity - 1);
+		length = hs_syscall(SYS_read, fd, text, capacity - 1);
 		hs_sys_close(fd);
 	}
 	length = HS_MAX(length, 0);
@@ -37,7 +37,7 @@ static void visit_lines(int fd, bool (*visit)(char *line, void *context), void *
 	long got;
 
 	for (off_t offset = 0;
-	     (got = syscall(SYS_pread64, fd, text + held, sizeof(text) - held, offset)) > 0;
+	     (got = hs_syscall(SYS_pread64, fd, text + held, sizeof(text) - held, offset)) > 0;
 	     offset += got) {
 		char *line = text;
 		char *end = text + held + got;

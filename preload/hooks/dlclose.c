@@ -6,15 +6,26 @@
 #include "preload/hooks/hook.h"
 #include "preload/stack/rule_table.h"
 
-HS_EXPORT int dlclose(void *handle)
+static void scan_modules(const struct hs_frame *frame)
 {
-	hs_process_ready();
-	int result = hs_next.dlclose(handle);
-
-	struct hs_recorder *recorder = hs_allocator.is_ahead ? hs_recorder_enter(HS_FRAME) : NULL;
+	struct hs_recorder *recorder = hs_recorder_enter(frame);
 	if (recorder) {
 		hs_rule_table_scan_modules(&recorder->lane);
 		hs_recorder_leave(recorder);
 	}
+}
+
+HS_EXPORT int dlclose(void *handle)
+{
+	if (!hs_process_ready() || !hs_allocator.is_ahead)
+		return hs_next.dlclose(handle);
+
+	/* The module's destructors may allocate, and no scan can be made by then. */
+	scan_modules(HS_FRAME);
+	hs_modules_before_dlclose();
+	int result = hs_next.dlclose(handle);
+	hs_modules_after_dlclose();
+	scan_modules(HS_FRAME);
+	HS_KEEP_FRAME();
 	return result;
 }

@@ -1,7 +1,6 @@
 /* preload/hooks/hook.h: the shapes that the exported functions share. */
 #pragma once
 
-#include "preload/base/arena.h"
 #include "preload/modules/loader.h"
 #include "preload/process/heap_events.h"
 #include "preload/process/sampled_set.h"
@@ -31,43 +30,34 @@ HS_INLINE size_t hs_product(size_t count, size_t size)
 	return __builtin_mul_overflow(count, size, &product) ? SIZE_MAX : product;
 }
 
-HS_COLD __attribute__((unused)) static void *hs_allocate_for_tracer(size_t size, size_t alignment)
+/* The loader's calls tell of loads and unloads, so they are looked at even where their block is
+ * not. */
+HS_INLINE bool hs_is_loaders_call(void)
 {
-	void *block = hs_arena_allocate(size, alignment);
-	/* A block that is in no trace is better than a failure inside the loader. */
-	return block || alignment || !hs_next.calloc ? block : hs_next.calloc(1, size);
+	return hs_range_holds(hs_loader_range, (uintptr_t)__builtin_return_address(0));
 }
 
-/*
- * The body of a hook that allocates: evaluates `real_call` once, and gives its result. What the
- * tracer's own libraries ask for comes from the arena instead.
- */
-#define HS_ALLOCATE(function, size, alignment, real_call)               \
-	({                                                              \
-		if (hs_sampling_skips(size))                            \
-			return real_call;                               \
-		if (hs_unlikely(!hs_process_ready()))                   \
-			return hs_allocate_for_tracer(size, alignment); \
-		void *block_ = real_call;                               \
-		hs_record_allocation(block_, size, function, HS_FRAME); \
-		block_;                                                 \
+/* The body of a hook that allocates: evaluates `real_call` once, and gives its result. */
+#define HS_ALLOCATE(function, size, real_call)                                                \
+	({                                                                                    \
+		if ((hs_bytes_to_skip && !hs_is_loaders_call() && hs_sampling_skips(size)) || \
+		    hs_unlikely(!hs_process_ready()))                                         \
+			return real_call;                                                     \
+		void *block_ = real_call;                                                     \
+		hs_record_allocation(block_, size, function, HS_FRAME);                       \
+		block_;                                                                       \
 	})
 
-/* The loader's frees tell of unloads, so they are looked at even where their block is not. */
 HS_INLINE bool hs_sampling_skips_free(const void *block)
 {
-	return hs_sampled_set_rules_out((uintptr_t)block) && !hs_arena_holds(block) &&
-	       !hs_range_holds(hs_loader_range, (uintptr_t)__builtin_return_address(0));
+	return hs_sampled_set_rules_out((uintptr_t)block) && !hs_is_loaders_call();
 }
 
-/* Records a free, and says whether to pass it on. */
-HS_INLINE bool hs_before_free(void *block, enum hs_function function)
+/* Records a free. Afterwards the real functions are known, unless the block is NULL. */
+HS_INLINE void hs_before_free(void *block, enum hs_function function)
 {
-	if (hs_unlikely(!block || hs_arena_holds(block)))
-		return false;
-	if (!hs_sampling_skips_free(block))
+	if (hs_likely(block) && !hs_sampling_skips_free(block))
 		hs_record_free(block, function, HS_FRAME);
-	return true;
 }
 
 /* The body of a hook that resizes a block that is not NULL. */

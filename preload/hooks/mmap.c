@@ -28,11 +28,11 @@ static uint32_t flags_for_trace(int protection, int flags)
 
 HS_EXPORT void *mmap(void *hint, size_t size, int protection, int flags, int fd, off_t offset)
 {
-	if (!hs_process_ready())
-		return hs_sys_mmap(hint, size, protection, flags, fd, offset);
+	if (!records_mappings())
+		return hs_next.mmap(hint, size, protection, flags, fd, offset);
 
 	void *address = hs_next.mmap(hint, size, protection, flags, fd, offset);
-	if (address != MAP_FAILED && records_mappings()) {
+	if (address != MAP_FAILED) {
 		const struct hs_range pages = pages_of(address, size);
 		const struct hs_call_note call = { .address = pages.start,
 			                           .size = pages.size,
@@ -46,9 +46,6 @@ HS_EXPORT __typeof__(mmap64) mmap64 __attribute__((alias("mmap")));
 
 HS_EXPORT int munmap(void *address, size_t size)
 {
-	if (!hs_process_ready())
-		return (int)syscall(SYS_munmap, address, size);
-
 	/*
 	 * The event must come before the range is free, so foresee the failures that have a cause.
 	 */
@@ -69,8 +66,6 @@ HS_EXPORT void *mremap(void *address, size_t size, size_t new_size, int flags, .
 	void *wanted = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(arguments, void *) : NULL;
 	va_end(arguments);
 
-	if (!hs_process_ready())
-		return (void *)syscall(SYS_mremap, address, size, new_size, flags, wanted);
 	if (!records_mappings())
 		return hs_next.mremap(address, size, new_size, flags, wanted);
 

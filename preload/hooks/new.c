@@ -9,7 +9,6 @@
 
 typedef void *new_function(size_t size, uintptr_t second, uintptr_t third);
 typedef void delete_function(void *block, uintptr_t second, uintptr_t third);
-typedef void handler_function(void);
 
 HS_INLINE enum hs_operator_mode mode_of(const struct hs_operator *op)
 {
@@ -32,19 +31,16 @@ HS_INLINE void *obtain(size_t size, size_t alignment, bool is_ahead)
 	return is_ahead ? aligned_alloc(alignment, size) : hs_next.aligned_alloc(alignment, size);
 }
 
-HS_COLD static handler_function *find_new_handler(const void *caller)
+HS_COLD static hs_new_handler *find_new_handler(void)
 {
-	handler_function *(*get_new_handler)(void) =
-		hs_definition_for("_ZSt15get_new_handlerv", caller).function;
-	return get_new_handler ? get_new_handler() : NULL;
+	return hs_cxx_runtime.get_new_handler ? hs_cxx_runtime.get_new_handler() : NULL;
 }
 
-HS_COLD static _Noreturn void throw_bad_alloc(const void *caller)
+HS_COLD static void throw_bad_alloc(void)
 {
-	handler_function *throw_it = hs_definition_for("_ZSt17__throw_bad_allocv", caller).function;
-	if (throw_it)
-		throw_it();
-	abort();
+	if (hs_cxx_runtime.throw_bad_alloc)
+		hs_cxx_runtime.throw_bad_alloc();
+	hs_libc.abort();
 }
 
 /* The standard's loop, after a first failure. */
@@ -52,17 +48,14 @@ HS_COLD static void *obtain_with_handler(const struct hs_operator *op, unsigned 
                                          uintptr_t second, uintptr_t third,
                                          const struct hs_frame *frame)
 {
-	const void *caller = (const void *)frame->return_address;
 	enum hs_function function = flags & HS_OPERATOR_ARRAY ? HS_FN_NEW_ARRAY : HS_FN_NEW;
-	handler_function *handler;
+	hs_new_handler *handler;
 	void *block = NULL;
 
-	while (!block && (handler = find_new_handler(caller))) {
+	while (!block && (handler = find_new_handler())) {
 		/* Only C++ can catch what the handler throws. It comes back by the throwing
 		 * operator. */
-		new_function *catching = flags & HS_OPERATOR_NOTHROW
-		                                 ? hs_definition_for(op->symbol, caller).function
-		                                 : NULL;
+		new_function *catching = flags & HS_OPERATOR_NOTHROW ? op->next : NULL;
 		if (catching)
 			return catching(size, second, third);
 		handler();
@@ -73,7 +66,7 @@ HS_COLD static void *obtain_with_handler(const struct hs_operator *op, unsigned 
 	if (!hs_allocator.is_ahead && !hs_sampling_skips(size))
 		hs_record_allocation(block, size, function, frame);
 	if (!block && !(flags & HS_OPERATOR_NOTHROW))
-		throw_bad_alloc(caller);
+		throw_bad_alloc();
 	return block;
 }
 
@@ -119,8 +112,7 @@ HS_HOOK_TAIL void traced_delete(void *block, uintptr_t second, uintptr_t third,
 		return;
 	}
 
-	if (!hs_before_free(block, flags & HS_OPERATOR_ARRAY ? HS_FN_DELETE_ARRAY : HS_FN_DELETE))
-		return;
+	hs_before_free(block, flags & HS_OPERATOR_ARRAY ? HS_FN_DELETE_ARRAY : HS_FN_DELETE);
 	if (mode == HS_OPERATOR_FORWARDED)
 		next(block, second, third);
 	else
@@ -154,3 +146,13 @@ HS_INLINE void operator_delete(const struct hs_operator *op, unsigned flags, voi
 
 HS_NEW_OPERATORS(DEFINE_NEW)
 HS_DELETE_OPERATORS(DEFINE_DELETE)
+
+/* By a name that only this library has, since the exported one may be hidden or overridden. */
+#define NAME_HOOK(symbol, flags) \
+	static __typeof__(symbol) hook##symbol __attribute__((alias(#symbol)));
+HS_NEW_OPERATORS(NAME_HOOK)
+HS_DELETE_OPERATORS(NAME_HOOK)
+
+#define REDIRECTION(symbol, flags) { .name = #symbol, .hook = hook##symbol },
+struct hs_redirection hs_operator_hooks[] = { HS_NEW_OPERATORS(REDIRECTION)
+	                                              HS_DELETE_OPERATORS(REDIRECTION) };

@@ -5,6 +5,7 @@
 
 #include "common/block.h"
 #include "preload/modules/tree_cache.h"
+#include "preload/record/clock.h"
 
 /* A file that changed this lately could change again within the same timestamp. */
 enum {
@@ -56,9 +57,7 @@ bool hs_crc_cache_find(const struct stat *file, struct hs_identity *identity)
 
 void hs_crc_cache_add(const struct stat *file, const struct hs_identity *identity)
 {
-	struct timespec now = { 0 };
-	clock_gettime(CLOCK_REALTIME_COARSE, &now);
-	if (file->st_ctim.tv_sec + SETTLING_SECONDS >= now.tv_sec ||
+	if (file->st_ctim.tv_sec + SETTLING_SECONDS >= hs_clock_unix_seconds() ||
 	    identity->file_bytes != (uint64_t)file->st_size)
 		return;
 

@@ -1,13 +1,39 @@
 #include "preload/modules/loader.h"
 
-#include <dlfcn.h>
+#include "preload/base/libc.h"
+
+/* The members of glibc's struct link_map that follow the published ones hold these in a row. */
+struct private_members {
+	const ElfW(Phdr) * program_headers;
+	ElfW(Addr) entry;
+	ElfW(Half) header_count;
+};
+
+/* The whole record is longer than this in every glibc. */
+enum {
+	SEARCHED_BYTES = 1024
+};
+
+/* The linker's name for this library's own ELF header. */
+extern HS_HIDDEN const ElfW(Ehdr) __ehdr_start;
 
 struct hs_range hs_loader_range;
 
-static const volatile struct r_debug *loader_state = &_r_debug;
+static const volatile struct r_debug *loader_state;
+static size_t private_offset;
 
 /* _dl_find_object, which glibc has had since 2.35. */
 static int (*find_object)(void *address, void *result);
+
+struct dl_phdr_info hs_loader_describe(const struct link_map *module)
+{
+	const struct private_members *members =
+		(const void *)((const char *)module + private_offset);
+	return (struct dl_phdr_info){ .dlpi_addr = module->l_addr,
+		                      .dlpi_name = module->l_name,
+		                      .dlpi_phdr = members->program_headers,
+		                      .dlpi_phnum = members->header_count };
+}
 
 struct hs_range hs_loader_extent(const struct dl_phdr_info *info)
 {
@@ -24,68 +50,53 @@ struct hs_range hs_loader_extent(const struct dl_phdr_info *info)
 	                  : (struct hs_range){ 0 };
 }
 
-struct module_search {
-	uint64_t address;
-	struct hs_loaded found;
-};
-
-static int stop_at_address(struct dl_phdr_info *info, size_t size, void *context)
+struct hs_range hs_loader_extent_of(const struct link_map *module)
 {
-	(void)size;
-	struct module_search *search = context;
-	struct hs_range range = hs_loader_extent(info);
-	if (!hs_range_holds(range, search->address))
-		return 0;
-	search->found = (struct hs_loaded){ range, info->dlpi_name };
-	return 1;
+	const struct dl_phdr_info info =
+		module ? hs_loader_describe(module) : (struct dl_phdr_info){ 0 };
+	return hs_loader_extent(&info);
 }
 
-struct hs_loaded hs_loader_module_at(uint64_t address)
+/* Their place differs between versions. It is known by what this library's own record must hold. */
+static size_t find_private_members(const struct link_map *own)
 {
-	struct module_search search = { address, { .name = "" } };
-	dl_iterate_phdr(stop_at_address, &search);
-	return search.found;
-}
-
-struct name_search {
-	size_t modules_to_pass;
-	const char *found;
-};
-
-static int stop_at_index(struct dl_phdr_info *info, size_t size, void *context)
-{
-	(void)size;
-	struct name_search *search = context;
-	if (search->modules_to_pass-- > 0)
-		return 0;
-	search->found = info->dlpi_name;
-	return 1;
-}
-
-const char *hs_loader_module_name(size_t index)
-{
-	struct name_search search = { .modules_to_pass = index };
-	dl_iterate_phdr(stop_at_index, &search);
-	return search.found;
+	const void *headers = (const char *)&__ehdr_start + __ehdr_start.e_phoff;
+	for (size_t at = sizeof(*own); own && at < SEARCHED_BYTES; at += sizeof(void *)) {
+		const struct private_members *members = (const void *)((const char *)own + at);
+		if (members->program_headers == headers &&
+		    members->header_count == __ehdr_start.e_phnum)
+			return at;
+	}
+	return 0;
 }
 
 /* An executable that names _r_debug gets a stale copy of it; DT_DEBUG leads to the real one. */
-static void find_loader_state(void)
+static const struct r_debug *find_loader_state(void)
 {
-	const struct link_map *executable = _r_debug.r_map;
-	for (const ElfW(Dyn) *entry = executable ? executable->l_ld : NULL; entry && entry->d_tag;
-	     entry++) {
+	for (const ElfW(Dyn) *entry = hs_first_module()->l_ld; entry && entry->d_tag; entry++) {
 		if (entry->d_tag == DT_DEBUG && entry->d_un.d_ptr)
-			loader_state = (const struct r_debug *)entry->d_un.d_ptr;
+			return (const struct r_debug *)entry->d_un.d_ptr;
 	}
+	return &_r_debug;
 }
 
-void hs_loader_start(void)
+bool hs_loader_start(void)
 {
-	find_loader_state();
+	if (private_offset)
+		return true;
+	private_offset = find_private_members(hs_own_module());
+	if (!private_offset)
+		return false;
+
+	loader_state = find_loader_state();
 	/* AT_BASE would be 0 for a program that was started by naming ld.so. */
-	hs_loader_range = hs_loader_module_at(loader_state->r_brk).range;
-	find_object = dlsym(RTLD_DEFAULT, "_dl_find_object");
+	for (const struct link_map *module = hs_first_module(); module; module = module->l_next) {
+		if (module->l_addr == loader_state->r_ldbase)
+			hs_loader_range = hs_loader_extent_of(module);
+	}
+	const struct hs_symbols libc = hs_symbols_of(hs_libc.module);
+	find_object = hs_symbols_address(&libc, "_dl_find_object");
+	return true;
 }
 
 bool hs_loader_is_busy(void)
@@ -93,8 +104,13 @@ bool hs_loader_is_busy(void)
 	return loader_state->r_state != RT_CONSISTENT;
 }
 
+bool hs_loader_is_unloading(void)
+{
+	return loader_state->r_state == RT_DELETE;
+}
+
 bool hs_loader_may_know(uint64_t address)
 {
 	uint64_t result[32];
-	return !find_object || hs_loader_is_busy() || find_object((void *)address, result) == 0;
+	return !find_object || find_object((void *)address, result) == 0;
 }

@@ -1,31 +1,30 @@
-/* preload/modules/loader.h: what the tracer asks of the dynamic loader. */
+/*
+ * preload/modules/loader.h: what the tracer reads of the dynamic loader's state.
+ *
+ * None of this takes the loader's lock. A thread that the program has stopped may hold that, and in
+ * a forked child one that no longer exists.
+ */
 #pragma once
 
-#include <link.h>
-
-#include "preload/base/sys.h"
+#include "preload/base/symbols.h"
 
 /* Where ld.so lies. Its calls to malloc and free are how the tracer hears of loads and unloads. */
 extern HS_HIDDEN struct hs_range hs_loader_range;
 
-void hs_loader_start(void);
+/* False if the loader's records are not as expected. Nothing below may be called then. */
+bool hs_loader_start(void);
 
-/* Whether some thread is in the midst of loading or unloading. */
+/* Whether some thread is in the midst of loading or unloading, or of unloading alone. */
 bool hs_loader_is_busy(void);
+bool hs_loader_is_unloading(void);
 
-/* False only if the address is sure to be in no module. Takes no lock. */
+/* False only if the address is sure to be in no module whose loading has succeeded. */
 bool hs_loader_may_know(uint64_t address);
+
+/* What dl_iterate_phdr() would report of the module. It reads the loader's record alone. */
+struct dl_phdr_info hs_loader_describe(const struct link_map *module);
 
 struct hs_range hs_loader_extent(const struct dl_phdr_info *info);
 
-struct hs_loaded {
-	struct hs_range range; /* Empty if no module holds the address. */
-	const char *name;      /* The loader's own; empty for the executable. */
-};
-
-/* These take the loader's lock, so they are for start-up and other rare moments. */
-
-struct hs_loaded hs_loader_module_at(uint64_t address);
-
-/* Of the module at this place in the loader's list; NULL past the last. */
-const char *hs_loader_module_name(size_t index);
+/* Empty for NULL. */
+struct hs_range hs_loader_extent_of(const struct link_map *module);

@@ -2,9 +2,8 @@
 
 #include <inttypes.h>
 #include <limits.h>
-#include <stdio.h>
-#include <sys/auxv.h>
 
+#include "preload/base/libc.h"
 #include "preload/base/pages.h"
 #include "preload/base/proc.h"
 #include "preload/modules/crc_cache.h"
@@ -94,8 +93,8 @@ static void identify_from_area(struct hs_module *module, const struct hs_area *a
 
 	/* A deleted file or a memfd may still be open under another name. */
 	char map_file[64];
-	snprintf(map_file, sizeof(map_file), "/proc/self/map_files/%" PRIx64 "-%" PRIx64,
-	         area->range.start, area->range.start + area->range.size);
+	hs_libc.snprintf(map_file, sizeof(map_file), "/proc/self/map_files/%" PRIx64 "-%" PRIx64,
+	                 area->range.start, area->range.start + area->range.size);
 	bool is_executable = module->note.role == HS_MODULE_EXECUTABLE;
 	if (!checksum(module, is_executable ? "/proc/self/exe" : module->loader_name, false))
 		checksum(module, map_file, false);
@@ -124,14 +123,14 @@ static bool visit_area(const struct hs_area *area, void *modules)
 static void identify_from_name(struct hs_module *module)
 {
 	const char *name = module->loader_name;
-	if (module->note.role == HS_MODULE_EXECUTABLE && getauxval(AT_EXECFN))
-		name = (const char *)getauxval(AT_EXECFN);
+	if (module->note.role == HS_MODULE_EXECUTABLE && hs_auxiliary_value(AT_EXECFN))
+		name = (const char *)hs_auxiliary_value(AT_EXECFN);
 
 	char path[PATH_MAX] = "";
-	if (name[0] != '/' && syscall(SYS_getcwd, path, sizeof(path)) < 0)
+	if (name[0] != '/' && hs_syscall(SYS_getcwd, path, sizeof(path)) < 0)
 		path[0] = '\0';
 	size_t length = strlen(path);
-	snprintf(path + length, sizeof(path) - length, "%s%s", length ? "/" : "", name);
+	hs_libc.snprintf(path + length, sizeof(path) - length, "%s%s", length ? "/" : "", name);
 
 	set_path(module, path, strlen(path));
 	checksum(module, path, true);

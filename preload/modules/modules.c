@@ -1,8 +1,13 @@
+/*
+ * The loader's list is read without the loader's lock, and ours stands in for it. While the loader
+ * is busy, each of its calls to malloc and free waits for a scan. So it cannot free a record that
+ * we are reading, and we have seen a module before it can unmap that. It unmaps before it unlists,
+ * so a scan reads the memory of new modules alone.
+ */
 #include "preload/modules/modules.h"
 
-#include <sys/auxv.h>
-
 #include "preload/base/fresh.h"
+#include "preload/base/libc.h"
 #include "preload/base/log.h"
 #include "preload/base/pages.h"
 #include "preload/modules/loader.h"
@@ -14,23 +19,52 @@
 static struct hs_module *loaded;
 static struct hs_module *spare;
 static uint32_t load_count;
-static unsigned long long adds_seen, removals_seen;
+static bool hears_loader;
+static hs_module_change *listener;
 
 struct scan {
-	bool holds_lock;
 	bool has_changed;
 	bool is_out_of_memory;
 	struct hs_module **place; /* After the module that was met last. */
 };
 
+void hs_modules_start(bool hears)
+{
+	hears_loader = hears;
+}
+
+void hs_modules_listen(hs_module_change *new_listener)
+{
+	listener = new_listener;
+}
+
+static void wait_for_scan(void *unused)
+{
+	(void)unused;
+	hs_lock(HS_LOCK_MODULES);
+	hs_unlock(HS_LOCK_MODULES);
+}
+
+void hs_modules_before_dlclose(void)
+{
+	hs_fresh.closing_threads++;
+	hs_aside(NULL, wait_for_scan, NULL);
+}
+
+void hs_modules_after_dlclose(void)
+{
+	hs_fresh.closing_threads--;
+}
+
 struct hs_module *hs_modules_first_locked(void)
 {
+	HS_ASSERT(hs_holds_lock(HS_LOCK_MODULES));
 	return loaded;
 }
 
 struct hs_module *hs_modules_find_locked(uint64_t address)
 {
-	struct hs_module *module = loaded;
+	struct hs_module *module = hs_modules_first_locked();
 	while (module && !hs_range_holds(hs_module_range(module), address))
 		module = module->next;
 	return module;
@@ -73,28 +107,33 @@ static struct hs_build_id build_id_in_memory(const struct dl_phdr_info *info)
 	return id;
 }
 
-/* A reload can reuse the address and the loader's own records, so those alone prove nothing. */
-static bool is_same_module(const struct hs_module *module, const struct dl_phdr_info *info)
+static bool is_same_module(const struct hs_module *module, const struct link_map *link_map)
 {
-	if (module->note.bias != info->dlpi_addr || module->program_headers != info->dlpi_phdr ||
-	    module->loader_name != info->dlpi_name ||
-	    module->loader_name_hash != hash_name(info->dlpi_name))
+	if (module->link_map != link_map || hears_loader)
+		return module->link_map == link_map;
+
+	/* A reload that we have not heard of can reuse the address and the loader's own records. */
+	const struct dl_phdr_info info = hs_loader_describe(link_map);
+	if (module->note.bias != info.dlpi_addr || module->program_headers != info.dlpi_phdr ||
+	    module->loader_name != info.dlpi_name ||
+	    module->loader_name_hash != hash_name(info.dlpi_name))
 		return false;
-	const struct hs_build_id id = build_id_in_memory(info);
+	const struct hs_build_id id = build_id_in_memory(&info);
 	return hs_build_id_equal(&id, &module->note.identity.build_id);
 }
 
 static enum hs_module_role role_of(const struct dl_phdr_info *info, struct hs_range extent)
 {
-	if (hs_range_holds(extent, getauxval(AT_SYSINFO_EHDR)))
+	if (hs_range_holds(extent, hs_auxiliary_value(AT_SYSINFO_EHDR)))
 		return HS_MODULE_VDSO;
 	if (hs_range_holds(extent, (uintptr_t)&loaded))
 		return HS_MODULE_TRACER;
 	return info->dlpi_name[0] ? HS_MODULE_LIBRARY : HS_MODULE_EXECUTABLE;
 }
 
-static void describe(struct hs_module *module, const struct dl_phdr_info *info)
+static void describe(struct hs_module *module, const struct link_map *link_map)
 {
+	const struct dl_phdr_info described = hs_loader_describe(link_map), *info = &described;
 	struct hs_range extent = hs_loader_extent(info);
 	*module = (struct hs_module){
 		.note = { .role = role_of(info, extent),
@@ -102,6 +141,7 @@ static void describe(struct hs_module *module, const struct dl_phdr_info *info)
 		          .start = extent.start,
 		          .size = extent.size,
 		          .identity.build_id = build_id_in_memory(info) },
+		.link_map = link_map,
 		.loader_name = info->dlpi_name,
 		.loader_name_hash = hash_name(info->dlpi_name),
 		.program_headers = info->dlpi_phdr,
@@ -131,38 +171,55 @@ static struct hs_module *take_module(void)
 	return module;
 }
 
-static int visit_module(struct dl_phdr_info *info, size_t size, void *context)
+static void visit_module(struct scan *scan, const struct link_map *link_map)
 {
-	(void)size;
-	struct scan *scan = context;
-
-	/* Ours comes second, since the program may allocate inside a callback of its own. */
-	if (!scan->holds_lock) {
-		hs_lock(HS_LOCK_MODULES);
-		scan->holds_lock = true;
-		scan->has_changed =
-			info->dlpi_adds != adds_seen || info->dlpi_subs != removals_seen;
-		adds_seen = info->dlpi_adds;
-		removals_seen = info->dlpi_subs;
-		if (!scan->has_changed)
-			return 1;
-	}
-
 	struct hs_module *module = *scan->place;
-	while (module && !is_same_module(module, info))
+	while (module && !is_same_module(module, link_map))
 		module = module->next;
 	if (!module) {
+		/* A load that fails is undone with no dlclose. */
+		if (!hears_loader && load_count && hs_loader_is_busy() &&
+		    !hs_loader_may_know((uintptr_t)link_map->l_ld))
+			return;
 		module = take_module();
 		scan->is_out_of_memory = !module;
 		if (!module)
-			return 1;
-		describe(module, info);
+			return;
+		describe(module, link_map);
 		module->next = *scan->place;
-		*scan->place = module;
+		/* Another thread may fork at any moment. */
+		__atomic_store_n(scan->place, module, __ATOMIC_RELEASE);
 	}
 	module->is_still_there = true;
 	scan->place = &module->next;
-	return 0;
+}
+
+static bool may_read_list(void)
+{
+	return hears_loader || (hs_fresh.closing_threads <= 0 && !hs_loader_is_unloading());
+}
+
+static void read_list(struct scan *scan)
+{
+	for (struct hs_module *module = loaded; module; module = module->next)
+		module->is_still_there = false;
+
+	const struct link_map *link_map = hs_first_module();
+	for (; link_map && !scan->is_out_of_memory && may_read_list(); link_map = link_map->l_next)
+		visit_module(scan, link_map);
+
+	for (struct hs_module *module = loaded; module; module = module->next) {
+		/* Of those that a broken-off scan has not reached, nothing is known. */
+		module->is_still_there |= link_map != NULL;
+		scan->has_changed |= module->is_new || !module->is_still_there;
+	}
+}
+
+static void tell_change(hs_module_change *on_change, const struct hs_module *module, bool is_loaded)
+{
+	on_change(module, is_loaded);
+	if (listener)
+		listener(module, is_loaded);
 }
 
 static void log_unloads(struct hs_lane *lane, hs_module_change *on_change)
@@ -170,16 +227,19 @@ static void log_unloads(struct hs_lane *lane, hs_module_change *on_change)
 	for (struct hs_module **place = &loaded; *place;) {
 		struct hs_module *module = *place;
 		if (module->is_still_there) {
-			module->is_still_there = false;
 			place = &module->next;
 			continue;
 		}
 
-		hs_log_debug("unloaded %s", module->note.path.bytes);
-		hs_lane_note(lane, &(struct hs_note){ .type = HS_NOTE_MODULE_UNLOAD,
-		                                      .unloaded_module = module->note.serial });
-		on_change(module, false);
+		if (!module->is_new) {
+			hs_log_debug("unloaded %s", module->note.path.bytes);
+			hs_lane_note(lane,
+			             &(struct hs_note){ .type = HS_NOTE_MODULE_UNLOAD,
+			                                .unloaded_module = module->note.serial });
+		}
+		tell_change(on_change, module, false);
 		*place = module->next;
+		atomic_signal_fence(memory_order_seq_cst);
 		module->next = spare;
 		spare = module;
 	}
@@ -197,12 +257,13 @@ static void log_loads(struct hs_lane *lane, hs_module_change *on_change)
 	for (struct hs_module *module = loaded; module; module = module->next) {
 		if (!module->is_new)
 			continue;
-		module->is_new = false;
 		module->note.serial = ++load_count;
+		atomic_signal_fence(memory_order_seq_cst);
+		module->is_new = false;
 		hs_log_debug("loaded %s, CRC %08x", module->note.path.bytes,
 		             module->note.identity.crc32);
 		log_load(lane, module);
-		on_change(module, true);
+		tell_change(on_change, module, true);
 	}
 }
 
@@ -210,8 +271,8 @@ void hs_modules_scan(struct hs_lane *lane, hs_module_change *on_change)
 {
 	struct scan scan = { .place = &loaded };
 
-	hs_fork_gate_enter();
-	dl_iterate_phdr(visit_module, &scan);
+	hs_lock(HS_LOCK_MODULES);
+	read_list(&scan);
 	if (scan.is_out_of_memory) {
 		hs_trace_stop("there was no memory for its table of modules", ENOMEM);
 	} else if (scan.has_changed) {
@@ -221,20 +282,15 @@ void hs_modules_scan(struct hs_lane *lane, hs_module_change *on_change)
 		hs_tree_cache_close();
 		hs_epoch_raise();
 	}
-	if (scan.holds_lock)
-		hs_unlock(HS_LOCK_MODULES);
-	hs_fork_gate_leave();
+	hs_unlock(HS_LOCK_MODULES);
 }
 
 void hs_modules_announce(struct hs_lane *lane)
 {
 	for (struct hs_module *module = loaded; module; module = module->next) {
 		/* Another thread was in a scan at the fork; the next one will finish it. */
-		if (module->is_new)
-			adds_seen = 0;
-		else
+		if (!module->is_new)
 			log_load(lane, module);
-		module->is_still_there = false;
 		module->learned_rules = 0;
 	}
 }

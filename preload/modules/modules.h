@@ -1,6 +1,8 @@
 /* preload/modules/modules.h: the loaded modules, and the log of their loads and unloads. */
 #pragma once
 
+#include <link.h>
+
 #include "preload/record/lane.h"
 
 struct hs_module {
@@ -8,6 +10,7 @@ struct hs_module {
 	uint64_t eh_frame_header; /* In memory; 0 if it has none. */
 
 	/* What the loader said, by which the module is known again. */
+	const struct link_map *link_map;
 	const char *loader_name;
 	uint64_t loader_name_hash;
 	const void *program_headers;
@@ -29,14 +32,24 @@ static inline struct hs_range hs_module_range(const struct hs_module *module)
 /* Called with HS_LOCK_MODULES held and the tree cache open. */
 typedef void hs_module_change(const struct hs_module *module, bool is_loaded);
 
-/* Call all of these while aside. */
+/*
+ * Around the real dlclose, where another allocator is ahead of ours. The loader's calls do not
+ * reach the hooks then, so nothing else tells when its list may be read.
+ */
+void hs_modules_before_dlclose(void);
+void hs_modules_after_dlclose(void);
+
+/* Call the rest while aside. */
+
+/* Before the first scan. `hears_loader`: whether its calls to malloc and free reach the hooks. */
+void hs_modules_start(bool hears_loader);
+
+/* From now on `listener` is told of each change too. */
+void hs_modules_listen(hs_module_change *listener);
 
 /*
- * Brings the table up to date, and writes the changes to `lane`. If there are any, it calls
- * `on_change` for each and raises the epoch.
- *
- * It takes the loader's lock, so hold none of ours. That lock can hang a forked child, or a thread
- * that holds a lock of the program's: call it only where the loader has just taken it anyway.
+ * Brings the table up to date with the loader's list, and writes the changes to `lane`. If there
+ * are any, it calls `on_change` for each and raises the epoch.
  */
 void hs_modules_scan(struct hs_lane *lane, hs_module_change *on_change);
 

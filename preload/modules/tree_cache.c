@@ -1,14 +1,13 @@
 #include "preload/modules/tree_cache.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
+#include "common/settings.h"
 #include "preload/base/aside.h"
 #include "preload/base/descriptor.h"
 #include "preload/base/fresh.h"
-
-#define NAME_FORMAT "heapscribe-%" PRIx64
+#include "preload/base/libc.h"
 
 static int cache = -1;
 static char link_path[48];
@@ -17,11 +16,11 @@ static char link_target[64];
 int hs_tree_cache_create(uint64_t run_id)
 {
 	char name[48];
-	snprintf(name, sizeof(name), NAME_FORMAT, run_id);
-	int fd = (int)syscall(SYS_memfd_create, name, MFD_CLOEXEC);
+	hs_libc.snprintf(name, sizeof(name), HS_TREE_CACHE_NAME, run_id);
+	int fd = (int)hs_syscall(SYS_memfd_create, name, MFD_CLOEXEC);
 	if (fd < 0)
 		return 0;
-	syscall(SYS_fchmod, fd, 0600);
+	hs_syscall(SYS_fchmod, fd, 0600);
 
 	hs_lock(HS_LOCK_TRACE);
 	hs_kept_set(HS_KEPT_TREE_CACHE, fd);
@@ -32,14 +31,15 @@ int hs_tree_cache_create(uint64_t run_id)
 
 void hs_tree_cache_locate(uint64_t run_id, pid_t owner, int owners_fd)
 {
-	snprintf(link_path, sizeof(link_path), "/proc/%d/fd/%d", owner, owners_fd);
-	snprintf(link_target, sizeof(link_target), "/memfd:" NAME_FORMAT " (deleted)", run_id);
+	hs_libc.snprintf(link_path, sizeof(link_path), "/proc/%d/fd/%d", owner, owners_fd);
+	hs_libc.snprintf(link_target, sizeof(link_target),
+	                 "/memfd:" HS_TREE_CACHE_NAME " (deleted)", run_id);
 }
 
 static bool leads_to_cache(const char *path)
 {
 	char target[sizeof(link_target)] = "";
-	syscall(SYS_readlinkat, AT_FDCWD, path, target, sizeof(target) - 1);
+	hs_syscall(SYS_readlinkat, AT_FDCWD, path, target, sizeof(target) - 1);
 	return *target && strcmp(target, link_target) == 0;
 }
 
@@ -51,7 +51,7 @@ bool hs_tree_cache_open(void)
 		return false;
 
 	char path[48];
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", pinned);
+	hs_libc.snprintf(path, sizeof(path), "/proc/self/fd/%d", pinned);
 	cache = leads_to_cache(path) ? hs_sys_open(path, O_RDWR, 0) : -1;
 	hs_sys_close(pinned);
 	return cache >= 0;
@@ -66,7 +66,7 @@ void hs_tree_cache_close(void)
 
 bool hs_tree_cache_read(void *bytes, size_t size, uint64_t offset)
 {
-	return cache >= 0 && syscall(SYS_pread64, cache, bytes, size, offset) == (long)size;
+	return cache >= 0 && hs_syscall(SYS_pread64, cache, bytes, size, offset) == (long)size;
 }
 
 void hs_tree_cache_write(const void *bytes, size_t size, uint64_t offset)

@@ -1,10 +1,10 @@
 /*
  * preload/modules/tree_cache.h: what one traced process has worked out, kept for the others.
  *
- * A build starts the same compiler hundreds of times. The first process keeps a memfd, which its
- * descendants open through /proc; so nothing is left behind, and when that process is gone, or
- * cannot be reached, each does the work itself. There is no lock: every entry has a checksum, and
- * the last writer wins. Call these while aside.
+ * A build starts the same compiler hundreds of times. `run`, or else the first process, keeps a
+ * memfd, which its descendants open through /proc; so nothing is left behind, and when that process
+ * is gone, or cannot be reached, each does the work itself. There is no lock: every entry has a
+ * checksum, and the last writer wins. Call these while aside.
  */
 #pragma once
 

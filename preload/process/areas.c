@@ -3,10 +3,10 @@
 #include <string.h>
 #include <time.h>
 
-#include "preload/base/descriptor.h"
 #include "preload/base/fresh.h"
 #include "preload/base/pages.h"
 #include "preload/base/proc.h"
+#include "preload/process/proc_files.h"
 #include "preload/process/residency.h"
 #include "preload/record/clock.h"
 
@@ -47,27 +47,11 @@ static struct progress {
 	uint64_t next_page;
 } progress;
 
-static void keep_if_lost(enum hs_kept which, const char *path)
-{
-	hs_lock(HS_LOCK_TRACE);
-	if (hs_kept_get(which) < 0)
-		hs_kept_open(which, path);
-	hs_unlock(HS_LOCK_TRACE);
-}
-
-/* For a moment this takes the lowest free descriptor, which another thread could notice. */
-static void open_files(void)
-{
-	keep_if_lost(HS_KEPT_MAPS, "/proc/self/maps");
-	keep_if_lost(HS_KEPT_PAGEMAP, "/proc/self/pagemap");
-}
-
 void hs_areas_start(void)
 {
 	told->count = 0;
 	progress = (struct progress){ 0 };
 	hs_residency_forget();
-	open_files();
 }
 
 static bool make_room(struct area_list *list)
@@ -139,7 +123,9 @@ static bool read_areas(struct area_list *list)
 	hs_lock(HS_LOCK_TRACE);
 	struct reading reading = { .list = list,
 		                   .trace_inode = hs_file_id_of(hs_kept_get(HS_KEPT_TRACE)).inode };
-	hs_proc_for_each_area_in(hs_kept_get(HS_KEPT_MAPS), add_area, &reading);
+	int fd = hs_proc_file_open(HS_KEPT_MAPS);
+	hs_proc_for_each_area_in(fd, add_area, &reading);
+	hs_proc_file_close(HS_KEPT_MAPS, fd);
 	hs_unlock(HS_LOCK_TRACE);
 	return list->count && !reading.failed;
 }
@@ -185,8 +171,6 @@ static void tell_chunk(struct hs_range range, void *context)
 
 static void begin(struct hs_lane *lane, uint64_t rss_bytes)
 {
-	if (__libc_single_threaded)
-		open_files();
 	struct area_list *spare = &lists[told == lists];
 	progress.is_under_way = read_areas(spare);
 	if (!progress.is_under_way)
@@ -254,7 +238,7 @@ static void scan(struct hs_lane *lane, uint64_t until_us)
 static uint64_t thread_cpu_us(void)
 {
 	struct timespec now = { 0 };
-	syscall(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &now);
+	hs_syscall(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &now);
 	return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
 }
 

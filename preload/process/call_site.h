@@ -34,7 +34,7 @@ HS_INLINE const struct hs_chain *hs_call_site_stack(struct hs_recorder *recorder
 {
 	uint64_t key;
 	const struct hs_chain *chain =
-		hs_stack_cache_find(&recorder->stacks, frame, function, &key);
+		hs_stack_cache_find(&recorder->stacks, frame, function, NULL, &key);
 	if (hs_unlikely(!chain))
 		chain = hs_call_site_walk(recorder, frame, function, key);
 	hs_check_stack(chain, frame);

@@ -1,7 +1,6 @@
 #include "preload/process/ending.h"
 
-#include <stdlib.h>
-
+#include "preload/base/libc.h"
 #include "preload/process/environment.h"
 #include "preload/process/memory.h"
 #include "preload/process/recorder.h"
@@ -23,7 +22,7 @@ static void write_ending(void *argument)
 	if (!goes_on)
 		hs_memory_sample(ending->lane, HS_SAMPLE_END);
 
-	/* The first process takes the tree's cache with it. */
+	/* When the first process ends, the tree has no more use for its cache. */
 	if (!goes_on && hs_environment.first_pid != hs_process_pid)
 		hs_rule_table_share();
 
@@ -66,7 +65,7 @@ void hs_ending_start(void)
 	/*
 	 * Handlers run last first, and the one that runs destructors has not been registered yet.
 	 */
-	on_exit(at_exit, NULL);
+	hs_libc.on_exit(at_exit, NULL);
 }
 
 void hs_ending_expect_after_fork(bool expects)

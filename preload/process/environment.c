@@ -1,14 +1,12 @@
 #include "preload/process/environment.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <link.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/auxv.h>
 #include <sys/random.h>
 #include <time.h>
 
+#include "preload/base/libc.h"
 #include "preload/base/log.h"
 #include "preload/base/pages.h"
 #include "preload/base/proc.h"
@@ -39,11 +37,24 @@ static bool starts_with(const char *text, const char *prefix)
 	return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-static const char *value_if_named(const char *variable, const char *name)
+const char *hs_variable_value(const char *variable, const char *name)
 {
 	return starts_with(variable, name) && variable[strlen(name)] == '='
 	               ? variable + strlen(name) + 1
 	               : NULL;
+}
+
+static const char *value_among(char **variables, const char *name)
+{
+	const char *value = NULL;
+	for (; *variables && !value; variables++)
+		value = hs_variable_value(*variables, name);
+	return value;
+}
+
+const char *hs_environment_first_value(const char *name)
+{
+	return value_among(first_variables(), name);
 }
 
 /* Servers overwrite their environment to change what ps shows. */
@@ -57,7 +68,7 @@ static void read_variable(const char *variable, bool warns)
 {
 	for (const struct hs_setting *setting = hs_setting_table;
 	     setting < hs_setting_table + hs_setting_count; setting++) {
-		const char *value = value_if_named(variable, setting->variable);
+		const char *value = hs_variable_value(variable, setting->variable);
 		if (!value)
 			continue;
 		if (*value &&
@@ -67,7 +78,9 @@ static void read_variable(const char *variable, bool warns)
 			            setting->expected, setting->default_text);
 		return;
 	}
-	if (warns && hs_environment.is_first_image && !starts_with(variable, ROOT_PREFIX))
+	if (warns && hs_environment.is_first_image &&
+	    !hs_variable_value(variable, HS_ROOT_VARIABLE) &&
+	    !hs_variable_value(variable, HS_FILTERS_VARIABLE))
 		hs_log_warn("ignoring %.*s: there is no such setting. 'heapscribe run --help' "
 		            "lists them.",
 		            (int)strcspn(variable, "="), variable);
@@ -85,10 +98,10 @@ static void read_settings(char **variables, bool warns)
 uint64_t hs_random_seed(void)
 {
 	uint64_t seed = 0;
-	if (syscall(SYS_getrandom, &seed, sizeof(seed), GRND_NONBLOCK) == sizeof(seed))
+	if (hs_syscall(SYS_getrandom, &seed, sizeof(seed), GRND_NONBLOCK) == sizeof(seed))
 		return seed;
 	struct timespec now = { 0 };
-	syscall(SYS_clock_gettime, CLOCK_REALTIME, &now);
+	hs_syscall(SYS_clock_gettime, CLOCK_REALTIME, &now);
 	return hs_mix(hs_mix((uint64_t)now.tv_sec << 30 ^ (uint64_t)now.tv_nsec) ^
 	              (uint64_t)hs_sys_gettid());
 }
@@ -96,35 +109,35 @@ uint64_t hs_random_seed(void)
 static uint64_t take_root_field(const char **root, unsigned base)
 {
 	uint64_t number = hs_proc_number(root, base);
-	*root += **root == ':';
+	*root += **root == ':' || **root == '@';
 	return number;
 }
 
 static void read_root(char **variables)
 {
-	const char *root = NULL;
-	for (; *variables && !root; variables++)
-		root = value_if_named(*variables, HS_ROOT_VARIABLE);
+	const char *root = value_among(variables, HS_ROOT_VARIABLE);
 	root = root ? root : "";
 
 	struct hs_environment *environment = &hs_environment;
 	environment->run_id = take_root_field(&root, 16);
 	environment->first_pid = (pid_t)take_root_field(&root, 10);
 	environment->tree_cache_fd = (int)take_root_field(&root, 10);
+	environment->tree_cache_pid = (pid_t)take_root_field(&root, 10);
 	environment->is_first_image = !environment->first_pid;
 
 	char directory[PATH_MAX];
 	if (environment->is_first_image) {
 		environment->run_id = environment->run_id ? environment->run_id : hs_random_seed();
 		environment->first_pid = hs_sys_getpid();
-		bool is_known = syscall(SYS_getcwd, directory, sizeof(directory)) > 0 &&
+		bool is_known = hs_syscall(SYS_getcwd, directory, sizeof(directory)) > 0 &&
 		                directory[0] == '/';
 		root = is_known ? directory : "";
 	}
-	snprintf(environment->first_directory, sizeof(environment->first_directory), "%s", root);
+	hs_libc.snprintf(environment->first_directory, sizeof(environment->first_directory), "%s",
+	                 root);
 }
 
-static void copy_arguments(void)
+void hs_environment_copy_arguments(void)
 {
 	size_t size = 0;
 	for (char **argument = first_arguments(); *argument; argument++)
@@ -147,18 +160,18 @@ static void copy_arguments(void)
 static void name_program(void)
 {
 	struct hs_environment *environment = &hs_environment;
-	const char *started_as = (const char *)getauxval(AT_EXECFN);
+	const char *started_as = (const char *)hs_auxiliary_value(AT_EXECFN);
 	started_as = started_as ? started_as : "";
 
-	if (syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", environment->executable,
-	            sizeof(environment->executable) - 1) <= 0)
-		snprintf(environment->executable, sizeof(environment->executable), "%s",
-		         started_as);
+	if (hs_syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", environment->executable,
+	               sizeof(environment->executable) - 1) <= 0)
+		hs_libc.snprintf(environment->executable, sizeof(environment->executable), "%s",
+		                 started_as);
 	if (!*started_as || starts_with(started_as, "/proc/") ||
 	    starts_with(started_as, "/dev/fd/"))
 		started_as = environment->executable;
-	snprintf(environment->program, sizeof(environment->program), "%.*s", NAME_MAX,
-	         basename(started_as));
+	hs_libc.snprintf(environment->program, sizeof(environment->program), "%.*s", NAME_MAX,
+	                 basename(started_as));
 }
 
 void hs_environment_read(void)
@@ -170,8 +183,6 @@ void hs_environment_read(void)
 	hs_log_start(hs_environment.settings.log);
 	read_root(variables);
 	read_settings(variables, true);
-
-	copy_arguments();
 	name_program();
 }
 
@@ -179,26 +190,21 @@ bool hs_environment_selects_program(void)
 {
 	const struct hs_environment *environment = &hs_environment;
 	const char *glob = environment->settings.only;
-	return !glob || fnmatch(glob, environment->program, 0) == 0 ||
-	       fnmatch(glob, basename(environment->executable), 0) == 0 ||
-	       (strchr(glob, '/') && fnmatch(glob, environment->executable, 0) == 0);
+	return !glob || hs_libc.fnmatch(glob, environment->program, 0) == 0 ||
+	       hs_libc.fnmatch(glob, basename(environment->executable), 0) == 0 ||
+	       (strchr(glob, '/') && hs_libc.fnmatch(glob, environment->executable, 0) == 0);
 }
 
-/* Not setenv: that allocates, and shells define their own. */
-void hs_environment_hand_down(void)
+/* Not putenv: that allocates, and shells define their own. */
+void hs_environment_put(char *variable)
 {
-	static char root_variable[sizeof(ROOT_PREFIX) + 48 + PATH_MAX];
-	const struct hs_environment *environment = &hs_environment;
-	if (environment->first_pid != hs_sys_getpid() || !environ)
+	if (!environ)
 		return;
-	snprintf(root_variable, sizeof(root_variable), ROOT_PREFIX "%" PRIx64 ":%d:%d:%s",
-	         environment->run_id, environment->first_pid, environment->tree_cache_fd,
-	         environment->first_directory);
-
+	size_t prefix_length = strcspn(variable, "=") + 1;
 	size_t count = 0;
 	for (; environ[count]; count++) {
-		if (starts_with(environ[count], ROOT_PREFIX)) {
-			environ[count] = root_variable;
+		if (strncmp(environ[count], variable, prefix_length) == 0) {
+			environ[count] = variable;
 			return;
 		}
 	}
@@ -214,8 +220,20 @@ void hs_environment_hand_down(void)
 	if (!longer)
 		return;
 	memcpy((void *)longer, (void *)environ, count * sizeof(*longer));
-	longer[count] = root_variable;
+	longer[count] = variable;
 	memcpy((void *)(longer + count + 1), (void *)(environ + count),
 	       tail_words * sizeof(*longer));
 	environ = longer;
+}
+
+void hs_environment_hand_down(void)
+{
+	static char variable[sizeof(ROOT_PREFIX) + 64 + PATH_MAX];
+	const struct hs_environment *environment = &hs_environment;
+	if (!environment->first_pid || environment->first_pid != hs_sys_getpid())
+		return;
+	hs_libc.snprintf(variable, sizeof(variable), ROOT_PREFIX "%" PRIx64 ":%d:%d@%d:%s",
+	                 environment->run_id, environment->first_pid, environment->tree_cache_fd,
+	                 environment->tree_cache_pid, environment->first_directory);
+	hs_environment_put(variable);
 }

@@ -15,13 +15,26 @@ extern HS_HIDDEN struct hs_environment {
 
 	uint64_t run_id;
 	pid_t first_pid;
-	int tree_cache_fd; /* In that process. */
+	int tree_cache_fd; /* 0 if there is none. */
+	pid_t tree_cache_pid;
 	char first_directory[PATH_MAX];
 	bool is_first_image; /* No traced process came before it. */
 } hs_environment;
 
 /* Also starts the log. It works before libc has set `environ`. Call while aside. */
 void hs_environment_read(void);
+
+/* For a process that is to be traced. Call while aside. */
+void hs_environment_copy_arguments(void);
+
+/* The value of "NAME=VALUE" if it has that name; otherwise NULL. */
+const char *hs_variable_value(const char *variable, const char *name);
+
+/* In the environment that came with the exec. It makes no system call. NULL if there is none. */
+const char *hs_environment_first_value(const char *name);
+
+/* Makes "NAME=VALUE" itself part of `environ`, if libc has set that. Call while aside. */
+void hs_environment_put(char *variable);
 
 /* Whether HEAPSCRIBE_ONLY lets this program be traced. */
 bool hs_environment_selects_program(void);

@@ -96,6 +96,14 @@ void hs_record_free(void *block, enum hs_function function, const struct hs_fram
 	hs_recorder_leave(recorder);
 }
 
+static void detach_old_block(struct hs_resize *resize)
+{
+	struct hs_writer out = hs_event_begin(resize->recorder, resize->stamp);
+	hs_put_detach(&out, (uintptr_t)resize->old_block);
+	hs_lane_publish(&resize->recorder->lane, out);
+	resize->stamp = 0;
+}
+
 void hs_record_resize_begin(struct hs_resize *resize, void *old_block, size_t size,
                             enum hs_function function, const struct hs_frame *frame)
 {
@@ -119,23 +127,29 @@ void hs_record_resize_begin(struct hs_resize *resize, void *old_block, size_t si
 			return;
 	}
 	resize->chain = hs_call_site_stack(recorder, frame, function);
-	if (hs_likely(resize->chain))
-		resize->stamp = hs_lane_stamp(&recorder->lane);
+	if (hs_unlikely(!resize->chain) || !resize->records_old)
+		return;
+
+	/* Another thread may be given the old address before the real call returns. */
+	resize->stamp = hs_lane_stamp(&recorder->lane);
+	if (!__libc_single_threaded)
+		detach_old_block(resize);
 }
 
-static void write_resize(const struct hs_resize *resize, uint64_t address, size_t size)
+/* Starts the event that tells of the resize. Only a signal handler can have come between. */
+static struct hs_writer begin_resize_event(struct hs_resize *resize)
+{
+	if (hs_unlikely(resize->stamp && !hs_stamp_is_latest(resize->stamp)))
+		detach_old_block(resize);
+	struct hs_recorder *recorder = resize->recorder;
+	return hs_event_begin(recorder,
+	                      resize->stamp ? resize->stamp : hs_lane_stamp(&recorder->lane));
+}
+
+static void write_resize(struct hs_resize *resize, uint64_t address, size_t size)
 {
 	struct hs_recorder *recorder = resize->recorder;
-	struct hs_writer out = hs_event_begin(recorder, resize->stamp);
-
-	/*
-	 * Meanwhile another thread may have been given the old address, or have freed the new one.
-	 */
-	if (!hs_stamp_is_latest(resize->stamp)) {
-		write_note(recorder, out, resize->records_old ? HS_NOTE_DETACH : HS_NOTE_NOTHING,
-		           (struct hs_call_note){ .address = (uintptr_t)resize->old_block });
-		out = hs_event_begin(recorder, hs_lane_stamp(&recorder->lane));
-	}
+	struct hs_writer out = begin_resize_event(resize);
 
 	if (hs_unlikely(!resize->records_old)) {
 		write_allocation(recorder, resize->chain, resize->frame, out, address, size);
@@ -150,11 +164,10 @@ static void write_resize(const struct hs_resize *resize, uint64_t address, size_
 }
 
 /* For a resize that leaves no new block in the trace. */
-HS_COLD static void write_resize_remainder(const struct hs_resize *resize, bool has_failed,
-                                           size_t size)
+HS_COLD static void write_resize_remainder(struct hs_resize *resize, bool has_failed, size_t size)
 {
 	struct hs_recorder *recorder = resize->recorder;
-	struct hs_writer out = hs_event_begin(recorder, resize->stamp);
+	struct hs_writer out = begin_resize_event(resize);
 	const struct hs_caller caller = { resize->frame->return_address, resize->chain->function };
 	const struct hs_call_note call = { .address = (uintptr_t)resize->old_block,
 		                           .size = size,

@@ -1,4 +1,4 @@
-/* preload/process/heap_events.h: recording what the heap's hooks have seen. All keep errno. */
+/* preload/process/heap_events.h: recording what the heap's hooks have seen. */
 #pragma once
 
 #include "preload/process/call_site.h"
@@ -15,7 +15,7 @@ struct hs_resize {
 	struct hs_recorder *recorder;
 	const struct hs_frame *frame;
 	const struct hs_chain *chain; /* NULL if neither block is recorded. */
-	uint64_t stamp;
+	uint64_t stamp;               /* From before the real call; 0 if none is held. */
 	void *old_block;
 	bool records_old;
 	bool records_new;

@@ -1,10 +1,10 @@
 #include "preload/process/memory.h"
 
-#include "preload/base/descriptor.h"
 #include "preload/base/fresh.h"
 #include "preload/base/pages.h"
 #include "preload/base/proc.h"
 #include "preload/process/areas.h"
+#include "preload/process/proc_files.h"
 
 enum {
 	SAMPLE_STRIDE_US = 100 * 1000,
@@ -26,12 +26,10 @@ static struct hs_memory_note read_memory(void)
 {
 	char text[128] = "";
 	hs_lock(HS_LOCK_TRACE);
-	int fd = hs_kept_get(HS_KEPT_STATM);
-	if (fd >= 0)
-		syscall(SYS_pread64, fd, text, sizeof(text) - 1, 0);
+	int fd = hs_proc_file_open(HS_KEPT_STATM);
+	hs_syscall(SYS_pread64, fd, text, sizeof(text) - 1, 0);
+	hs_proc_file_close(HS_KEPT_STATM, fd);
 	hs_unlock(HS_LOCK_TRACE);
-	if (fd < 0)
-		hs_proc_read("/proc/self/statm", text, sizeof(text));
 
 	const char *at = text;
 	struct hs_memory_note memory = { .tracer_bytes = hs_pages_mapped_bytes() };
@@ -49,7 +47,9 @@ static uint64_t anonymous_bytes(struct hs_memory_note memory)
 static void tell_break(struct hs_lane *lane)
 {
 	static uint64_t first_break; /* A forked child has its parent's. */
-	uint64_t now = (uint64_t)syscall(SYS_brk, 0);
+	uint64_t now = (uint64_t)hs_syscall(SYS_brk, 0);
+	if (now == UINT64_MAX)
+		return;
 	if (!first_break)
 		first_break = now;
 	if (atomic_exchange(&told_break, now) != now && now >= first_break)
@@ -63,7 +63,7 @@ static uint64_t take_rss_record(void)
 {
 	static _Atomic uint64_t known_bytes;
 	struct rusage usage = { 0 };
-	if (syscall(SYS_getrusage, RUSAGE_SELF, &usage) < 0)
+	if (hs_syscall(SYS_getrusage, RUSAGE_SELF, &usage) < 0)
 		return 0;
 	uint64_t bytes = (uint64_t)usage.ru_maxrss * HS_KIB;
 	uint64_t earlier_bytes = atomic_exchange(&known_bytes, bytes);
@@ -79,10 +79,6 @@ static void tell_memory(struct hs_lane *lane, struct hs_memory_note memory)
 
 void hs_memory_start(struct hs_lane *lane)
 {
-	/* Kept open, or each sample would take, for a moment, the program's next descriptor. */
-	hs_lock(HS_LOCK_TRACE);
-	hs_kept_open(HS_KEPT_STATM, "/proc/self/statm");
-	hs_unlock(HS_LOCK_TRACE);
 	hs_areas_start();
 
 	struct hs_memory_note memory = read_memory();
@@ -102,6 +98,11 @@ static bool was_slight(struct hs_memory_note memory)
 
 void hs_memory_sample(struct hs_lane *lane, enum hs_sample_cause cause)
 {
+	/* For a thread that glibc has started by itself, or a file that a raw system call has
+	 * closed. */
+	if (cause == HS_SAMPLE_DUE && !__libc_single_threaded)
+		hs_proc_files_keep();
+
 	struct hs_memory_note memory = read_memory();
 	tell_break(lane);
 	bool has_surveyed = false;

@@ -1,89 +1,60 @@
 #include "preload/process/next.h"
 
-#include <dlfcn.h>
-#include <gnu/libc-version.h>
-
-#include "preload/base/aside.h"
 #include "preload/modules/loader.h"
 
 struct hs_next hs_next;
 struct hs_allocator hs_allocator;
 
-static bool is_ours(const void *address)
-{
-	return hs_range_holds(hs_allocator.own_range, (uintptr_t)address);
-}
-
-void *hs_definition_ahead(const char *name)
-{
-	void *first = dlsym(RTLD_DEFAULT, name);
-	if (!first || is_ours(first))
-		return NULL;
-
-	/* An executable that takes a function's address may stand in for it with a mere stub. */
-	Dl_info info;
-	const ElfW(Sym) *symbol = NULL;
-	if (dladdr1(first, &info, (void **)&symbol, RTLD_DL_SYMENT) && symbol &&
-	    symbol->st_shndx == SHN_UNDEF)
-		return NULL;
-	return first;
-}
-
-void hs_next_resolve(void)
-{
-#define RESOLVE(name) hs_next.name = dlsym(RTLD_NEXT, #name);
-	HS_NEXT_FUNCTIONS(RESOLVE)
-
-	hs_allocator.own_range = hs_loader_module_at((uintptr_t)&hs_next).range;
-	struct hs_loaded behind = hs_loader_module_at((uintptr_t)hs_next.malloc);
-	if (!hs_range_holds(behind.range, (uintptr_t)gnu_get_libc_version()))
-		hs_allocator.range = behind.range;
-
-	void *ahead = hs_definition_ahead("malloc");
-	hs_allocator.is_ahead = ahead;
-	hs_allocator.path = ahead ? hs_loader_module_at((uintptr_t)ahead).name : behind.name;
-}
-
-/* The module stays loaded for good if it has the name, as the result may be kept. */
-static void *find_in_scope_of(const char *module, const char *name)
-{
-	void *handle = *module ? dlopen(module, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-	void *found = handle ? dlsym(handle, name) : NULL;
-	if (found && !is_ours(found))
-		return found;
-	if (handle)
-		hs_next.dlclose(handle);
-	return NULL;
-}
-
-struct lookup {
-	const char *name;
-	const void *caller;
-	struct hs_definition found;
+struct searcher {
+	struct hs_symbols executable;
+	struct hs_symbols libc;
+	const struct link_map *own;
 };
 
-static void look_up(void *argument)
+static struct searcher make_searcher(void)
 {
-	struct lookup *lookup = argument;
-	void *found = dlsym(RTLD_NEXT, lookup->name);
-
-	if (!found)
-		found = find_in_scope_of(hs_loader_module_at((uintptr_t)lookup->caller).name,
-		                         lookup->name);
-	/* After a tail call, the caller is not the module that wanted the name. */
-	const char *module;
-	for (size_t i = 0; !found && (module = hs_loader_module_name(i)); i++)
-		found = find_in_scope_of(module, lookup->name);
-
-	lookup->found =
-		(struct hs_definition){ found, hs_loader_module_at((uintptr_t)found).range };
-	/* A failed lookup must not be what the program's next dlerror() tells it. */
-	dlerror();
+	return (struct searcher){ hs_symbols_of(hs_first_module()), hs_symbols_of(hs_libc.module),
+		                  hs_own_module() };
 }
 
-struct hs_definition hs_definition_for(const char *name, const void *caller)
+/* The one that the executable asks for, or else the one that a library built here would. */
+static const char *version_wanted(const struct searcher *searcher, const char *name)
 {
-	struct lookup lookup = { .name = name, .caller = caller };
-	hs_aside(NULL, look_up, &lookup);
-	return lookup.found;
+	const ElfW(Sym) *import = hs_symbols_find_import(&searcher->executable, name);
+	if (import)
+		return hs_symbols_version_of(&searcher->executable, import);
+	return hs_symbols_version_of(&searcher->libc, hs_symbols_find(&searcher->libc, name, NULL));
+}
+
+static struct hs_definition find_behind(const struct searcher *searcher, const char *name)
+{
+	const struct hs_definition found = hs_find_definition(searcher->own->l_next, NULL, name,
+	                                                      version_wanted(searcher, name));
+	/* Where libc is ahead of us, nothing may be behind. */
+	return found.address ? found : hs_find_definition(hs_libc.module, NULL, name, NULL);
+}
+
+void hs_next_find(void)
+{
+	const struct searcher searcher = make_searcher();
+#define FIND(name) hs_next.name = find_behind(&searcher, #name).address;
+	HS_NEXT_FUNCTIONS(FIND)
+}
+
+void hs_allocator_find(void)
+{
+	const struct searcher searcher = make_searcher();
+	const struct hs_definition behind = find_behind(&searcher, "malloc");
+	const struct hs_definition ahead = hs_find_definition(
+		hs_first_module(), searcher.own, "malloc", version_wanted(&searcher, "malloc"));
+
+	hs_allocator = (struct hs_allocator){
+		.module = ahead.module ? ahead.module : behind.module,
+		.is_ahead = ahead.module,
+		.range =
+			hs_loader_extent_of(behind.module == hs_libc.module ? NULL : behind.module),
+		.own_range = hs_loader_extent_of(searcher.own),
+	};
+	const struct hs_symbols symbols = hs_symbols_of(hs_allocator.module);
+	hs_allocator.is_sanitizer = hs_symbols_find(&symbols, "__sanitizer_set_report_path", NULL);
 }

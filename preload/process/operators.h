@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "preload/base/sys.h"
+#include "preload/modules/redirect.h"
 
 enum hs_operator_flag {
 	HS_OPERATOR_ARRAY = 1,
@@ -57,11 +57,29 @@ enum hs_operator_mode {
 
 struct hs_operator {
 	_Atomic enum hs_operator_mode mode; /* Set after `next`. */
-	const char *symbol;
-	void *next; /* NULL if no C++ runtime was there at start-up. */
+	void *next;                         /* NULL while there is no C++ runtime. */
 };
 
 extern HS_HIDDEN struct hs_operator hs_operators[HS_OPERATOR_COUNT];
 
-/* Call after hs_next_resolve(). Returns whether the program has replaced any. */
-bool hs_operators_resolve(void);
+/*
+ * hooks/new.c defines this. In a program that starts without C++ the exported hooks are hidden, and
+ * a runtime that comes later is redirected to them.
+ */
+extern HS_HIDDEN struct hs_redirection hs_operator_hooks[HS_OPERATOR_COUNT];
+
+typedef void hs_new_handler(void);
+
+/* What an operator needs when there is no memory. NULL while there is no C++ runtime. */
+extern HS_HIDDEN struct hs_cxx_runtime {
+	hs_new_handler *(*get_new_handler)(void);
+	void (*throw_bad_alloc)(void);
+} hs_cxx_runtime;
+
+/* For a traced process, call after hs_allocator_find(). Says whether the program has replaced any.
+ */
+bool hs_operators_start(bool is_traced);
+
+/* For the modules that come and go afterwards. */
+void hs_operators_after_load(const struct link_map *module);
+void hs_operators_after_unload(struct hs_range module);

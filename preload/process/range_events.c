@@ -78,6 +78,7 @@ void hs_record_remap_begin(struct hs_remap *remap, struct hs_range old,
 	if (hs_select_release(recorder->selection, &recorder->lane, HS_SORT_MAPPING, old.start)) {
 		add_caller(recorder, &remap->released, frame);
 		add_stack(recorder, &remap->obtained, HS_FN_MREMAP, frame);
+		recorder->lane.is_releasing = true;
 		remap->stamp = hs_lane_stamp(&recorder->lane);
 	}
 }
@@ -99,5 +100,6 @@ void hs_record_remap_end(struct hs_remap *remap, struct hs_range moved)
 		write_note(recorder, remap->stamp, HS_NOTE_UNMAP, remap->released);
 		write_note(recorder, hs_lane_stamp(&recorder->lane), HS_NOTE_MAP, remap->obtained);
 	}
+	recorder->lane.is_releasing = false;
 	hs_recorder_leave(recorder);
 }

@@ -1,9 +1,9 @@
 #include "preload/process/recorder.h"
 
-#include <pthread.h>
 #include <signal.h>
 #include <sys/prctl.h>
 
+#include "preload/base/libc.h"
 #include "preload/process/memory.h"
 #include "preload/process/recorder_pool.h"
 #include "preload/process/steering.h"
@@ -42,7 +42,7 @@ static bool look_at_thread(struct hs_recorder *recorder)
 		return false;
 
 	char name[sizeof(recorder->name)] = "";
-	syscall(SYS_prctl, PR_GET_NAME, name);
+	hs_syscall(SYS_prctl, PR_GET_NAME, name);
 	bool is_news = !recorder->tid || strcmp(name, recorder->name) != 0;
 	memcpy(recorder->name, name, sizeof(name));
 	recorder->tid = hs_sys_gettid();
@@ -56,9 +56,19 @@ static void tell_of_ending(void *recorder)
 	tell_of_thread(recorder, HS_NOTE_THREAD_END);
 }
 
+static void recover(void *argument);
+
 static void at_thread_end(void *unused)
 {
 	(void)unused;
+	/* The thread may have been cancelled in an event, or have called pthread_exit in a handler.
+	 */
+	for (struct hs_recorder *each = hs_own_recorder; each && hs_process_ready();
+	     each = each->spare) {
+		if (each->event)
+			hs_aside(&each->side_stack, recover, each);
+	}
+
 	struct hs_recorder *recorder = hs_recorder_enter(__builtin_frame_address(0));
 	if (recorder) {
 		hs_aside(&recorder->side_stack, tell_of_ending, recorder);
@@ -73,7 +83,7 @@ static void introduce_owner(struct hs_recorder *recorder)
 	if (!thread_serial) {
 		thread_serial = ++thread_count;
 		if (ending_key < KEYS_WITHOUT_ALLOCATION)
-			pthread_setspecific(ending_key, recorder);
+			hs_libc.pthread_setspecific(ending_key, recorder);
 	}
 	recorder->is_introduced = true;
 	recorder->stacks.own_stack = hs_own_stack_find();
@@ -138,18 +148,59 @@ static void follow_clock(struct hs_recorder *recorder)
 		hs_aside(&recorder->side_stack, serve_requests, recorder);
 }
 
-/* Whether a signal handler has left the recorder's event for good, by longjmp or an exception. */
-static bool is_abandoned(const struct hs_recorder *recorder, const void *frame)
+static uint64_t frame_of_event(const struct hs_recorder *recorder)
 {
-	struct hs_range stack = recorder->stacks.own_stack.readable;
-	if (frame < recorder->event_frame || !hs_range_holds(stack, (uintptr_t)frame) ||
-	    !hs_range_holds(stack, (uintptr_t)recorder->event_frame))
-		return false;
+	return recorder->event % ((uint64_t)1 << HS_TOKEN_ADDRESS_BITS);
+}
 
-	HS_KEEP_ERRNO;
+/* Whether the recorder's event has been left for good, by longjmp or an exception. */
+static bool is_abandoned(const struct hs_recorder *recorder, uint64_t sp)
+{
+	uint64_t frame = frame_of_event(recorder);
+	struct hs_range stack = recorder->stacks.own_stack.readable;
+	bool is_on_own_stack = hs_range_holds(stack, frame);
+	if (!is_on_own_stack && !hs_sys_is_readable(frame + sizeof(uint64_t)))
+		return hs_sys_is_readable(
+			sp); /* Or it may only be that we are not allowed to ask. */
+	if (hs_event_token((const void *)frame) != recorder->event)
+		return true;
+
+	/* A handler's own stack may lie in a frame further out. */
 	stack_t handlers_stack;
-	return syscall(SYS_sigaltstack, NULL, &handlers_stack) == 0 &&
+	return sp > frame && is_on_own_stack && hs_range_holds(stack, sp) &&
+	       hs_syscall(SYS_sigaltstack, NULL, &handlers_stack) == 0 &&
 	       !(handlers_stack.ss_flags & SS_ONSTACK);
+}
+
+bool hs_thread_is_inside_event(uint64_t sp)
+{
+	for (const struct hs_recorder *recorder = hs_own_recorder; recorder;
+	     recorder = recorder->spare) {
+		if (recorder->event && !is_abandoned(recorder, sp))
+			return true;
+	}
+	return false;
+}
+
+static void recover(void *argument)
+{
+	struct hs_recorder *recorder = argument;
+	struct hs_lane *lane = &recorder->lane;
+	/* A signal handler may have come first. */
+	if (!recorder->event)
+		return;
+
+	if (recorder->generation != hs_process_generation || !hs_lane_recover(lane)) {
+		recorder->generation = 0;
+	} else {
+		/* If the event was a realloc, its block may be the program's still. */
+		struct hs_writer out = lane->out;
+		hs_lane_begin(lane, &out, hs_lane_stamp(lane));
+		hs_put_detach(&out, 0);
+		hs_lane_publish(lane, out);
+	}
+	follow_epoch(recorder);
+	recorder->event = 0;
 }
 
 static void take_recorder(void *argument)
@@ -179,12 +230,12 @@ static struct hs_recorder *find_idle_recorder(const void *frame)
 		if (!*place)
 			hs_aside(NULL, take_recorder, (void *)place);
 		struct hs_recorder *recorder = *place;
-		if (!recorder || !recorder->event_frame)
+		if (!recorder || !recorder->event)
 			return recorder;
-		if (is_abandoned(recorder, frame)) {
-			/* Half an event has put the lane's state out of step with its reader's. */
-			recorder->generation = 0;
-			recorder->epoch = NO_EPOCH;
+
+		if (frame_of_event(recorder) == (uintptr_t)frame ||
+		    is_abandoned(recorder, (uintptr_t)frame)) {
+			hs_aside(&recorder->side_stack, recover, recorder);
 			return recorder;
 		}
 	}
@@ -197,7 +248,7 @@ static struct hs_recorder *enter(const void *frame)
 	struct hs_recorder *recorder = hs_trace_is_open() ? find_idle_recorder(frame) : NULL;
 	if (!recorder)
 		return NULL;
-	recorder->event_frame = frame;
+	recorder->event = hs_event_token(frame);
 	atomic_signal_fence(memory_order_seq_cst);
 
 	if (recorder->epoch != hs_fresh.epoch)
@@ -224,7 +275,7 @@ HS_COLD struct hs_recorder *hs_recorder_enter_slowly(const void *frame)
 struct hs_recorder *hs_recorder_enter_at_start(void)
 {
 	if (hs_process_generation == 1)
-		pthread_key_create(&ending_key, at_thread_end);
+		hs_libc.pthread_key_create(&ending_key, at_thread_end);
 	return enter(__builtin_frame_address(0));
 }
 
@@ -235,7 +286,7 @@ bool hs_recorders_after_fork(void)
 	for (struct hs_recorder *recorder = hs_own_recorder; recorder; recorder = recorder->spare) {
 		recorder->is_owned = true;
 		recorder->tid = hs_process_pid;
-		is_interrupted |= recorder->event_frame != NULL;
+		is_interrupted |= recorder->event != 0;
 	}
 	return is_interrupted;
 }

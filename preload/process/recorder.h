@@ -17,7 +17,7 @@ enum {
 };
 
 struct hs_recorder {
-	const void *event_frame; /* Of the hook that is using it, or NULL. */
+	uint64_t event; /* hs_event_token() of the hook that is using it, or 0. */
 	uint64_t epoch;
 	struct hs_selection selection;
 	struct hs_lane lane;
@@ -42,19 +42,32 @@ struct hs_recorder {
 /* The calling thread's first. */
 extern HS_THREAD_LOCAL HS_HIDDEN struct hs_recorder *hs_own_recorder;
 
+enum {
+	HS_TOKEN_ADDRESS_BITS = 48
+};
+
+/*
+ * The address of a hook's frame, and some bits of the return address in it. If those have changed,
+ * the hook has been left by a jump. They share a word so that no signal can come between them.
+ */
+HS_INLINE uint64_t hs_event_token(const void *frame)
+{
+	return (uintptr_t)frame | ((const volatile uint64_t *)frame)[1] << HS_TOKEN_ADDRESS_BITS;
+}
+
 struct hs_recorder *hs_recorder_enter_slowly(const void *frame);
 
 /* Starts an event in the hook whose frame is given. NULL if it is not to be recorded. */
 HS_INLINE struct hs_recorder *hs_recorder_enter(const void *frame)
 {
 	struct hs_recorder *recorder = hs_own_recorder;
-	if (hs_unlikely(!recorder || recorder->event_frame ||
+	if (hs_unlikely(!recorder || recorder->event ||
 	                recorder->epoch !=
 	                        atomic_load_explicit(&hs_fresh.epoch, memory_order_acquire) ||
 	                recorder->lane.tick != *hs_tick_word))
 		return hs_recorder_enter_slowly(frame);
 
-	recorder->event_frame = frame;
+	recorder->event = hs_event_token(frame);
 	atomic_signal_fence(memory_order_seq_cst);
 	return recorder;
 }
@@ -62,8 +75,13 @@ HS_INLINE struct hs_recorder *hs_recorder_enter(const void *frame)
 HS_INLINE void hs_recorder_leave(struct hs_recorder *recorder)
 {
 	atomic_signal_fence(memory_order_seq_cst);
-	recorder->event_frame = NULL;
+	HS_ASSERT(recorder->event && recorder->lane.state == HS_LANE_IDLE);
+	recorder->event = 0;
 }
+
+/* Whether the calling thread, whose program is at this stack pointer, is in the midst of an event.
+ */
+bool hs_thread_is_inside_event(uint64_t sp);
 
 /* For the first events of a trace, which are written aside. */
 struct hs_recorder *hs_recorder_enter_at_start(void);

@@ -14,7 +14,7 @@ static struct hs_recorder *next_to_check;
 
 static bool is_owner_dead(const struct hs_recorder *recorder)
 {
-	return recorder->tid && syscall(SYS_tgkill, hs_process_pid, recorder->tid, 0) < 0 &&
+	return recorder->tid && hs_syscall(SYS_tgkill, hs_process_pid, recorder->tid, 0) < 0 &&
 	       errno == ESRCH;
 }
 
@@ -56,9 +56,9 @@ struct hs_recorder *hs_recorder_pool_take(void)
 		/*
 		 * Its thread was cancelled in the midst of an event, or was left behind by a fork.
 		 */
-		if (recorder->event_frame)
+		if (recorder->event)
 			recorder->generation = 0;
-		recorder->event_frame = NULL;
+		recorder->event = 0;
 		recorder->spare = NULL;
 		recorder->tid = 0;
 		recorder->is_owned = true;

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "preload/base/descriptor.h"
 #include "preload/base/fresh.h"
 #include "preload/base/pages.h"
+#include "preload/process/proc_files.h"
 
 enum {
 	PAGES_PER_READ = 4096,
@@ -68,8 +68,9 @@ uint64_t hs_residency_read(struct hs_entry_batch *batch, uint64_t page, uint64_t
 	size_t wanted_bytes = HS_MIN(end - page, PAGES_PER_READ) * sizeof(*entries);
 
 	hs_lock(HS_LOCK_TRACE);
-	long got = syscall(SYS_pread64, hs_kept_get(HS_KEPT_PAGEMAP), entries, wanted_bytes,
-	                   page * sizeof(*entries));
+	int fd = hs_proc_file_open(HS_KEPT_PAGEMAP);
+	long got = hs_syscall(SYS_pread64, fd, entries, wanted_bytes, page * sizeof(*entries));
+	hs_proc_file_close(HS_KEPT_PAGEMAP, fd);
 	hs_unlock(HS_LOCK_TRACE);
 
 	uint64_t count = got > 0 ? (uint64_t)got / sizeof(*entries) : 0;

@@ -1,37 +1,36 @@
 #include "preload/process/start.h"
 
-#include <dlfcn.h>
-#include <pthread.h>
-#include <stdio.h>
-#include <sys/auxv.h>
 #include <sys/utsname.h>
 
+#include "preload/base/libc.h"
 #include "preload/base/log.h"
-#include "preload/base/pages.h"
 #include "preload/base/proc.h"
 #include "preload/modules/loader.h"
 #include "preload/modules/tree_cache.h"
+#include "preload/process/early.h"
 #include "preload/process/ending.h"
 #include "preload/process/environment.h"
 #include "preload/process/memory.h"
+#include "preload/process/native.h"
 #include "preload/process/next.h"
 #include "preload/process/operators.h"
 #include "preload/process/recorder.h"
 #include "preload/process/residency.h"
+#include "preload/process/sampled_set.h"
+#include "preload/process/sandbox.h"
 #include "preload/process/selection.h"
 #include "preload/record/output.h"
 #include "preload/record/trace.h"
 #include "preload/snapshot/snapshot.h"
 #include "preload/stack/rule_table.h"
-#include "preload/stack/unwinder.h"
 
 uint32_t hs_process_generation;
 pid_t hs_process_pid;
+atomic_bool hs_process_is_untraced;
 
 /* What a forked child's record will take over from this one. */
 static struct hs_process_record record;
 static char boot_id[40];
-static bool has_tried_unwinder;
 
 static uint64_t read_start_ticks(void)
 {
@@ -51,8 +50,8 @@ static bool open_trace(bool is_first_image)
 	struct utsname system = { 0 };
 	char directory[PATH_MAX];
 
-	syscall(SYS_uname, &system);
-	if (syscall(SYS_getcwd, directory, sizeof(directory)) < 0)
+	hs_syscall(SYS_uname, &system);
+	if (hs_syscall(SYS_getcwd, directory, sizeof(directory)) < 0)
 		directory[0] = '\0';
 	record.trace_id = hs_random_seed();
 	record.pid = (uint32_t)hs_process_pid;
@@ -69,6 +68,8 @@ static bool open_trace(bool is_first_image)
 		.start_unix_seconds = record.start_unix_ns / 1000000000,
 		.is_first_image = is_first_image,
 	});
+	if (!sink && errno == HS_EFORBIDDEN)
+		hs_sandbox_give_up();
 	bool is_open = sink && hs_trace_open(sink, &record, environment->settings.max_size_bytes);
 	if (is_open)
 		hs_log_debug("tracing process %d to %s", hs_process_pid, hs_output_name());
@@ -93,23 +94,22 @@ static void write_first_events(void)
 static void describe_image(bool replaces_new)
 {
 	const struct hs_environment *environment = &hs_environment;
+	const char *allocator = hs_allocator.module->l_name;
+	hs_environment_copy_arguments();
 	hs_proc_read("/proc/sys/kernel/random/boot_id", boot_id, sizeof(boot_id));
 
 	record = (struct hs_process_record){
 		.run_id = environment->run_id,
-		.ppid = (uint32_t)getppid(),
+		.ppid = (uint32_t)hs_syscall(SYS_getppid),
 		.boot_id = { boot_id, strcspn(boot_id, "\n") },
 		.machine = HS_ELF_MACHINE,
-		.page_bytes = (uint32_t)getauxval(AT_PAGESZ),
+		.page_bytes = (uint32_t)hs_auxiliary_value(AT_PAGESZ),
 		.tracer_version = hs_text_of(HS_VERSION),
 		.executable = hs_text_of(environment->executable),
 		.arguments = environment->arguments,
-		.allocator = hs_text_of(*hs_allocator.path ? hs_allocator.path
-		                                           : environment->executable),
-		.blind_spots =
-			(hs_allocator.is_ahead ? HS_BLIND_OWN_MALLOC : 0) |
-			(replaces_new ? HS_BLIND_OWN_NEW : 0) |
-			(has_tried_unwinder && !hs_unwinder_is_loaded() ? HS_BLIND_NO_UNWINDER : 0),
+		.allocator = hs_text_of(*allocator ? allocator : environment->executable),
+		.blind_spots = (hs_allocator.is_ahead ? HS_BLIND_OWN_MALLOC : 0) |
+		               (replaces_new ? HS_BLIND_OWN_NEW : 0),
 		.depth = environment->settings.depth,
 		.sample_bytes = environment->settings.sample_bytes,
 		.rounding_seed = environment->settings.has_seed ? environment->settings.seed
@@ -120,15 +120,6 @@ static void describe_image(bool replaces_new)
 	};
 }
 
-/* dlopen is not safe before libc has started, nor from inside another dlopen. */
-static void load_unwinder_if_safe(void)
-{
-	if (has_tried_unwinder || !environ || hs_loader_is_busy() || !hs_pages_can_spare(HS_MIB))
-		return;
-	has_tried_unwinder = true;
-	hs_unwinder_load();
-}
-
 static bool is_to_be_traced(void)
 {
 	const struct hs_environment *environment = &hs_environment;
@@ -136,46 +127,72 @@ static bool is_to_be_traced(void)
 	       hs_environment_selects_program();
 }
 
+static bool can_be_traced(bool knows_loader)
+{
+	if (!knows_loader) {
+		hs_log_warn("the records of this system's dynamic loader are not laid out as "
+		            "expected. The program runs untraced.");
+		return false;
+	}
+	if (!hs_sandbox_allows_recording()) {
+		hs_log_warn("the seccomp filter that '%s' has inherited forbids system calls that "
+		            "recording needs. It runs untraced.",
+		            hs_environment.program);
+		hs_sandbox_give_up();
+		return false;
+	}
+	return true;
+}
+
 static void find_tree_cache(void)
 {
 	struct hs_environment *environment = &hs_environment;
-	if (environment->first_pid == hs_process_pid && environment->settings.follow)
+	/* One that this process has made for an earlier image was closed by the exec. */
+	if (environment->first_pid == hs_process_pid && environment->settings.follow &&
+	    (!environment->tree_cache_fd || environment->tree_cache_pid == hs_process_pid)) {
 		environment->tree_cache_fd = hs_tree_cache_create(environment->run_id);
-	hs_tree_cache_locate(environment->run_id, environment->first_pid,
+		environment->tree_cache_pid = hs_process_pid;
+	}
+	hs_tree_cache_locate(environment->run_id, environment->tree_cache_pid,
 	                     environment->tree_cache_fd);
 }
 
-static void start_after_exec(void)
+/* These two say whether the process is traced. */
+
+static bool start_after_exec(void)
 {
+	hs_libc_find();
+	hs_next_find();
+	bool knows_loader = hs_loader_start();
+	if (knows_loader)
+		hs_allocator_find();
 	hs_fresh_start();
-	hs_bounds_start();
-	hs_next_resolve();
-	bool replaces_new = hs_operators_resolve();
-	hs_loader_start();
 
 	/* With more privilege than whoever set the environment, do nothing that it asks for. */
-	if (!getauxval(AT_SECURE)) {
-		hs_environment_read();
-		find_tree_cache();
-		if (is_to_be_traced()) {
-			load_unwinder_if_safe();
-			hs_selection_start();
-			describe_image(replaces_new);
-			if (open_trace(hs_environment.is_first_image))
-				write_first_events();
-		}
-	}
-	/* A failed lookup must not be what the program's first dlerror() tells it. */
-	dlerror();
+	if (hs_auxiliary_value(AT_SECURE))
+		return false;
+	hs_environment_read();
+	if (!is_to_be_traced() || !can_be_traced(knows_loader))
+		return false;
+
+	hs_bounds_start();
+	hs_modules_start(!hs_allocator.is_ahead);
+	hs_selection_start();
+	describe_image(hs_operators_start(true));
+	if (!open_trace(hs_environment.is_first_image))
+		return false;
+	find_tree_cache();
+	write_first_events();
+	hs_native_start();
+	return true;
 }
 
-static void start_after_fork(void *unused)
+static bool start_after_fork(void)
 {
-	(void)unused;
 	static char parent_trace[PATH_MAX];
 	bool was_open = hs_trace_is_open();
 
-	snprintf(parent_trace, sizeof(parent_trace), "%s", hs_output_name());
+	hs_libc.snprintf(parent_trace, sizeof(parent_trace), "%s", hs_output_name());
 	record.origin = HS_ORIGIN_FORK;
 	record.ppid = record.pid;
 	record.parent_trace = hs_text_of(parent_trace);
@@ -184,38 +201,62 @@ static void start_after_fork(void *unused)
 
 	hs_lanes_forget(hs_recorders_after_fork());
 	hs_trace_forget();
-	hs_unwinder_after_fork();
+	hs_rule_table_after_fork();
 	hs_selection_after_fork();
 	hs_residency_after_fork();
-	if (was_open && hs_environment.settings.follow && open_trace(false))
-		write_first_events();
+	if (!was_open || !hs_environment.settings.follow || !open_trace(false))
+		return false;
+	write_first_events();
+	return true;
+}
+
+static void start_once(void *unused)
+{
+	(void)unused;
+	if (hs_fresh.epoch || hs_process_is_untraced)
+		return;
+
+	hs_process_pid = hs_sys_getpid();
+	bool is_after_exec = hs_process_generation++ == 0;
+	if (is_after_exec ? start_after_exec() : start_after_fork()) {
+		/* No epoch of this process is then one that a thread remembers from its parent. */
+		hs_fresh.epoch += (uint64_t)hs_process_generation << 40;
+		return;
+	}
+
+	if (is_after_exec) {
+		hs_operators_start(false);
+		/* With no block in that set, a free is passed on after one test. */
+		hs_sampled_set_start();
+	}
+	hs_process_is_untraced = true;
+	hs_fresh.epoch = 0;
+}
+
+void hs_process_call_alone(void (*work)(void *), void *argument)
+{
+	static struct hs_side_stack stack;
+	hs_lock(HS_LOCK_START);
+	hs_call_on_stack(argument, work, &stack + 1);
+	hs_unlock(HS_LOCK_START);
 }
 
 static void start(void *unused)
 {
-	static struct hs_side_stack stack_after_fork;
-
-	hs_lock(HS_LOCK_START);
-	if (!hs_fresh.epoch) {
-		hs_process_pid = hs_sys_getpid();
-		if (hs_process_generation++ == 0)
-			start_after_exec();
-		else
-			hs_call_on_stack(unused, start_after_fork, &stack_after_fork + 1);
-		/* No epoch of this process is then one that a thread remembers from its parent. */
-		hs_fresh.epoch += (uint64_t)hs_process_generation << 40;
-	}
-	hs_unlock(HS_LOCK_START);
+	hs_process_call_alone(start_once, unused);
 }
 
-HS_COLD void hs_process_start(void)
+/* Any hook may be the first, with any lock held, so this neither allocates nor asks the loader. */
+HS_COLD bool hs_process_start(void)
 {
+	if (!hs_process_generation)
+		hs_sandbox_inherit();
 	hs_aside(NULL, start, NULL);
+	return !hs_process_is_untraced;
 }
 
 static void after_fork_in_parent(void)
 {
-	hs_fork_gate_open();
 	hs_residency_after_fork();
 	hs_ending_after_fork();
 }
@@ -225,30 +266,28 @@ static void after_fork_in_child(void)
 	/* Where the kernel or an emulator does not wipe the page. */
 	if (hs_process_is_vfork_child())
 		memset(&hs_fresh, 0, sizeof(hs_fresh));
-	hs_fork_gate_open();
 	hs_process_ready();
 }
 
-/* What takes libc's locks, and so cannot be done from a hook that libc may have called. */
-static void finish_start(void *unused)
+static void hand_down(void *unused)
 {
 	(void)unused;
 	hs_environment_hand_down();
-	if (!hs_trace_is_open())
-		return;
-
-	if (!has_tried_unwinder) {
-		load_unwinder_if_safe();
-		dlerror();
-		hs_epoch_raise();
-	}
-	pthread_atfork(hs_fork_gate_close, after_fork_in_parent, after_fork_in_child);
-	hs_ending_start();
-	hs_snapshot_start();
+	hs_sandbox_hand_down();
 }
 
+/* What takes libc's locks or needs `environ`, and so cannot be done from a hook. */
 __attribute__((constructor)) static void construct(void)
 {
-	if (hs_process_ready())
-		hs_aside(NULL, finish_start, NULL);
+	hs_early_work();
+	bool is_traced = hs_process_ready();
+	hs_aside(NULL, hand_down, NULL);
+	if (!is_traced)
+		return;
+
+	/* Not aside: libc may allocate for its lists, and free those blocks in the program's sight.
+	 */
+	hs_libc.__register_atfork(NULL, after_fork_in_parent, after_fork_in_child, NULL);
+	hs_ending_start();
+	hs_snapshot_start();
 }

@@ -10,17 +10,26 @@ extern HS_HIDDEN uint32_t hs_process_generation;
 /* The process that the trace is of. A vfork child runs with the same memory and another pid. */
 extern HS_HIDDEN pid_t hs_process_pid;
 
-void hs_process_start(void);
+/* Set where this image has no trace, and never will. The hooks then only pass calls on. */
+extern HS_HIDDEN atomic_bool hs_process_is_untraced;
 
-/* Starts the tracer if need be. False if the caller is the tracer itself, or a library of its. */
+bool hs_process_start(void);
+
+/*
+ * Starts the tracer if need be, and says whether the call is one to record. It is not if the
+ * process is untraced, or if the caller is the tracer itself.
+ */
 HS_INLINE bool hs_process_ready(void)
 {
 	if (hs_unlikely(hs_inside_tracer))
 		return false;
 	if (hs_unlikely(!atomic_load_explicit(&hs_fresh.epoch, memory_order_acquire)))
-		hs_process_start();
+		return !hs_process_is_untraced && hs_process_start();
 	return true;
 }
+
+/* Does work that needs a side stack, in a thread that may have none. Call while aside. */
+void hs_process_call_alone(void (*work)(void *), void *argument);
 
 static inline bool hs_process_is_vfork_child(void)
 {

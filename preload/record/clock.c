@@ -5,6 +5,8 @@
 
 #include "preload/base/arch.h"
 #include "preload/base/proc.h"
+#include "preload/base/seccomp.h"
+#include "preload/base/symbols.h"
 
 enum {
 	NS_PER_SECOND = 1000000000
@@ -16,11 +18,26 @@ const volatile uint64_t *hs_tick_word = &unfound_word;
 static uint64_t start_ns;
 static const volatile uint64_t *kernel_page;
 
-/* The vDSO's clock_gettime is reached only through libc, and sets no errno for these clocks. */
+static int (*vdso_clock)(clockid_t clock, struct timespec *now);
+static atomic_bool keeps_to_ticks;
+
+void hs_clock_keep_to_ticks(void)
+{
+	keeps_to_ticks = true;
+}
+
+/* For a fine clock the vDSO may read the processor's counter, or make the system call after all. */
 static struct timespec read_clock(clockid_t clock)
 {
 	struct timespec now = { 0 };
-	clock_gettime(clock, &now);
+	if (keeps_to_ticks || !hs_seccomp_allows(HS_CALL(SYS_clock_gettime, clock, &now)))
+		clock = clock == CLOCK_MONOTONIC  ? CLOCK_MONOTONIC_COARSE
+		        : clock == CLOCK_REALTIME ? CLOCK_REALTIME_COARSE
+		                                  : clock;
+	if (vdso_clock)
+		vdso_clock(clock, &now);
+	else
+		hs_syscall_raw(HS_CALL(SYS_clock_gettime, clock, &now));
 	return now;
 }
 
@@ -55,6 +72,11 @@ static const volatile uint64_t *find_tick_word(void)
 
 uint64_t hs_clock_start(void)
 {
+	if (!vdso_clock) {
+		const struct hs_symbols vdso =
+			hs_symbols_of(hs_module_with_soname("linux-vdso.so.1"));
+		vdso_clock = hs_symbols_address(&vdso, HS_VDSO_CLOCK);
+	}
 	if (!kernel_page)
 		hs_proc_for_each_area(note_kernel_page, NULL);
 	/* A forked child looks again: in a new time namespace, the page is another. */
@@ -75,4 +97,9 @@ uint64_t hs_clock_now_us(void)
 {
 	uint64_t now_ns = read_clock_ns(CLOCK_MONOTONIC);
 	return now_ns > start_ns ? (now_ns - start_ns) / 1000 : 0;
+}
+
+int64_t hs_clock_unix_seconds(void)
+{
+	return read_clock(CLOCK_REALTIME_COARSE).tv_sec;
 }

@@ -18,3 +18,7 @@ uint64_t hs_clock_start(void);
 
 uint64_t hs_clock_tick(void);
 uint64_t hs_clock_now_us(void);
+int64_t hs_clock_unix_seconds(void);
+
+/* For a program that has forbidden itself the processor's counter. */
+void hs_clock_keep_to_ticks(void);

@@ -14,6 +14,8 @@ enum {
 	TIME_STEP_US = 1000,
 	WATERMARK_STRIDE_BYTES = 4 * HS_MIB,
 	COMPRESS_FROM_BYTES = 1024,
+	/* The watermarks that a lane may hold up while it is releasing. Otherwise it is one. */
+	RELEASING_WATERMARKS = 16,
 };
 
 struct hs_lane_buffer {
@@ -130,13 +132,32 @@ static void append_published(struct hs_lane *lane)
 	hs_compressor_give_back(compressor);
 }
 
+/* The stamp that a watermark must not pass for this lane's sake, or 0. */
+static uint64_t awaited_stamp(struct hs_lane *lane)
+{
+	uint64_t stamp = lane->owned ? lane->unpublished_stamp : 0;
+	if (!stamp)
+		return 0;
+	if (stamp != lane->stalled_stamp)
+		lane->stalled_watermarks = 0;
+	if (lane->stalled_watermarks >= (lane->is_releasing ? RELEASING_WATERMARKS : 1))
+		return 0;
+
+	/* The owner is sure to see these before the next watermark is written. */
+	lane->stalled_watermarks++;
+	__atomic_store_n(&lane->stalled_stamp, stamp, __ATOMIC_SEQ_CST);
+	__atomic_store_n(&lane->limit, NULL, __ATOMIC_SEQ_CST);
+	return stamp;
+}
+
 void hs_lanes_flush_locked(void)
 {
+	HS_ASSERT(hs_holds_lock(HS_LOCK_TRACE));
 	/* A lane that shows no unpublished stamp after this can only take a later one. */
 	uint64_t watermark = atomic_fetch_add(&hs_stamps.next, 0);
 
 	for (struct hs_lane *lane = newest_lane; lane; lane = lane->older) {
-		uint64_t unpublished = lane->owned ? lane->unpublished_stamp : 0;
+		uint64_t unpublished = awaited_stamp(lane);
 		if (unpublished)
 			watermark = HS_MIN(watermark, unpublished);
 		append_published(lane);
@@ -209,20 +230,31 @@ void hs_lane_reserve(struct hs_lane *lane, size_t size)
 		start_buffer(lane, NULL);
 }
 
-static void write_through(void *lane)
+static void write_through(void *argument)
 {
+	struct hs_lane *lane = argument;
 	hs_lock(HS_LOCK_TRACE);
 	append_published(lane);
+	lane->stalled_stamp = 0;
 	hs_unlock(HS_LOCK_TRACE);
 }
 
 HS_COLD void hs_lane_passed_limit(struct hs_lane *lane)
 {
-	if (writes_through)
+	if (writes_through || __atomic_load_n(&lane->stalled_stamp, __ATOMIC_RELAXED))
 		hs_aside(lane->side_stack, write_through, lane);
 	hs_lane_reserve(lane, HS_LANE_SLACK_BYTES);
 	hs_lane_refresh(lane);
 	lane->tick = HS_NO_TICK;
+}
+
+bool hs_lane_recover(struct hs_lane *lane)
+{
+	lane->is_releasing = false;
+	if (lane->unpublished_stamp)
+		return false;
+	hs_lane_passed_limit(lane);
+	return true;
 }
 
 void hs_lanes_for_each_buffer(void (*visit)(struct hs_range range, void *context), void *context)
@@ -259,7 +291,9 @@ void hs_lane_open(struct hs_lane *lane)
 	}
 	lane->id = lane_count++;
 	lane->position = lane->time_us = lane->untold_us = 0;
-	lane->unpublished_stamp = 0;
+	lane->unpublished_stamp = lane->stalled_stamp = 0;
+	lane->is_releasing = false;
+	HS_IF_DEBUG(lane->state = HS_LANE_IDLE);
 	lane->next_stamp = 1;
 	lane->tick = HS_NO_TICK;
 
@@ -310,6 +344,17 @@ void hs_put_call_note(struct hs_writer *out, enum hs_note_type type, struct hs_c
 	note.type = type;
 	note.call = call;
 	put_note_through(out, &note, scratch, sizeof(scratch));
+}
+
+void hs_put_detach(struct hs_writer *out, uint64_t address)
+{
+	uint8_t field[HS_VARINT_MAX_BYTES];
+	struct hs_writer coded = { .next = field };
+	hs_put_varint(&coded, address);
+
+	hs_put_head(out, HS_RECORD_NOTE, HS_NOTE_DETACH);
+	hs_put_varint(out, (uint64_t)(coded.next - field));
+	hs_put_varint(out, address);
 }
 
 struct note_request {

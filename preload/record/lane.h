@@ -2,8 +2,13 @@
  * preload/record/lane.h: the stream of events that one thread writes.
  *
  * An event is: hs_lane_reserve() if it is a long one, hs_lane_stamp(), hs_lane_begin(), its
- * records, and hs_lane_publish(). Only the lane's owner calls these. They keep errno, and after the
- * trace has stopped they write to nowhere.
+ * records, and hs_lane_publish(). Only the lane's owner calls these. After the trace has stopped
+ * they write to nowhere.
+ *
+ * A signal handler may jump out of an event, and its stamp is then never published. So that readers
+ * need not wait for it, a watermark passes a stamp that held up the one before. If the event is
+ * published after all, it is appended at once, before its hook returns and so before any event that
+ * could depend on it.
  */
 #pragma once
 
@@ -37,6 +42,11 @@ struct hs_lane {
 	uint64_t position;            /* Of the buffer's first byte in the stream. */
 	struct hs_lane_buffer *owned; /* NULL while writing to nowhere. */
 	uint32_t appended_bytes;      /* How much of the buffer is in EVENTS blocks already. */
+	uint64_t stalled_stamp;       /* What `unpublished_stamp` was at the last watermark. */
+	uint32_t stalled_watermarks;  /* How many it has held up. */
+	/* The stamp is held across a call that may release memory, so passing it could mislead. */
+	atomic_bool is_releasing;
+	HS_IF_DEBUG(enum { HS_LANE_IDLE, HS_LANE_STAMPED, HS_LANE_BEGUN } state;)
 	bool is_listed;
 	struct hs_lane *older;
 	struct hs_side_stack *side_stack;
@@ -68,6 +78,12 @@ void hs_lanes_for_each_buffer(void (*visit)(struct hs_range range, void *context
 /* From now on each event of a trace that is not mapped is appended at once: the end is near. */
 void hs_lanes_write_through(bool on);
 
+/*
+ * For the owner of a lane whose event was left by a jump. Says whether the lane can go on; if not,
+ * half an event has put it out of step with its reader, and it must be opened anew.
+ */
+bool hs_lane_recover(struct hs_lane *lane);
+
 /* The owner calls this when the epoch has changed. */
 void hs_lane_refresh(struct hs_lane *lane);
 
@@ -82,7 +98,9 @@ uint64_t hs_lane_read_clock(struct hs_lane *lane);
 /* Take it before a block is released and after one is obtained: then the order is a true one. */
 HS_INLINE uint64_t hs_lane_stamp(struct hs_lane *lane)
 {
+	HS_ASSERT(lane->state == HS_LANE_IDLE && !lane->unpublished_stamp);
 	atomic_store_explicit(&lane->unpublished_stamp, lane->next_stamp, memory_order_relaxed);
+	HS_IF_DEBUG(atomic_signal_fence(memory_order_seq_cst); lane->state = HS_LANE_STAMPED);
 	if (hs_likely(__libc_single_threaded))
 		return hs_fetch_increment_alone(&hs_stamps.next);
 	return atomic_fetch_add(&hs_stamps.next, 1);
@@ -97,6 +115,8 @@ HS_INLINE bool hs_stamp_is_latest(uint64_t stamp)
 /* Starts the event that has `stamp`. `out` is a copy of the lane's writer, to live in registers. */
 HS_INLINE void hs_lane_begin(struct hs_lane *lane, struct hs_writer *out, uint64_t stamp)
 {
+	HS_ASSERT(lane->state == HS_LANE_STAMPED && stamp >= lane->next_stamp);
+	HS_IF_DEBUG(lane->state = HS_LANE_BEGUN);
 	if (stamp != lane->next_stamp)
 		hs_put_head(out, HS_RECORD_SKIP, stamp - lane->next_stamp);
 	lane->next_stamp = stamp + 1;
@@ -114,15 +134,21 @@ HS_INLINE void hs_lane_publish(struct hs_lane *lane, struct hs_writer out)
 	uint64_t publication =
 		hs_live_publication((uint32_t)(out.next - buffer->records), out.parity);
 
+	HS_ASSERT(lane->state == HS_LANE_BEGUN && out.next + sizeof(uint64_t) <= lane->end);
+	HS_IF_DEBUG(lane->state = HS_LANE_IDLE);
 	lane->out = out;
 	atomic_store_explicit(&buffer->published, publication, memory_order_release);
 	atomic_store_explicit(&lane->unpublished_stamp, 0, memory_order_release);
-	if (hs_unlikely(out.next >= lane->limit))
+	atomic_signal_fence(memory_order_seq_cst);
+	if (hs_unlikely(out.next >= __atomic_load_n(&lane->limit, __ATOMIC_RELAXED)))
 		hs_lane_passed_limit(lane);
 }
 
 /* Writes a NOTE record about a call. The slack has room for it. */
 void hs_put_call_note(struct hs_writer *out, enum hs_note_type type, struct hs_call_note call);
+
+/* The same, more quickly, for the note that threads write before each realloc. */
+void hs_put_detach(struct hs_writer *out, uint64_t address);
 
 /* A whole event that is only a note. */
 void hs_lane_note(struct hs_lane *lane, struct hs_note *note);

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "preload/base/aside.h"
+#include "preload/base/libc.h"
 #include "preload/base/log.h"
 #include "preload/base/proc.h"
 #include "preload/record/sinks.h"
@@ -33,8 +33,8 @@ HS_PRINTF(1, 2) static void append(const char *format, ...)
 		return;
 	va_list arguments;
 	va_start(arguments, format);
-	path.length += (size_t)vsnprintf(path.text + path.length, sizeof(path.text) - path.length,
-	                                 format, arguments);
+	path.length += (size_t)hs_libc.vsnprintf(
+		path.text + path.length, sizeof(path.text) - path.length, format, arguments);
 	va_end(arguments);
 }
 
@@ -67,7 +67,12 @@ static void append_expanded(const char *pattern, const struct hs_output_request 
 
 static struct hs_sink *warn_if_none(struct hs_sink *sink)
 {
-	if (!sink)
+	if (!sink && errno == HS_EFORBIDDEN)
+		hs_log_warn(
+			"the program's seccomp filter forbids opening '%.1024s'. Process %d and "
+			"those that it starts run untraced.",
+			path.text, hs_sys_getpid());
+	else if (!sink)
 		hs_log_warn("cannot write the trace to '%.1024s': %s. The program runs untraced; "
 		            "set HEAPSCRIBE_OUTPUT to a place that it can write to.",
 		            path.text, hs_errno_text(errno));
@@ -134,7 +139,7 @@ static mode_t type_at_path(void)
 	struct stat status;
 	if (!hs_sys_stat(path.text, &status, AT_SYMLINK_NOFOLLOW))
 		return 0;
-	if (S_ISLNK(status.st_mode) && status.st_uid == geteuid() &&
+	if (S_ISLNK(status.st_mode) && status.st_uid == hs_syscall(SYS_geteuid) &&
 	    hs_sys_stat(path.text, &status, 0))
 		return S_ISDIR(status.st_mode) ? S_IFDIR : S_IFLNK;
 	return status.st_mode & S_IFMT;
@@ -152,6 +157,7 @@ static struct hs_sink *open_fifo(void)
 struct hs_sink *hs_output_open(const struct hs_output_request *request)
 {
 	const char *pattern = request->pattern;
+	errno = 0;
 	path.length = 0;
 	append("%s", pattern);
 

@@ -3,6 +3,7 @@
 #include "preload/base/arch.h"
 #include "preload/base/aside.h"
 #include "preload/base/descriptor.h"
+#include "preload/base/fresh.h"
 
 static struct hs_sink the_sink;
 static const char *file_path;
@@ -14,6 +15,14 @@ static bool count_parts(struct hs_sink *sink, const struct iovec *parts, size_t 
 	for (size_t i = 0; i < count; i++)
 		sink->written_bytes += parts[i].iov_len;
 	return true;
+}
+
+static struct hs_sink *keep(int fd)
+{
+	hs_lock(HS_LOCK_TRACE);
+	bool is_kept = hs_kept_set(HS_KEPT_TRACE, fd);
+	hs_unlock(HS_LOCK_TRACE);
+	return is_kept ? &the_sink : NULL;
 }
 
 /* Give the result back with release_file(). */
@@ -54,7 +63,7 @@ static bool write_file(struct hs_sink *sink, const struct iovec *parts, size_t c
 	if (!written) {
 		/* Half a block would hide any that follows. */
 		HS_KEEP_ERRNO;
-		syscall(SYS_ftruncate, fd, sink->written_bytes);
+		hs_syscall(SYS_ftruncate, fd, sink->written_bytes);
 	}
 	release_file(fd);
 	return written && count_parts(sink, parts, count);
@@ -80,7 +89,7 @@ struct hs_sink *hs_file_sink(int fd, const char *path)
 	file_id = hs_file_id_of(fd);
 	file_owner = hs_sys_getpid();
 	the_sink = (struct hs_sink){ .write = write_file, .map_last = map_file_end };
-	return hs_kept_set(HS_KEPT_TRACE, fd) ? &the_sink : NULL;
+	return keep(fd);
 }
 
 static bool write_stream(struct hs_sink *sink, const struct iovec *parts, size_t count)
@@ -100,7 +109,7 @@ static bool write_stream(struct hs_sink *sink, const struct iovec *parts, size_t
 struct hs_sink *hs_stream_sink(int fd)
 {
 	the_sink = (struct hs_sink){ .write = write_stream };
-	return hs_kept_set(HS_KEPT_TRACE, fd) ? &the_sink : NULL;
+	return keep(fd);
 }
 
 struct hs_sink *hs_null_sink(void)

@@ -1,4 +1,5 @@
-/* preload/record/sinks.h: the library's sinks. A process has one. Use them under HS_LOCK_TRACE. */
+/* preload/record/sinks.h: the library's sinks. A process has one. Write to it under HS_LOCK_TRACE.
+ */
 #pragma once
 
 #include "common/sink.h"

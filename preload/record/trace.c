@@ -61,8 +61,13 @@ static void overwrite_control_block(struct hs_block block)
 
 void hs_trace_stop_locked(const char *cause, int error)
 {
+	HS_ASSERT(hs_holds_lock(HS_LOCK_TRACE));
 	if (!is_open)
 		return;
+	if (error == HS_EFORBIDDEN) {
+		cause = "the program's seccomp filter forbids a system call that recording needs";
+		error = 0;
+	}
 	is_open = false;
 	hs_epoch_raise();
 	if (control)
@@ -105,6 +110,7 @@ bool hs_trace_has_room_locked(size_t size)
 
 static bool write_parts(const struct iovec *parts, size_t count)
 {
+	HS_ASSERT(hs_holds_lock(HS_LOCK_TRACE));
 	size_t size = 0;
 	for (size_t i = 0; i < count; i++)
 		size += parts[i].iov_len;
@@ -173,6 +179,15 @@ static size_t append_mapped_block(enum hs_block_kind kind, size_t size)
 	return write_parts(parts, HS_COUNT_OF(parts)) ? sizeof(header) + parts[1].iov_len : 0;
 }
 
+/* File systems that map nothing fail in many ways. Whatever the error, go on as for a pipe. */
+static void *map_last(size_t size)
+{
+	void *memory = sink->map_last(sink, size);
+	if (!memory)
+		sink->map_last = NULL;
+	return memory;
+}
+
 struct hs_live_buffer *hs_trace_add_buffer_locked(size_t size)
 {
 	struct hs_live_buffer *buffer;
@@ -183,9 +198,8 @@ struct hs_live_buffer *hs_trace_add_buffer_locked(size_t size)
 		                     ENOMEM);
 	if (!is_open || (sink->map_last && !append_mapped_block(HS_BLOCK_LIVE, size)))
 		return NULL;
-	if (sink->map_last) {
-		buffer = sink->map_last(sink, size);
-	} else {
+	buffer = sink->map_last ? map_last(size) : NULL;
+	if (!buffer) {
 		buffer = hs_sys_mmap(NULL, size, PROT_READ | PROT_WRITE,
 		                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 		buffer = buffer == MAP_FAILED ? NULL : buffer;
@@ -217,11 +231,9 @@ void hs_trace_drop_buffer(struct hs_live_buffer *buffer, size_t size, bool keep_
 static void add_control_block(void)
 {
 	control_block_bytes = append_mapped_block(HS_BLOCK_CONTROL, sizeof(*control));
-	control_block = control_block_bytes ? sink->map_last(sink, control_block_bytes) : NULL;
+	control_block = control_block_bytes ? map_last(control_block_bytes) : NULL;
 	if (control_block)
 		control = (void *)((char *)control_block + control_block_bytes - sizeof(*control));
-	else if (errno == ENODEV)
-		sink->map_last = NULL; /* This file system maps nothing: go on as for a pipe. */
 }
 
 /* Returns false with errno set. */
@@ -255,6 +267,7 @@ bool hs_trace_open(struct hs_sink *new_sink, struct hs_process_record *process, 
 {
 	sink = new_sink;
 	max_file_bytes = max_bytes;
+	hs_lock(HS_LOCK_TRACE);
 	is_open = write_first_blocks(process);
 
 	if (!is_open)
@@ -262,6 +275,7 @@ bool hs_trace_open(struct hs_sink *new_sink, struct hs_process_record *process, 
 		            hs_output_name(), hs_errno_text(errno));
 	else if (sink->map_last)
 		add_control_block();
+	hs_unlock(HS_LOCK_TRACE);
 	return is_open;
 }
 
@@ -272,5 +286,7 @@ void hs_trace_forget(void)
 		drop_mapping(control_block, control_block_bytes, false);
 	control = NULL;
 	sink = NULL;
+	hs_lock(HS_LOCK_TRACE);
 	hs_kept_close_all();
+	hs_unlock(HS_LOCK_TRACE);
 }

@@ -1,11 +1,11 @@
 /* preload/snapshot/arch_aarch64.h: what snapshots know about aarch64, and about glibc on it. */
 #pragma once
 
-#include <pthread.h>
 #include <string.h>
 #include <ucontext.h>
 
 #include "preload/base/arch.h"
+#include "preload/base/libc.h"
 #include "preload/base/sys.h"
 
 enum {
@@ -17,7 +17,8 @@ enum {
 };
 
 /* A descriptor ends at the thread pointer. There lie the TLS table's address, then static TLS. */
-#define HS_DESCRIPTOR_DTV_AT ((uintptr_t)__builtin_thread_pointer() - (uintptr_t)pthread_self())
+#define HS_DESCRIPTOR_DTV_AT \
+	((uintptr_t)__builtin_thread_pointer() - (uintptr_t)hs_libc.pthread_self())
 #define HS_DESCRIPTOR_BYTES (HS_DESCRIPTOR_DTV_AT + 2 * sizeof(uint64_t))
 
 /* The descriptor and static TLS together. `tls_bytes` is what the loader reports, or 0. */
@@ -66,3 +67,47 @@ static inline struct hs_range hs_context_vector_registers(const ucontext_t *cont
 		return (struct hs_range){ 0 };
 	return (struct hs_range){ (uintptr_t)state->vregs, sizeof(state->vregs) };
 }
+
+/* The rest is for sleep.c. Here a call is always made again, and never restarted by the kernel. */
+
+#define HS_RESTART_CODE ""
+
+static inline uint64_t hs_signal_frame_bytes(uint64_t most_bytes)
+{
+	return most_bytes;
+}
+
+static inline uint64_t hs_context_second_argument(const ucontext_t *context)
+{
+	return context->uc_mcontext.regs[1];
+}
+
+static inline bool hs_context_is_at(const ucontext_t *context, uint64_t sp, uint64_t pc)
+{
+	return context->uc_mcontext.sp == sp && context->uc_mcontext.pc == pc;
+}
+
+static inline bool hs_context_was_interrupted(const ucontext_t *context)
+{
+	return (long)context->uc_mcontext.regs[0] == -EINTR &&
+	       hs_context_is_in_system_call(context);
+}
+
+/* Its number is still there, but its result has replaced its first argument. */
+static inline long hs_context_guess_call(const ucontext_t *context)
+{
+	(void)context;
+	return -1;
+}
+
+static inline void hs_context_repeat_call(ucontext_t *context, long number, uint64_t first_argument)
+{
+	(void)number;
+	context->uc_mcontext.regs[0] = first_argument;
+	context->uc_mcontext.pc -= sizeof(uint32_t);
+}
+
+#define hs_context_is_at_restart(context) false
+#define hs_context_can_restart(context) false
+#define hs_restart_without_return(context) ((void)(context))
+#define hs_context_finish_restart(context) ((void)(context))

@@ -2,10 +2,11 @@
 #pragma once
 
 #include <signal.h>
+#include <string.h>
 #include <ucontext.h>
 
 #include "preload/base/arch.h"
-#include "preload/base/sys.h"
+#include "preload/base/seccomp.h"
 
 enum {
 	HS_RED_ZONE_BYTES = 128,
@@ -68,4 +69,181 @@ static inline struct hs_range hs_context_vector_registers(const ucontext_t *cont
 	bool is_extended = extension->magic1 == FP_XSTATE_MAGIC1;
 	return (struct hs_range){ (uintptr_t)state,
 		                  is_extended ? extension->xstate_size : sizeof(*state) };
+}
+
+/* The rest is for sleep.c. */
+
+enum {
+	HS_SYSCALL_BYTES = 2,
+	HS_SYSCALL_CODE = 0x050f,
+};
+
+/* The kernel's figure counts the tiles of AMX, which it saves only for a process that has asked. */
+static inline uint64_t hs_signal_frame_bytes(uint64_t most_bytes)
+{
+	enum {
+		GET_PERMITTED_STATES = 0x1022,
+		TILE_STATE = 18,
+		TILE_BYTES = 8192
+	};
+	uint64_t states;
+	bool lacks_tiles = most_bytes > TILE_BYTES &&
+	                   hs_syscall(SYS_arch_prctl, GET_PERMITTED_STATES, &states) == 0 &&
+	                   !(states >> TILE_STATE & 1);
+	return most_bytes - (lacks_tiles ? TILE_BYTES : 0);
+}
+
+static inline uint64_t hs_context_second_argument(const ucontext_t *context)
+{
+	return (uint64_t)context->uc_mcontext.gregs[REG_RSI];
+}
+
+static inline bool hs_context_is_at(const ucontext_t *context, uint64_t sp, uint64_t pc)
+{
+	const greg_t *registers = context->uc_mcontext.gregs;
+	return (uint64_t)registers[REG_RSP] == sp && (uint64_t)registers[REG_RIP] == pc;
+}
+
+static inline bool hs_is_syscall_at(uint64_t address)
+{
+	uint16_t code = 0;
+	if (hs_sys_is_readable(hs_align_down(address, 8)) &&
+	    hs_sys_is_readable(hs_align_down(address + 1, 8)))
+		memcpy(&code, (const void *)address, sizeof(code));
+	return code == HS_SYSCALL_CODE;
+}
+
+static inline bool hs_context_was_interrupted(const ucontext_t *context)
+{
+	const greg_t *registers = context->uc_mcontext.gregs;
+	return registers[REG_RAX] == -EINTR && registers[REG_RCX] == registers[REG_RIP] &&
+	       hs_is_syscall_at((uint64_t)registers[REG_RIP] - HS_SYSCALL_BYTES);
+}
+
+/* Its result has replaced the call's number, but a wrapper loads that just before. -1 if none does.
+ */
+static inline long hs_context_guess_call(const ucontext_t *context)
+{
+	enum {
+		MOVE_TO_EAX = 0xb8,
+		MOVE_BYTES = 5,
+		SEARCHED_BYTES = 24,
+		NUMBER_LIMIT = 512
+	};
+	const uint8_t *call =
+		(const uint8_t *)context->uc_mcontext.gregs[REG_RIP] - HS_SYSCALL_BYTES;
+	if (!hs_sys_is_readable((uintptr_t)call - SEARCHED_BYTES))
+		return -1;
+
+	for (const uint8_t *at = call - MOVE_BYTES; at >= call - SEARCHED_BYTES; at--) {
+		uint32_t number;
+		memcpy(&number, at + 1, sizeof(number));
+		/* A 0 is more likely some other wrapper's result than the number of read. */
+		if (*at == MOVE_TO_EAX && number && number < NUMBER_LIMIT)
+			return hs_is_syscall_at((uintptr_t)at + MOVE_BYTES) &&
+			                       at + MOVE_BYTES != call
+			               ? -1
+			               : (long)number;
+	}
+	return -1;
+}
+
+static inline void hs_context_repeat_call(ucontext_t *context, long number, uint64_t first_argument)
+{
+	(void)first_argument;
+	context->uc_mcontext.gregs[REG_RAX] = number;
+	context->uc_mcontext.gregs[REG_RIP] -= HS_SYSCALL_BYTES;
+}
+
+/* Whether the thread is about to call restart_syscall. */
+static inline bool hs_context_is_at_restart(const ucontext_t *context)
+{
+	const greg_t *registers = context->uc_mcontext.gregs;
+	return registers[REG_RAX] == SYS_restart_syscall &&
+	       registers[REG_RCX] == registers[REG_RIP] + HS_SYSCALL_BYTES &&
+	       hs_is_syscall_at((uint64_t)registers[REG_RIP]);
+}
+
+/* Only sigreturn can unwind a shadow stack, or arm a signal stack again. */
+static inline bool hs_context_can_restart(const ucontext_t *context)
+{
+	const unsigned disarms_itself = 1U << 31;
+	uint64_t shadow_sp = 0;
+	__asm__ volatile("rdsspq %0" : "+r"(shadow_sp));
+	return !shadow_sp && !((unsigned)context->uc_stack.ss_flags & disarms_itself) &&
+	       hs_context_vector_registers(context).size > sizeof(struct _libc_fpstate) &&
+	       hs_seccomp_allows(HS_CALL(SYS_restart_syscall)) &&
+	       hs_seccomp_allows(HS_CALL(SYS_rt_sigprocmask, SIG_SETMASK, context, NULL, 8));
+}
+
+/* What the code below keeps under the thread's red zone while it unblocks signals. */
+struct hs_restart_frame {
+	greg_t rip, mask, rdi, rsi, rdx, r10;
+};
+
+/*
+ * hs_restart(registers, vector_state, state_bits, mask) leaves a handler as sigreturn would, but
+ * the kernel does not hear of it, and so still knows how to restart the call. A signal of the
+ * program's that comes meanwhile does end the call, as it should.
+ */
+#define HS_RESTART_CODE                                                               \
+	".globl hs_restart, hs_restart_unblocked, hs_restart_end\n"                   \
+	".hidden hs_restart, hs_restart_unblocked, hs_restart_end\n"                  \
+	"hs_restart:\n"                                                               \
+	"movl %edx, %eax\n shrq $32, %rdx\n xrstor64 (%rsi)\n"                        \
+	"movq 15*8(%rdi), %rax\n subq $176, %rax\n movq %rcx, 8(%rax)\n"              \
+	"movq 16*8(%rdi), %rcx\n movq %rcx, 0(%rax)\n"                                \
+	"movq 8*8(%rdi), %rcx\n movq %rcx, 16(%rax)\n"                                \
+	"movq 9*8(%rdi), %rcx\n movq %rcx, 24(%rax)\n"                                \
+	"movq 12*8(%rdi), %rcx\n movq %rcx, 32(%rax)\n"                               \
+	"movq 2*8(%rdi), %rcx\n movq %rcx, 40(%rax)\n"                                \
+	"movq 0*8(%rdi), %r8\n movq 1*8(%rdi), %r9\n"                                 \
+	"movq 4*8(%rdi), %r12\n movq 5*8(%rdi), %r13\n"                               \
+	"movq 6*8(%rdi), %r14\n movq 7*8(%rdi), %r15\n"                               \
+	"movq 10*8(%rdi), %rbp\n movq 11*8(%rdi), %rbx\n"                             \
+	"movq %rax, %rsp\n"                                                           \
+	".cfi_startproc\n .cfi_def_cfa %rsp, 176\n .cfi_offset %rip, -176\n"          \
+	"movl $14, %eax\n movl $2, %edi\n leaq 8(%rsp), %rsi\n" /* rt_sigprocmask */  \
+	"xorl %edx, %edx\n movl $8, %r10d\n syscall\n"                                \
+	"hs_restart_unblocked:\n"                                                     \
+	"movq 16(%rsp), %rdi\n movq 24(%rsp), %rsi\n"                                 \
+	"movq 32(%rsp), %rdx\n movq 40(%rsp), %r10\n"                                 \
+	"movq (%rsp), %rcx\n addq $2, %rcx\n movl $219, %eax\n" /* restart_syscall */ \
+	"ret $168\n"                                                                  \
+	"hs_restart_end:\n .cfi_endproc\n"
+
+_Static_assert(sizeof(struct hs_restart_frame) + HS_RED_ZONE_BYTES == 176 && REG_R8 == 0 &&
+                       REG_RDI == 8 && REG_RSP == 15 && REG_RIP == 16,
+               "the code above counts on these");
+
+HS_HIDDEN _Noreturn void hs_restart(const greg_t *registers, const void *vector_state,
+                                    uint64_t state_bits, uint64_t mask);
+extern HS_HIDDEN const char hs_restart_unblocked[], hs_restart_end[];
+
+static inline void hs_restart_without_return(const ucontext_t *context)
+{
+	const struct _libc_fpstate *state = context->uc_mcontext.fpregs;
+	const struct _fpx_sw_bytes *extension = (const struct _fpx_sw_bytes *)(state + 1) - 1;
+	uint64_t mask;
+	memcpy(&mask, &context->uc_sigmask, sizeof(mask));
+	hs_restart(context->uc_mcontext.gregs, state, extension->xstate_bv, mask);
+}
+
+/* For a signal that has interrupted that code: does the rest of it. */
+static inline void hs_context_finish_restart(ucontext_t *context)
+{
+	greg_t *registers = context->uc_mcontext.gregs;
+	if (registers[REG_RIP] < (greg_t)hs_restart_unblocked ||
+	    registers[REG_RIP] >= (greg_t)hs_restart_end)
+		return;
+
+	const struct hs_restart_frame *frame = (const struct hs_restart_frame *)registers[REG_RSP];
+	registers[REG_RDI] = frame->rdi;
+	registers[REG_RSI] = frame->rsi;
+	registers[REG_RDX] = frame->rdx;
+	registers[REG_R10] = frame->r10;
+	registers[REG_RAX] = SYS_restart_syscall;
+	registers[REG_RIP] = frame->rip;
+	registers[REG_RCX] = frame->rip + HS_SYSCALL_BYTES;
+	registers[REG_RSP] += (greg_t)(sizeof(*frame) + HS_RED_ZONE_BYTES);
 }

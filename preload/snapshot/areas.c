@@ -1,6 +1,5 @@
 #include "preload/snapshot/areas.h"
 
-#include "preload/base/arena.h"
 #include "preload/base/fresh.h"
 #include "preload/base/pages.h"
 #include "preload/base/proc.h"
@@ -11,6 +10,9 @@
 enum {
 	SPARE_ENTRIES = 256
 };
+
+/* A sanitizer's shadow memory takes terabytes, and holds no pointer of the program's. */
+#define LEAST_SHADOW_BYTES ((uint64_t)16 << 30)
 
 struct lister {
 	struct hs_areas *areas;
@@ -52,14 +54,7 @@ static void add_all_own(struct lister *lister, struct hs_range workspace)
 	add_own_pages(lister->areas->memory, lister);
 	hs_pages_for_each(add_own_pages, lister);
 	hs_lanes_for_each_buffer(add_own_pages, lister);
-
-	/* The loader's lists lead through the arena, and on to blocks of the program's. */
-	const struct hs_range module = hs_allocator.own_range;
-	const uint64_t arena_start = (uintptr_t)hs_arena, arena_end = arena_start + HS_ARENA_BYTES;
-	const uint64_t start = hs_align_down(module.start, HS_PAGE_BYTES);
-	const uint64_t end = hs_align_up(module.start + module.size, HS_PAGE_BYTES);
-	add_own((struct hs_range){ start, arena_start - start }, lister);
-	add_own((struct hs_range){ arena_end, end - arena_end }, lister);
+	add_own_pages(hs_allocator.own_range, lister);
 }
 
 /* Shell's sort, as qsort() may allocate. */
@@ -85,6 +80,8 @@ static bool starts_with(const char *text, const char *prefix)
 static bool is_searched(const struct hs_area *area)
 {
 	if (area->permissions[0] != 'r' || starts_with(area->name, "[v"))
+		return false;
+	if (hs_allocator.is_sanitizer && area->range.size >= LEAST_SHADOW_BYTES)
 		return false;
 	if (starts_with(area->name, "/dev/") && !starts_with(area->name, "/dev/zero") &&
 	    !starts_with(area->name, "/dev/shm/") && !starts_with(area->name, "/dev/hugepages/"))

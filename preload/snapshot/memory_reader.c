@@ -13,8 +13,8 @@ void hs_memory_reader_open(struct hs_memory_reader *reader)
 {
 	struct sysinfo system;
 	reader->has_swapped =
-		syscall(SYS_sysinfo, &system) < 0 || system.freeswap != system.totalswap;
-	reader->is_filtered = syscall(SYS_prctl, PR_GET_SECCOMP) > 0;
+		hs_syscall(SYS_sysinfo, &system) < 0 || system.freeswap != system.totalswap;
+	reader->is_filtered = hs_syscall(SYS_prctl, PR_GET_SECCOMP) > 0;
 	reader->copies_directly = false;
 	reader->pagemap_fd = hs_sys_open("/proc/thread-self/pagemap", O_RDONLY, 0);
 }
@@ -29,8 +29,8 @@ static bool ask_pagemap(struct hs_memory_reader *reader, uint64_t start, size_t 
                         bool is_shared, uint8_t *used)
 {
 	const size_t size = page_count * sizeof(uint64_t);
-	if (syscall(SYS_pread64, reader->pagemap_fd, reader->entries, size,
-	            start / HS_PAGE_BYTES * sizeof(uint64_t)) != (long)size)
+	if (hs_syscall(SYS_pread64, reader->pagemap_fd, reader->entries, size,
+	               start / HS_PAGE_BYTES * sizeof(uint64_t)) != (long)size)
 		return false;
 	for (size_t i = 0; i < page_count; i++)
 		used[i] = reader->entries[i] & (PAGE_PRESENT | PAGE_SWAPPED) &&
@@ -43,7 +43,7 @@ static bool ask_mincore(const struct hs_memory_reader *reader, uint64_t start, s
                         uint8_t *used)
 {
 	if (reader->is_filtered ||
-	    syscall(SYS_mincore, start, page_count * HS_PAGE_BYTES, used) < 0)
+	    hs_syscall(SYS_mincore, start, page_count * HS_PAGE_BYTES, used) < 0)
 		return false;
 	for (size_t i = 0; i < page_count; i++)
 		used[i] &= 1;
@@ -82,7 +82,8 @@ size_t hs_memory_copy(struct hs_memory_reader *reader, void *copy, struct hs_ran
 	if (!reader->copies_directly) {
 		const struct iovec to = { copy, range.size };
 		const struct iovec from = { (void *)range.start, range.size };
-		long size = syscall(SYS_process_vm_readv, hs_sys_gettid(), &to, 1L, &from, 1L, 0L);
+		long size =
+			hs_syscall(SYS_process_vm_readv, hs_sys_gettid(), &to, 1L, &from, 1L, 0L);
 		if (size >= 0 || errno == EFAULT)
 			return (size_t)HS_MAX(size, 0);
 		reader->copies_directly = true;

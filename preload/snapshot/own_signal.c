@@ -3,23 +3,15 @@
 #include <time.h>
 
 #include "preload/base/fresh.h"
+#include "preload/base/seccomp.h"
 #include "preload/snapshot/arch.h"
 
 enum {
-	SETXID_SIGNAL = 33,
-	HAS_RESTORER = 0x04000000,
-};
-
-/* The kernel's struct sigaction. libc's sigaction() refuses this signal. */
-struct action {
-	void (*handler)(int, siginfo_t *, void *);
-	unsigned long flags;
-	void (*restorer)(void);
-	uint64_t mask;
+	HAS_RESTORER = 0x04000000
 };
 
 /* Its address is the value of our signals. */
-static struct action earlier;
+static struct hs_signal_action earlier;
 
 HS_HIDDEN void hs_signal_return(void);
 
@@ -30,64 +22,85 @@ __asm__(".pushsection .text\n"
         ".hidden hs_signal_return\n"
         "hs_signal_return:\n" HS_SIGNAL_RETURN_CODE ".popsection\n");
 
+static bool is_ours(const siginfo_t *info, int code)
+{
+	return info->si_code == code && info->si_value.sival_ptr == &earlier;
+}
+
 static void handle(int number, siginfo_t *info, void *context)
 {
-	HS_KEEP_ERRNO;
-	if (info->si_code == SI_QUEUE && info->si_value.sival_ptr == &earlier)
+	if (is_ours(info, SI_QUEUE))
 		hs_snapshot_on_stop_signal(context);
-	else if (info->si_code == SI_TIMER && info->si_value.sival_ptr == &earlier)
+	else if (is_ours(info, SI_TIMER))
 		hs_snapshot_on_reminder(context);
 	else if (earlier.flags & SA_SIGINFO && earlier.handler)
 		earlier.handler(number, info, context);
 }
 
-void hs_own_signal_install(void)
+bool hs_own_signal_install(void)
 {
-	struct action present;
-	if (syscall(SYS_rt_sigaction, SETXID_SIGNAL, NULL, &present, sizeof(uint64_t)) < 0 ||
-	    present.handler == handle)
-		return;
+	struct hs_signal_action present;
+	if (!hs_sys_sigaction(HS_OWN_SIGNAL, NULL, &present))
+		return false;
+	if (present.handler == handle)
+		return true;
 
 	earlier = present;
-	const struct action ours = {
+	const struct hs_signal_action ours = {
 		.handler = handle,
 		.flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK | HAS_RESTORER,
 		.restorer = present.flags & HAS_RESTORER ? present.restorer : hs_signal_return,
 		.mask = UINT64_MAX,
 	};
-	syscall(SYS_rt_sigaction, SETXID_SIGNAL, &ours, NULL, sizeof(uint64_t));
+	return hs_seccomp_allows(HS_CALL(SYS_rt_sigreturn)) &&
+	       hs_sys_sigaction(HS_OWN_SIGNAL, &ours, NULL);
 }
 
 bool hs_own_signal_send(pid_t tid)
 {
-	siginfo_t info = { .si_signo = SETXID_SIGNAL, .si_code = SI_QUEUE };
+	siginfo_t info = { .si_signo = HS_OWN_SIGNAL, .si_code = SI_QUEUE };
 	info.si_value.sival_ptr = &earlier;
-	return syscall(SYS_rt_tgsigqueueinfo, hs_sys_getpid(), tid, SETXID_SIGNAL, &info) == 0;
+	return hs_syscall(SYS_rt_tgsigqueueinfo, hs_sys_getpid(), tid, HS_OWN_SIGNAL, &info) == 0;
 }
 
 static void replace_reminder(int timer_plus_one)
 {
 	int old = atomic_exchange(&hs_fresh.reminder_plus_one, timer_plus_one);
 	if (old)
-		syscall(SYS_timer_delete, old - 1);
+		hs_syscall(SYS_timer_delete, old - 1);
 }
 
 void hs_own_signal_remind(long delay_ns)
 {
 	struct sigevent event = { .sigev_value.sival_ptr = &earlier,
-		                  .sigev_signo = SETXID_SIGNAL,
+		                  .sigev_signo = HS_OWN_SIGNAL,
 		                  .sigev_notify = SIGEV_THREAD_ID,
 		                  ._sigev_un._tid = hs_sys_gettid() };
 	int timer;
-	hs_own_signal_install();
-	if (syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer) < 0)
+	if (!hs_own_signal_install() ||
+	    hs_syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer) < 0)
 		return;
-	syscall(SYS_timer_settime, timer, 0, &(struct itimerspec){ .it_value.tv_nsec = delay_ns },
-	        NULL);
+	hs_syscall(SYS_timer_settime, timer, 0,
+	           &(struct itimerspec){ .it_value.tv_nsec = delay_ns }, NULL);
 	replace_reminder(timer + 1);
 }
 
 void hs_own_signal_cancel_reminder(void)
 {
 	replace_reminder(0);
+}
+
+void hs_own_signal_discard(void)
+{
+	const uint64_t set = hs_signal_bit(HS_OWN_SIGNAL);
+	siginfo_t info;
+	while (hs_sys_pending_signals() & set &&
+	       hs_syscall(SYS_rt_sigtimedwait, &set, &info, &(struct timespec){ 0 }, sizeof(set)) >
+	               0) {
+		if (!is_ours(&info, SI_QUEUE) && !is_ours(&info, SI_TIMER)) {
+			hs_syscall(SYS_rt_tgsigqueueinfo, hs_sys_getpid(), hs_sys_gettid(),
+			           HS_OWN_SIGNAL, &info);
+			return;
+		}
+	}
 }

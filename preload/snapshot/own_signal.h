@@ -10,10 +10,14 @@
 
 #include "preload/base/sys.h"
 
+enum {
+	HS_OWN_SIGNAL = 33
+};
+
 /* Call these while aside. */
 
 /* Before each use, as glibc puts its handler in place when the first thread is created. */
-void hs_own_signal_install(void);
+bool hs_own_signal_install(void);
 
 /* Makes that thread call hs_snapshot_on_stop_signal(). */
 bool hs_own_signal_send(pid_t tid);
@@ -22,6 +26,9 @@ bool hs_own_signal_send(pid_t tid);
 void hs_own_signal_remind(long delay_ns);
 void hs_own_signal_cancel_reminder(void);
 
+/* Takes back those that this thread has not received, as it had blocked them by a raw call. */
+void hs_own_signal_discard(void);
+
 /* snapshot.c defines these. They run in the handler, with signals blocked. */
-void hs_snapshot_on_stop_signal(const ucontext_t *context);
-void hs_snapshot_on_reminder(const ucontext_t *context);
+void hs_snapshot_on_stop_signal(ucontext_t *context);
+void hs_snapshot_on_reminder(ucontext_t *context);

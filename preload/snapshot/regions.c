@@ -1,9 +1,9 @@
 #include "preload/snapshot/regions.h"
 
-#include <dlfcn.h>
-#include <pthread.h>
+#include <gnu/lib-names.h>
 
-#include "preload/base/arena.h"
+#include "preload/base/libc.h"
+#include "preload/base/symbols.h"
 
 #define GLIBC_HEAP_BYTES (64 * HS_MIB)
 
@@ -19,12 +19,12 @@ static size_t static_tls_bytes;
 
 void hs_regions_start(void)
 {
-	void (*get_tls_info)(size_t *, size_t *) = dlsym(RTLD_DEFAULT, "_dl_get_tls_static_info");
+	const struct hs_symbols loader = hs_symbols_of(hs_module_with_soname(LD_SO));
+	void (*get_tls_info)(size_t *, size_t *) =
+		hs_symbols_address(&loader, "_dl_get_tls_static_info");
 	size_t alignment;
 	if (get_tls_info)
 		get_tls_info(&static_tls_bytes, &alignment);
-	else
-		dlerror();
 }
 
 static void write_span(struct hs_snapshot_writer *writer, struct hs_region region, uint64_t start,
@@ -147,13 +147,10 @@ void hs_regions_of_area(struct hs_snapshot_writer *writer, struct hs_memory_read
                         const struct hs_searched_area *area)
 {
 	const struct hs_range range = area->range;
-	if (hs_arena_holds((const void *)range.start)) {
-		write_span(writer, (struct hs_region){ .kind = HS_REGION_LOADER }, range.start,
-		           range.start + range.size);
-	} else if (area->is_anonymous) {
-		find_heaps(writer, reader, range);
-		/* Our own descriptor shows whether this glibc is laid out as expected. */
-		if (tid_in((const uint8_t *)pthread_self()) == hs_sys_gettid())
-			find_ended_thread(writer, reader, range);
-	}
+	if (!area->is_anonymous)
+		return;
+	find_heaps(writer, reader, range);
+	/* Our own descriptor shows whether this glibc is laid out as expected. */
+	if (tid_in((const uint8_t *)hs_libc.pthread_self()) == hs_sys_gettid())
+		find_ended_thread(writer, reader, range);
 }

@@ -1,9 +1,10 @@
 #include "preload/snapshot/snapshot.h"
 
-#include <stdio.h>
 #include <time.h>
 
+#include "preload/base/libc.h"
 #include "preload/base/log.h"
+#include "preload/base/seccomp.h"
 #include "preload/process/environment.h"
 #include "preload/process/recorder.h"
 #include "preload/process/steering.h"
@@ -17,6 +18,8 @@ enum {
 	RETRY_NS = 1000 * 1000,
 	/* An event that lasts through this many reminders was left by a longjmp. */
 	MAX_REMINDERS = 2000,
+	/* Likewise for an exec. The snapshot is then left out. */
+	MAX_WAITS_FOR_EXEC = 5000,
 	/* exit() and __run_exit_handlers() lie between the program and our handler. */
 	FRAMES_OF_EXIT = 2,
 };
@@ -36,6 +39,7 @@ struct request {
 	struct hs_thread_state state;
 
 	struct hs_lane *lane;
+	unsigned waits_for_exec;
 	bool is_done;
 };
 
@@ -52,14 +56,18 @@ static struct {
 	uint32_t signals;
 } counts;
 
-static bool is_inside_event(void)
+/* This thread's share of hs_fresh.execs_under_way. */
+static HS_THREAD_LOCAL uint32_t own_execs;
+
+/* For a caller that is not in a signal handler of ours. */
+HS_INLINE bool is_inside_event(void)
 {
-	for (const struct hs_recorder *recorder = hs_own_recorder; recorder;
-	     recorder = recorder->spare) {
-		if (recorder->event_frame)
-			return true;
-	}
-	return false;
+	return hs_thread_is_inside_event((uintptr_t)__builtin_frame_address(0));
+}
+
+static bool was_inside_event(const struct hs_thread_state *state)
+{
+	return hs_thread_is_inside_event(state->registers[HS_REGISTER_SP]);
 }
 
 static void record_graph(struct request *request, const char *name)
@@ -95,6 +103,12 @@ static void try_to_take(void *argument)
 	struct request *request = argument;
 	if (atomic_exchange(&hs_fresh.is_taking_snapshot, true))
 		return;
+	/* A signal that is pending at an exec would kill the next program. */
+	if (hs_fresh.execs_under_way > own_execs) {
+		hs_fresh.is_taking_snapshot = false;
+		request->is_done = ++request->waits_for_exec == MAX_WAITS_FOR_EXEC;
+		return;
+	}
 	if (counts.generation != hs_process_generation) {
 		counts.generation = hs_process_generation;
 		counts.snapshots = counts.signals = 0;
@@ -102,7 +116,7 @@ static void try_to_take(void *argument)
 
 	char numbered[32];
 	if (!request->name)
-		snprintf(numbered, sizeof(numbered), "signal-%u", ++counts.signals);
+		hs_libc.snprintf(numbered, sizeof(numbered), "signal-%u", ++counts.signals);
 	const char *name = request->name ? request->name : numbered;
 
 	/* Of a sampled heap no graph can be made. */
@@ -137,9 +151,10 @@ static void take(struct request *request)
 		if (request->is_done)
 			return;
 
-		/* Another thread is taking one, and will want this one to stop. */
+		/* Another thread is in an exec; or is taking one, and will want this one to stop.
+		 */
 		hs_aside(NULL, wait_for_world, &request->state);
-		syscall(SYS_nanosleep, &(struct timespec){ .tv_nsec = RETRY_NS }, NULL);
+		hs_sys_pause(RETRY_NS);
 	}
 }
 
@@ -161,7 +176,8 @@ static void postpone(void *name)
 		return;
 	postponed.has_name = name;
 	postponed.reminders = 0;
-	snprintf(postponed.name, sizeof(postponed.name), "%s", name ? (const char *)name : "");
+	hs_libc.snprintf(postponed.name, sizeof(postponed.name), "%s",
+	                 name ? (const char *)name : "");
 	remind(NULL);
 	hs_fresh.postponement = POSTPONED;
 	hs_epoch_raise();
@@ -189,39 +205,67 @@ static void take_or_postpone(struct request *request)
 {
 	if (!hs_process_ready() || !hs_trace_is_open())
 		return;
-	if (is_inside_event())
+	if (was_inside_event(&request->state))
 		hs_aside(NULL, postpone, (void *)request->name);
 	else
 		take(request);
 }
 
-void hs_snapshot_on_stop_signal(const ucontext_t *context)
+static void resume_sleep(ucontext_t *context, const struct hs_sleep *seen)
 {
-	struct hs_thread_state state;
-	hs_thread_state_from_signal(&state, context);
-	hs_world_answer(is_inside_event() ? NULL : &state);
+	int users_signal = hs_environment.settings.signal;
+	hs_sleep_resume(context, seen,
+	                hs_signal_bit(HS_OWN_SIGNAL) |
+	                        (users_signal ? hs_signal_bit(users_signal) : 0));
 }
 
-void hs_snapshot_on_reminder(const ucontext_t *context)
+/* Apart from its caller, so that the stack holds either this frame or the next but not both. */
+__attribute__((noinline)) static void stop_here(const ucontext_t *context, struct hs_sleep *seen)
+{
+	HS_KEEP_ERRNO;
+	struct hs_thread_state state;
+	hs_thread_state_from_signal(&state, context);
+	hs_world_answer(was_inside_event(&state) ? NULL : &state, seen);
+}
+
+void hs_snapshot_on_stop_signal(ucontext_t *context)
+{
+	struct hs_sleep seen;
+	hs_sleep_settle(context);
+	stop_here(context, &seen);
+	resume_sleep(context, &seen);
+}
+
+static void take_if_due(struct request *request)
 {
 	if (hs_fresh.postponement != POSTPONED)
 		return;
-	if (is_inside_event() && ++postponed.reminders < MAX_REMINDERS) {
+	if (was_inside_event(&request->state) && ++postponed.reminders < MAX_REMINDERS)
 		hs_aside(NULL, remind, NULL);
-		return;
-	}
+	else
+		take_postponed(request);
+}
+
+static void serve_signal(ucontext_t *context, void (*serve)(struct request *request))
+{
+	int interrupted_errno = errno;
 	struct request request = { 0 };
+	hs_sleep_settle(context);
 	hs_thread_state_from_signal(&request.state, context);
-	take_postponed(&request);
+	serve(&request);
+	errno = interrupted_errno;
+	resume_sleep(context, &(struct hs_sleep){ 0 });
+}
+
+void hs_snapshot_on_reminder(ucontext_t *context)
+{
+	serve_signal(context, take_if_due);
 }
 
 static void on_users_signal(int number, siginfo_t *info, void *context)
 {
 	(void)number, (void)info;
-	HS_KEEP_ERRNO;
-	struct request request = { 0 };
-	hs_thread_state_from_signal(&request.state, context);
-	take_or_postpone(&request);
+	serve_signal(context, take_or_postpone);
 }
 
 void hs_snapshot_start(void)
@@ -230,8 +274,12 @@ void hs_snapshot_start(void)
 
 	struct sigaction action = { .sa_sigaction = on_users_signal,
 		                    .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK };
-	if (hs_environment.settings.signal)
-		sigaction(hs_environment.settings.signal, &action, NULL);
+	/* sigfillset() would leave out our own. */
+	memset(&action.sa_mask, 0xff, sizeof(action.sa_mask));
+	if (hs_environment.settings.signal &&
+	    hs_seccomp_allows(
+		    HS_CALL(SYS_rt_sigaction, hs_environment.settings.signal, &action, NULL, 8)))
+		hs_libc.sigaction(hs_environment.settings.signal, &action, NULL);
 }
 
 void hs_snapshot_request(const char *name)
@@ -242,8 +290,31 @@ void hs_snapshot_request(const char *name)
 	take_or_postpone(&request);
 }
 
+static void discard_signals(void *unused)
+{
+	(void)unused;
+	hs_own_signal_discard();
+}
+
+/* With signals open, so that a snapshot under way can stop this thread like any other. */
+static void hold_off_snapshots(void)
+{
+	own_execs++;
+	hs_fresh.execs_under_way++;
+	while (hs_fresh.is_taking_snapshot)
+		hs_sys_pause(RETRY_NS);
+	if (counts.snapshots)
+		hs_aside(NULL, discard_signals, NULL);
+}
+
 void hs_snapshot_at_ending(enum hs_end_reason reason)
 {
+	if (reason == HS_END_EXEC)
+		hold_off_snapshots();
+	if (reason == HS_END_NONE && own_execs) {
+		hs_fresh.execs_under_way--;
+		own_execs--;
+	}
 	if (!hs_environment.settings.snapshot_at_exit ||
 	    (reason != HS_END_EXIT && reason != HS_END_IMMEDIATE_EXIT))
 		return;

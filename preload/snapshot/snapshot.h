@@ -1,7 +1,7 @@
 /*
  * preload/snapshot/snapshot.h: when snapshots are taken.
  *
- * Call none of these while aside, but for hs_snapshot_start(). They keep errno.
+ * Call none of these while aside.
  */
 #pragma once
 
@@ -13,7 +13,10 @@ void hs_snapshot_start(void);
 /* For the program's call. Inside an event, which takes a signal handler, it waits for its end. */
 void hs_snapshot_request(const char *name);
 
-/* Takes the one that HEAPSCRIBE_SNAPSHOT asks for, if this is such an ending. */
+/*
+ * Takes the one that HEAPSCRIBE_SNAPSHOT asks for, if this is such an ending. Before an exec it
+ * waits for any that is under way, and lets none begin until the exec has failed.
+ */
 void hs_snapshot_at_ending(enum hs_end_reason reason);
 
 /*

@@ -1,9 +1,9 @@
 #include "preload/snapshot/thread_state.h"
 
-#include <pthread.h>
 #include <sys/prctl.h>
 
 #include "preload/base/fresh.h"
+#include "preload/base/libc.h"
 #include "preload/process/next.h"
 #include "preload/stack/bounds.h"
 #include "preload/stack/rule_table.h"
@@ -15,9 +15,9 @@ enum {
 
 void hs_thread_state_identify(struct hs_thread_state *state)
 {
-	*state = (struct hs_thread_state){ .thread_pointer = (uintptr_t)pthread_self(),
+	*state = (struct hs_thread_state){ .thread_pointer = (uintptr_t)hs_libc.pthread_self(),
 		                           .tid = hs_sys_gettid() };
-	syscall(SYS_prctl, PR_GET_NAME, state->name);
+	hs_syscall(SYS_prctl, PR_GET_NAME, state->name);
 }
 
 void hs_thread_state_from_signal(struct hs_thread_state *state, const ucontext_t *context)
@@ -50,11 +50,9 @@ static bool step_out(struct hs_thread_state *state, struct hs_lane *lane)
 
 	hs_rule_of(lane, step.registers[HS_REGISTER_PC]);
 	uint64_t call = --step.registers[HS_REGISTER_PC];
-	hs_fork_gate_enter();
 	hs_lock(HS_LOCK_MODULES);
 	enum hs_step_result result = hs_unwinder_step(hs_modules_find_locked(call), &step);
 	hs_unlock(HS_LOCK_MODULES);
-	hs_fork_gate_leave();
 
 	if (result != HS_STEPPED || step.left_signal_frame ||
 	    step.registers[HS_REGISTER_SP] <= state->registers[HS_REGISTER_SP])

@@ -3,9 +3,9 @@
 #include <dirent.h>
 #include <limits.h>
 #include <linux/futex.h>
-#include <stdio.h>
 #include <time.h>
 
+#include "preload/base/libc.h"
 #include "preload/base/pages.h"
 #include "preload/base/proc.h"
 #include "preload/record/clock.h"
@@ -24,9 +24,11 @@ enum {
 struct thread {
 	pid_t tid;
 	bool is_gone;
+	bool is_left_alone;       /* A signal would overflow its stack. */
 	atomic_bool is_signalled; /* And has not answered yet. */
 	_Atomic uint32_t stopped_in_round;
 	const struct hs_thread_state *_Atomic state;
+	struct hs_sleep sleep; /* Just before its latest signal. */
 };
 
 static struct thread *threads;
@@ -41,7 +43,8 @@ static struct thread *find(pid_t tid)
 	return NULL;
 }
 
-static void visit_table(const struct hs_thread_state *state, bool is_answer)
+/* With `sleep`, this answers a signal. */
+static void visit_table(const struct hs_thread_state *state, struct hs_sleep *sleep)
 {
 	hs_fresh.stop_visitors++;
 	uint32_t round = hs_fresh.stop_round;
@@ -50,33 +53,36 @@ static void visit_table(const struct hs_thread_state *state, bool is_answer)
 		thread->state = state;
 		thread->stopped_in_round = round;
 	}
-	if (thread && is_answer)
+	if (thread && sleep) {
+		*sleep = thread->sleep;
 		thread->is_signalled = false;
+	}
 	hs_fresh.stop_visitors--;
 
 	while (thread && state && hs_fresh.stop_round == round)
-		syscall(SYS_futex, &hs_fresh.stop_round, FUTEX_WAIT_PRIVATE, round, NULL);
+		hs_syscall_raw(HS_CALL(SYS_futex, &hs_fresh.stop_round, FUTEX_WAIT_PRIVATE, round));
 }
 
 void hs_world_wait(const struct hs_thread_state *state)
 {
-	visit_table(state, false);
+	visit_table(state, NULL);
 }
 
-void hs_world_answer(const struct hs_thread_state *state)
+void hs_world_answer(const struct hs_thread_state *state, struct hs_sleep *sleep)
 {
-	visit_table(state, true);
+	*sleep = (struct hs_sleep){ 0 };
+	visit_table(state, sleep);
 }
 
 static void pause_briefly(void)
 {
-	syscall(SYS_nanosleep, &(struct timespec){ .tv_nsec = POLL_NS }, NULL);
+	hs_sys_pause(POLL_NS);
 }
 
 static void advance_round(uint32_t steps)
 {
 	hs_fresh.stop_round += steps;
-	syscall(SYS_futex, &hs_fresh.stop_round, FUTEX_WAKE_PRIVATE, INT_MAX);
+	hs_syscall(SYS_futex, &hs_fresh.stop_round, FUTEX_WAKE_PRIVATE, INT_MAX);
 }
 
 /* Returns how many threads found no room in the table. */
@@ -89,7 +95,7 @@ static uint32_t list_threads(void)
 	if (fd < 0)
 		return 1;
 
-	for (long size; (size = syscall(SYS_getdents64, fd, entries, sizeof(entries))) > 0;) {
+	for (long size; (size = hs_syscall(SYS_getdents64, fd, entries, sizeof(entries))) > 0;) {
 		for (long at = 0; at < size; at += ((struct dirent64 *)(entries + at))->d_reclen) {
 			const char *name = entries + at + offsetof(struct dirent64, d_name);
 			pid_t tid = (pid_t)hs_proc_number(&name, 10);
@@ -112,17 +118,31 @@ static bool is_awaited(const struct thread *thread)
 	return !thread->is_gone && thread->stopped_in_round != hs_fresh.stop_round;
 }
 
+static void ask(struct thread *thread)
+{
+	thread->sleep = hs_sleep_of(thread->tid);
+	thread->is_left_alone = !hs_sleep_has_room_for_signal(&thread->sleep);
+	/* It may have stopped by itself in the meantime, on one of our own stacks. */
+	if (thread->is_left_alone || !is_awaited(thread))
+		return;
+
+	thread->is_signalled = true;
+	if (!hs_own_signal_send(thread->tid)) {
+		thread->is_gone = errno == ESRCH;
+		thread->is_left_alone = errno == HS_EFORBIDDEN;
+		thread->is_signalled = false;
+	}
+}
+
 /* Returns how many have yet to stop. */
-static uint32_t ask_threads(void)
+static uint32_t ask_threads(bool can_signal)
 {
 	uint32_t awaited = 0;
 	for (struct thread *thread = threads; thread < threads + thread_count; thread++) {
-		if (is_awaited(thread) && !atomic_exchange(&thread->is_signalled, true) &&
-		    !hs_own_signal_send(thread->tid)) {
-			thread->is_gone = errno == ESRCH;
-			thread->is_signalled = false;
-		}
-		awaited += is_awaited(thread);
+		thread->is_left_alone |= !can_signal;
+		if (is_awaited(thread) && !thread->is_signalled && !thread->is_left_alone)
+			ask(thread);
+		awaited += is_awaited(thread) && !thread->is_left_alone;
 	}
 	return awaited;
 }
@@ -131,7 +151,7 @@ static uint32_t ask_threads(void)
 static char read_condition(pid_t tid)
 {
 	char path[64], text[512];
-	snprintf(path, sizeof(path), "/proc/self/task/%d/stat", tid);
+	hs_libc.snprintf(path, sizeof(path), "/proc/self/task/%d/stat", tid);
 	if (!hs_proc_read(path, text, sizeof(text)))
 		return errno == ENOENT || errno == ESRCH ? 'X' : 'S';
 
@@ -154,7 +174,7 @@ static struct stragglers look_at_stragglers(void)
 {
 	struct stragglers found = { 0 };
 	for (struct thread *thread = threads; thread < threads + thread_count; thread++) {
-		if (!is_awaited(thread))
+		if (!is_awaited(thread) || thread->is_left_alone)
 			continue;
 		char condition = read_condition(thread->tid);
 		thread->is_gone = condition == 'X';
@@ -167,13 +187,14 @@ static struct stragglers look_at_stragglers(void)
 /* Returns how many threads could not be listed. */
 static uint32_t stop_all(void)
 {
+	const bool can_signal = hs_own_signal_install();
 	const uint64_t start_us = hs_clock_now_us();
 	uint64_t patience_us = FIRST_PATIENCE_US;
 	uint64_t next_look_us = start_us + patience_us;
 
 	for (;;) {
 		/* A thread may have started another before it stopped. */
-		if (!ask_threads()) {
+		if (!ask_threads(can_signal)) {
 			size_t known = thread_count;
 			uint32_t left_out = list_threads();
 			if (thread_count == known)
@@ -212,7 +233,6 @@ struct hs_world hs_world_stop(void)
 		return world;
 
 	threads = threads ? threads : hs_pages_take(MAX_THREADS * sizeof(*threads));
-	hs_own_signal_install();
 	world.threads = world.running_threads = stop_all();
 	for (struct thread *thread = threads; thread < threads + thread_count; thread++) {
 		world.threads += !thread->is_gone;

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "preload/base/fresh.h"
+#include "preload/snapshot/sleep.h"
 #include "preload/snapshot/thread_state.h"
 
 struct hs_world {
@@ -16,7 +17,7 @@ struct hs_world {
 
 /* Call these three while aside, from one thread at a time. */
 
-/* Gives up on a thread that sleeps through a second of asking. */
+/* Gives up on a thread that sleeps through a second of asking, or cannot take a signal. */
 struct hs_world hs_world_stop(void);
 /* Visits the stopped threads: start with `*position` 0; NULL ends. */
 const struct hs_thread_state *hs_world_next_stopped(size_t *position);
@@ -30,5 +31,8 @@ static inline bool hs_world_is_stopping(void)
 /* Waits here while the world is stopped. Call between events, with signals blocked. */
 void hs_world_wait(const struct hs_thread_state *state);
 
-/* From the handler of the signal. `state` is NULL if the thread cannot stop just now. */
-void hs_world_answer(const struct hs_thread_state *state);
+/*
+ * From the handler of the signal. `state` is NULL if the thread cannot stop just now. `sleep` is
+ * set to what the thread was seen to be doing.
+ */
+void hs_world_answer(const struct hs_thread_state *state, struct hs_sleep *sleep);

@@ -1,8 +1,7 @@
 #include "preload/stack/bounds.h"
 
-#include <pthread.h>
-
 #include "preload/base/arch.h"
+#include "preload/base/libc.h"
 
 /* A stack pointer further below what is known is taken for a fiber's, which is only slower. */
 enum {
@@ -15,14 +14,14 @@ static pthread_t first_thread;
 
 void hs_bounds_start(void)
 {
-	first_thread = pthread_self();
+	first_thread = hs_libc.pthread_self();
 }
 
 /* pthread_getattr_np would allocate and lock. glibc keeps a thread's descriptor atop its stack. */
 struct hs_own_stack hs_own_stack_find(void)
 {
-	bool is_first = pthread_equal(pthread_self(), first_thread);
-	uint64_t top = is_first ? (uintptr_t)__libc_stack_end : (uintptr_t)pthread_self();
+	bool is_first = hs_libc.pthread_self() == first_thread;
+	uint64_t top = is_first ? (uintptr_t)__libc_stack_end : (uintptr_t)hs_libc.pthread_self();
 	top = hs_align_down(top, sizeof(uint64_t));
 	uint64_t start = hs_align_down(top, HS_PAGE_BYTES);
 	return (struct hs_own_stack){ .readable = { start, top - start } };

@@ -1,7 +1,7 @@
 /* preload/stack/bounds.h: which memory a walk may read, so that wrong unwind data cannot fault. */
 #pragma once
 
-#include "preload/base/sys.h"
+#include "preload/base/arch.h"
 
 /* What is known of the stack that a thread was born with. */
 struct hs_own_stack {
@@ -22,6 +22,13 @@ struct hs_bounds {
 
 struct hs_bounds hs_bounds_search(struct hs_own_stack *own, uint64_t sp);
 bool hs_bounds_widen(struct hs_bounds *bounds, uint64_t address);
+
+/* For any stack at all: only the page of `sp` is taken for granted. */
+static inline struct hs_bounds hs_bounds_of_page(uint64_t sp)
+{
+	return (struct hs_bounds){ { hs_align_down(sp, HS_MIN_PAGE_BYTES), HS_MIN_PAGE_BYTES },
+		                   false };
+}
 
 /* For a walk that starts at `sp`, or has got there through a signal frame. */
 HS_INLINE struct hs_bounds hs_bounds_at(struct hs_own_stack *own, uint64_t sp)

@@ -42,6 +42,15 @@ const struct hs_chain *hs_stack_cache_add(struct hs_stack_cache *cache, struct h
                                           const struct hs_frame *frame, enum hs_function function,
                                           uint64_t key)
 {
+	uint64_t other_key = 0;
+	if (hs_unlikely(cache->has_other_stacks && key)) {
+		struct hs_bounds bounds = hs_bounds_of_page((uintptr_t)frame);
+		const struct hs_chain *found =
+			hs_stack_cache_find(cache, frame, function, &bounds, &other_key);
+		if (found)
+			return found;
+	}
+
 	if (hs_unlikely(cache->used_bytes >= CHAINS_BYTES ||
 	                cache->slot_count == HS_SHORT_HEAD_VALUES))
 		hs_stack_cache_clear(cache);
@@ -61,6 +70,10 @@ const struct hs_chain *hs_stack_cache_add(struct hs_stack_cache *cache, struct h
 	chain->function = (uint8_t)function;
 	chain->slot = (uint16_t)cache->slot_count++;
 
+	if (hs_unlikely(chain->leaves_own_stack)) {
+		cache->has_other_stacks = true;
+		key = other_key;
+	}
 	if (key && chain->has_offsets)
 		cache->index[hs_cache_key_place(cache, key)] =
 			(uint32_t)(cache->used_bytes / 16 << 16 | hs_cache_key_tag(key));

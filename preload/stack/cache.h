@@ -26,6 +26,7 @@ struct hs_stack_cache {
 	size_t used_bytes;
 	unsigned slot_count;
 	unsigned max_depth;
+	bool has_other_stacks; /* Whether a chain has ever left the thread's own. */
 	struct hs_own_stack own_stack;
 	/* A chain's place in units of 16 bytes, above 16 bits of its key. 0 is none. */
 	uint32_t index[1 << HS_CACHE_INDEX_BITS];
@@ -71,13 +72,17 @@ HS_INLINE bool hs_chain_is_of_hook(const struct hs_chain *chain, const struct hs
 	                       hs_frame_caller_sp(frame));
 }
 
-/* The chain that is the stack above `frame`; or NULL, with the key to add it under. */
+/*
+ * The chain that is the stack above `frame`; or NULL, with the key to add it under. A chain that
+ * leaves the thread's own stack is kept under another key, and found only with `bounds`.
+ */
 HS_INLINE const struct hs_chain *hs_stack_cache_find(const struct hs_stack_cache *cache,
                                                      const struct hs_frame *frame,
-                                                     enum hs_function function, uint64_t *key)
+                                                     enum hs_function function,
+                                                     struct hs_bounds *bounds, uint64_t *key)
 {
-	*key = hs_cache_key_extend(0, frame->return_address ^ ((uintptr_t)frame << 16 | function)
-	                                                              << 8);
+	*key = hs_cache_key_extend(0, (bounds ? (uint64_t)1 << 63 : 0) ^ frame->return_address ^
+	                                      ((uintptr_t)frame << 16 | function) << 8);
 
 	for (int probes = 1;; probes++) {
 		uint32_t entry = cache->index[hs_cache_key_place(cache, *key)];
@@ -86,18 +91,20 @@ HS_INLINE const struct hs_chain *hs_stack_cache_find(const struct hs_stack_cache
 
 		const struct hs_chain *chain = (const void *)(cache->chains + (entry >> 16) * 16UL);
 		const struct hs_check *end = chain->checks + chain->check_count;
-		const struct hs_check *failed = hs_checks_verify(chain->checks, frame);
+		const struct hs_check *failed =
+			bounds ? hs_checks_verify_within(chain->checks, frame, bounds)
+			       : hs_checks_verify(chain->checks, frame);
 		if (hs_likely(failed == end))
 			return hs_chain_is_of_hook(chain, frame, function) ? chain : NULL;
-		if (probes == HS_CACHE_MAX_PROBES)
+		if (probes == HS_CACHE_MAX_PROBES || (bounds && !failed))
 			return NULL;
 		*key = hs_cache_key_extend(*key, hs_check_read(failed, frame));
 	}
 }
 
 /*
- * Walks the stack, and makes room in the lane to tell it, which the lane's next event must do.
- * With `key` 0, the chain will not be found again.
+ * For a stack that a search without bounds has not found. If it is new, this walks it and makes
+ * room in the lane to tell it, which the lane's next event must do. With `key` 0, it is always new.
  */
 const struct hs_chain *hs_stack_cache_add(struct hs_stack_cache *cache, struct hs_lane *lane,
                                           const struct hs_frame *frame, enum hs_function function,

@@ -8,6 +8,7 @@
 
 #include "common/record.h"
 #include "preload/base/arch.h"
+#include "preload/stack/bounds.h"
 
 enum hs_check_kind {
 	HS_CHECK_RETURN,      /* A frame. */
@@ -36,6 +37,9 @@ struct hs_chain {
 	uint16_t depth;
 	uint16_t check_count;
 	bool has_offsets; /* Otherwise it has only its values, and serves for one event. */
+	/* Some lie on a stack that is not the thread's own, and that the program may have unmapped.
+	 */
+	bool leaves_own_stack;
 	/*
 	 * Innermost first. Each may be read only if all before it have held. One more follows them,
 	 * which contradicts the outermost frame's, so that verifying needs no count.
@@ -84,4 +88,17 @@ HS_INLINE const struct hs_check *hs_checks_verify(const struct hs_check *check,
 				return &check[i];
 		}
 	}
+}
+
+/* The same on a stack that may be gone. NULL at a word that cannot be read. */
+static inline const struct hs_check *hs_checks_verify_within(const struct hs_check *check,
+                                                             const struct hs_frame *frame,
+                                                             struct hs_bounds *bounds)
+{
+	for (; hs_bounds_allow(bounds, (uintptr_t)((const uint64_t *)frame + check->offset));
+	     check++) {
+		if (hs_check_read(check, frame) != check->value)
+			return check;
+	}
+	return NULL;
 }

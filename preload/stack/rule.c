@@ -1,5 +1,5 @@
 /*
- * libunwind steps once over made-up registers, and each word that it reads is made up too. Every
+ * The unwinder steps once over made-up registers, and each word that it reads is made up too. Every
  * such value is a tag: far from any other, so that a result shows which tag it came from, and how
  * far it is from it.
  */

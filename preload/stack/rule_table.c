@@ -5,7 +5,6 @@
 #include "preload/modules/loader.h"
 #include "preload/modules/tree_cache.h"
 #include "preload/stack/rule_cache.h"
-#include "preload/stack/unwinder.h"
 
 /* The largest table holds 196,608 addresses in 2 MiB; when it is full it starts again. */
 enum {
@@ -38,7 +37,7 @@ static uint16_t index_of_rule(struct hs_rule rule)
 	static uint16_t newest_by_hash[1 << RULE_HASH_BITS];
 	static uint16_t older_with_hash[MAX_DISTINCT_RULES];
 
-	/* When there is no more room, libunwind can still step each such frame. */
+	/* When there is no more room, the slow walk can still step each such frame. */
 	if (rule_count >= MAX_DISTINCT_RULES - 2)
 		rule = (struct hs_rule){ .kind = HS_RULE_UNUSUAL };
 	size_t hash = hs_mix((uint64_t)rule.cfa_offset << 32 ^ (uint32_t)rule.fp_offset) >>
@@ -136,6 +135,16 @@ void hs_rule_table_scan_modules(struct hs_lane *lane)
 	hs_aside(lane->side_stack, scan_modules, lane);
 }
 
+void hs_rule_table_after_fork(void)
+{
+	if (!hs_lock_was_held_at_fork(HS_LOCK_MODULES))
+		return;
+	const struct hs_rule_table *table = hs_rule_table;
+	for (uint64_t at = 0; at <= table->mask; at++)
+		atomic_store_explicit(&table->entries[at], 0, memory_order_relaxed);
+	entry_count = 0;
+}
+
 struct lesson {
 	struct hs_lane *lane;
 	uint64_t address;
@@ -145,14 +154,12 @@ struct lesson {
 /* Returns false, unless it must answer, if the address is in no module that we know. */
 static bool try_lesson(struct lesson *lesson, bool must_answer)
 {
-	hs_fork_gate_enter();
 	hs_lock(HS_LOCK_MODULES);
 
 	struct hs_module *module = hs_modules_find_locked(lesson->address - 1);
 	if (module || must_answer) {
 		lesson->rule_index = index_of_rule(hs_rule_learn(module, lesson->address));
-		/* Before libunwind is loaded, the answer is not yet worth keeping. */
-		if (hs_unwinder_is_loaded() && !(lesson->address >> (64 - HS_RULE_INDEX_BITS)))
+		if (!(lesson->address >> (64 - HS_RULE_INDEX_BITS)))
 			add_rule(lesson->address, lesson->rule_index);
 		if (module)
 			module->learned_rules++;
@@ -161,7 +168,6 @@ static bool try_lesson(struct lesson *lesson, bool must_answer)
 	}
 
 	hs_unlock(HS_LOCK_MODULES);
-	hs_fork_gate_leave();
 	return module || must_answer;
 }
 

@@ -45,5 +45,8 @@ HS_INLINE const struct hs_rule *hs_rule_of(struct hs_lane *lane, uint64_t return
 /* hs_modules_scan(), with the rules of changed code forgotten. */
 void hs_rule_table_scan_modules(struct hs_lane *lane);
 
+/* In a forked child: starts again if another thread was changing the table. */
+void hs_rule_table_after_fork(void);
+
 /* Leaves what has been learned for later processes of the tree. Call while aside. */
 void hs_rule_table_share(void);

@@ -1,228 +1,211 @@
 #include "preload/stack/unwinder.h"
 
-#include <dlfcn.h>
-#include <libunwind.h>
-
 #include "preload/base/fresh.h"
-#include "preload/base/log.h"
-#include "preload/stack/cfi_filter.h"
+#include "preload/stack/cfi.h"
+#include "preload/stack/cfi_reader.h"
 
-#define QUOTE(name) #name
-#define SYMBOL_OF(macro) QUOTE(macro)
-
-/* The start of .eh_frame_hdr, in the one encoding that linkers write. */
-struct search_header {
-	uint8_t version;
-	uint8_t pointer_encoding;
-	uint8_t count_encoding;
-	uint8_t table_encoding;
-	int32_t eh_frame;
-	uint32_t count;
+/* DW_OP_*: those that compilers, linkers and hand-written assembly use for unwinding. */
+enum {
+	OP_DEREF = 0x06,
+	OP_CONST1U = 0x08, /* Then 1S, 2U, and so on. */
+	OP_CONST8S = 0x0f,
+	OP_CONSTU,
+	OP_CONSTS,
+	OP_DUP,
+	OP_DROP,
+	OP_OVER,
+	OP_PICK,
+	OP_SWAP,
+	OP_AND = 0x1a,
+	OP_MINUS = 0x1c,
+	OP_MUL = 0x1e,
+	OP_NEG,
+	OP_NOT,
+	OP_OR,
+	OP_PLUS,
+	OP_PLUS_UCONST,
+	OP_SHL,
+	OP_SHR,
+	OP_SHRA,
+	OP_XOR,
+	OP_EQ = 0x29,
+	OP_GE,
+	OP_GT,
+	OP_LE,
+	OP_LT,
+	OP_NE,
+	OP_LIT0 = 0x30,
+	OP_LIT31 = 0x4f,
+	OP_BREG0 = 0x70,
+	OP_BREG31 = 0x8f,
+	OP_BREGX = 0x92,
+	OP_NOP = 0x96,
 };
 
 enum {
-	ENCODING_SIZE_BITS = 0x07,
-	ENCODING_4_BYTES = 0x03,
-	ENCODING_DATAREL_SDATA4 = 0x3b
+	MAX_OPERANDS = 16
 };
 
-static struct {
-	__typeof__(unw_init_remote) *init_remote;
-	__typeof__(unw_step) *step;
-	__typeof__(unw_get_reg) *get_reg;
-	__typeof__(unw_is_signal_frame) *is_signal_frame;
-	int (*search_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t *, unw_proc_info_t *, int,
-	                    void *);
-} library;
-
-static _Atomic(unw_addr_space_t) address_space;
-static atomic_bool is_in_use;
-
-struct search_entry {
-	int32_t function; /* Both count from the header. */
-	int32_t description;
+struct evaluation {
+	const struct hs_unwind_step *step;
+	uint64_t operands[MAX_OPERANDS];
+	size_t count;
+	bool has_failed;
 };
 
-struct target {
-	const struct hs_module *module;
-	/* libunwind asks for each byte apart, and most lie together. */
-	struct hs_range last_segment;
-	struct hs_unwind_step *step;
-	struct hs_range programs[2]; /* The instructions of the CIE and of the FDE. */
-	bool has_info;
-	bool has_guessed;
-};
-
-/* libunwind would search the same table, but through a call for each byte. */
-static const struct search_entry *find_entry(const struct hs_module *module, uint64_t address)
+static void push(struct evaluation *evaluation, uint64_t value)
 {
-	uint64_t header_at = module->eh_frame_header;
-	struct hs_range segment = hs_module_readable_at(module, header_at);
-	const struct search_header *header = (const struct search_header *)header_at;
-
-	if (!hs_range_holds(segment, header_at + sizeof(*header)) || header_at % sizeof(int32_t) ||
-	    header->version != 1 || header->table_encoding != ENCODING_DATAREL_SDATA4 ||
-	    (header->pointer_encoding & ENCODING_SIZE_BITS) != ENCODING_4_BYTES ||
-	    header->count_encoding != ENCODING_4_BYTES || header->count == 0)
-		return NULL;
-	const struct search_entry *entry = (const struct search_entry *)(header + 1);
-	if (!hs_range_holds(segment, (uintptr_t)(entry + header->count) - 1))
-		return NULL;
-
-	for (size_t count = header->count; count > 1; count -= count / 2) {
-		if (entry[count / 2].function <= (int64_t)(address - header_at))
-			entry += count / 2;
-	}
-	return entry;
+	evaluation->has_failed |= evaluation->count == MAX_OPERANDS;
+	if (!evaluation->has_failed)
+		evaluation->operands[evaluation->count++] = value;
 }
 
-/* libunwind's own record of a function begins with where its two programs start and end. */
-static void find_programs(struct target *target, const unw_proc_info_t *info)
+static uint64_t peek(struct evaluation *evaluation, size_t depth)
 {
-	const unw_word_t *limits = info->unwind_info;
-	if (!limits || (size_t)info->unwind_info_size < sizeof(target->programs))
-		return;
-	for (size_t i = 0; i < HS_COUNT_OF(target->programs); i++, limits += 2) {
-		struct hs_range segment = hs_module_readable_at(target->module, limits[0]);
-		if (limits[0] < limits[1] && hs_range_holds(segment, limits[1] - 1))
-			target->programs[i] = (struct hs_range){ limits[0], limits[1] - limits[0] };
-	}
+	evaluation->has_failed |= depth >= evaluation->count;
+	return evaluation->has_failed ? 0 : evaluation->operands[evaluation->count - 1 - depth];
 }
 
-static int find_proc_info(unw_addr_space_t space, unw_word_t address, unw_proc_info_t *info,
-                          int needs_unwind_info, void *argument)
+static uint64_t pop(struct evaluation *evaluation)
 {
-	struct target *target = argument;
-	const struct hs_module *module = target->module;
-	const struct search_entry *entry = find_entry(module, address);
-
-	/* Not UNW_ENOINFO: that would send libunwind guessing. */
-	if (!entry)
-		return -UNW_EINVAL;
-
-	unw_dyn_info_t table = {
-		.start_ip = module->note.start,
-		.end_ip = module->note.start + module->note.size,
-		.format = UNW_INFO_FORMAT_REMOTE_TABLE,
-		.u.rti = { .segbase = module->eh_frame_header,
-		           .table_data = (uintptr_t)entry,
-		           .table_len = sizeof(*entry) / sizeof(unw_word_t) },
-	};
-	target->has_info =
-		library.search_table(space, address, &table, info, needs_unwind_info, target) >= 0;
-	if (HS_CFI_SIGNING_OPCODE != 0 && target->has_info && needs_unwind_info)
-		find_programs(target, info);
-	return target->has_info ? 0 : -UNW_EINVAL;
+	uint64_t value = peek(evaluation, 0);
+	evaluation->count -= !evaluation->has_failed;
+	return value;
 }
 
-static void put_unwind_info(unw_addr_space_t space, unw_proc_info_t *info, void *argument)
+static uint64_t load(struct evaluation *evaluation, uint64_t address)
 {
-	(void)space, (void)info, (void)argument;
+	const struct hs_unwind_step *step = evaluation->step;
+	uint64_t value = 0;
+	if (!evaluation->has_failed)
+		evaluation->has_failed = !step->read(address, &value, step->context);
+	return value;
 }
 
-static int get_dyn_info_list(unw_addr_space_t space, unw_word_t *list, void *argument)
+static uint64_t register_value(struct evaluation *evaluation, uint64_t number)
 {
-	(void)space, (void)argument;
-	*list = 0;
-	return -UNW_ENOINFO;
-}
-
-static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int writes,
-                         void *argument)
-{
-	(void)space;
-	struct target *target = argument;
-
-	/*
-	 * On aarch64 libunwind looks at the code: first for a signal frame, which we have ruled
-	 * out, and again only to guess, when it has failed to follow the unwind data.
+	const uint64_t *registers = evaluation->step->registers;
+	/* A call overwrites the link register. Only an interrupted frame is at a whole instruction.
 	 */
-	if (address == target->step->registers[HS_REGISTER_PC]) {
-		target->has_guessed |= target->has_info;
-		*value = 0;
+	evaluation->has_failed |= number >= HS_REGISTER_COUNT || ((int)number == HS_REGISTER_LINK &&
+	                                                          registers[HS_REGISTER_PC] % 4);
+	return evaluation->has_failed ? 0 : registers[number];
+}
+
+static uint64_t combine(struct evaluation *evaluation, unsigned opcode)
+{
+	uint64_t right = pop(evaluation), left = pop(evaluation);
+	switch (opcode) {
+	case OP_AND:
+		return left & right;
+	case OP_OR:
+		return left | right;
+	case OP_XOR:
+		return left ^ right;
+	case OP_PLUS:
+		return left + right;
+	case OP_MINUS:
+		return left - right;
+	case OP_MUL:
+		return left * right;
+	case OP_SHL:
+		return left << right % 64;
+	case OP_SHR:
+		return left >> right % 64;
+	case OP_SHRA:
+		return (uint64_t)((int64_t)left >> right % 64);
+	case OP_EQ:
+	case OP_NE:
+		return (left == right) == (opcode == OP_EQ);
+	case OP_GE:
+	case OP_LT:
+		return ((int64_t)left >= (int64_t)right) == (opcode == OP_GE);
+	case OP_GT:
+	case OP_LE:
+		return ((int64_t)left > (int64_t)right) == (opcode == OP_GT);
+	default:
+		evaluation->has_failed = true;
 		return 0;
 	}
-	if (writes || address % sizeof(*value))
-		return -UNW_EINVAL;
-
-	if (!hs_range_holds(target->last_segment, address))
-		target->last_segment = hs_module_readable_at(target->module, address);
-	if (!target->last_segment.size)
-		return target->step->read(address, value, target->step->context) ? 0 : -UNW_EINVAL;
-	*value = *(const unw_word_t *)address;
-	for (size_t i = 0; HS_CFI_SIGNING_OPCODE != 0 && i < HS_COUNT_OF(target->programs); i++)
-		*value = hs_cfi_hide(target->programs[i], HS_CFI_SIGNING_OPCODE, address, *value);
-	return 0;
 }
 
-static int access_register(unw_addr_space_t space, unw_regnum_t number, unw_word_t *value,
-                           int writes, void *argument)
+/* Takes its operands, and gives what it pushes. */
+static uint64_t operate(struct evaluation *evaluation, unsigned opcode, struct hs_cfi_reader *code)
 {
-	(void)space;
-	const struct target *target = argument;
-	if (writes || number < 0 || number >= HS_REGISTER_COUNT)
-		return -UNW_EBADREG;
-	/* A call overwrites it. Only an interrupted frame is looked up at a whole instruction. */
-	if (number == HS_REGISTER_LINK && target->step->registers[HS_REGISTER_PC] % 4)
-		return -UNW_EBADREG;
-	*value = target->step->registers[number];
-	return 0;
-}
-
-static unw_addr_space_t make_address_space(void *handle)
-{
-	static unw_accessors_t accessors = {
-		.find_proc_info = find_proc_info,
-		.put_unwind_info = put_unwind_info,
-		.get_dyn_info_list_addr = get_dyn_info_list,
-		.access_mem = access_memory,
-		.access_reg = access_register,
-	};
-	__typeof__(unw_create_addr_space) *create = dlsym(handle, SYMBOL_OF(unw_create_addr_space));
-	__typeof__(unw_set_caching_policy) *set_caching =
-		dlsym(handle, SYMBOL_OF(unw_set_caching_policy));
-	if (!create || !set_caching)
-		return NULL;
-
-	unw_addr_space_t space = create(&accessors, 0);
-	if (space)
-		set_caching(space, UNW_CACHE_NONE);
-	return space;
-}
-
-bool hs_unwinder_load(void)
-{
-	void *handle = dlopen(HS_UNWIND_LIBRARY, RTLD_NOW | RTLD_LOCAL);
-	if (handle) {
-		library.init_remote = dlsym(handle, SYMBOL_OF(unw_init_remote));
-		library.step = dlsym(handle, SYMBOL_OF(unw_step));
-		library.get_reg = dlsym(handle, SYMBOL_OF(unw_get_reg));
-		library.is_signal_frame = dlsym(handle, SYMBOL_OF(unw_is_signal_frame));
-		library.search_table = dlsym(handle, SYMBOL_OF(UNW_OBJ(dwarf_search_unwind_table)));
+	uint64_t value;
+	switch (opcode) {
+	case OP_LIT0 ... OP_LIT31:
+		return opcode - OP_LIT0;
+	case OP_CONST1U ... OP_CONST8S: {
+		unsigned size = 1U << (opcode - OP_CONST1U) / 2;
+		return opcode % 2 ? (uint64_t)hs_cfi_signed(code, size)
+		                  : hs_cfi_unsigned(code, size);
 	}
-	if (library.init_remote && library.step && library.get_reg && library.is_signal_frame &&
-	    library.search_table)
-		address_space = make_address_space(handle);
-
-	if (!address_space) {
-		const char *reason = dlerror();
-		hs_log_warn(
-			"stacks will have only one frame, since libunwind cannot be loaded (%s). "
-			"Install it: on Debian, the package libunwind8.",
-			reason ? reason : "out of memory");
+	case OP_CONSTU:
+	case OP_CONSTS:
+		return hs_cfi_leb128(code, opcode == OP_CONSTS);
+	case OP_BREG0 ... OP_BREG31:
+	case OP_BREGX:
+		value = opcode == OP_BREGX ? hs_cfi_uleb(code) : opcode - OP_BREG0;
+		return register_value(evaluation, value) + (uint64_t)hs_cfi_sleb(code);
+	case OP_DEREF:
+		return load(evaluation, pop(evaluation));
+	case OP_DUP:
+	case OP_OVER:
+		return peek(evaluation, opcode == OP_OVER);
+	case OP_PICK:
+		return peek(evaluation, hs_cfi_unsigned(code, 1));
+	case OP_SWAP: {
+		uint64_t top = pop(evaluation);
+		value = pop(evaluation);
+		push(evaluation, top);
+		return value;
 	}
-	return address_space;
+	case OP_NEG:
+		return -pop(evaluation);
+	case OP_NOT:
+		return ~pop(evaluation);
+	case OP_PLUS_UCONST:
+		return pop(evaluation) + hs_cfi_uleb(code);
+	default:
+		return combine(evaluation, opcode);
+	}
 }
 
-bool hs_unwinder_is_loaded(void)
+static uint64_t evaluate(struct evaluation *evaluation, struct hs_range expression, uint64_t cfa)
 {
-	return address_space;
+	struct hs_cfi_reader code = { expression.start, expression.start + expression.size, false };
+	push(evaluation, cfa);
+	while (code.at < code.end) {
+		unsigned opcode = (unsigned)hs_cfi_unsigned(&code, 1);
+		if (opcode == OP_DROP)
+			pop(evaluation);
+		else if (opcode != OP_NOP)
+			push(evaluation, operate(evaluation, opcode, &code));
+	}
+	evaluation->has_failed |= code.has_failed;
+	return pop(evaluation);
 }
 
-void hs_unwinder_after_fork(void)
+/* `number` is the register that the rule is for. */
+static bool follow(const struct hs_unwind_step *step, const struct hs_cfi_rule *rule,
+                   uint32_t number, uint64_t cfa, uint64_t *result)
 {
-	if (is_in_use)
-		address_space = NULL;
+	struct evaluation evaluation = { .step = step,
+		                         .has_failed = rule->kind == HS_CFI_UNDEFINED };
+	uint64_t value = cfa + (uint64_t)rule->offset;
+
+	if (rule->kind == HS_CFI_SAME_VALUE)
+		value = register_value(&evaluation, number);
+	else if (rule->kind == HS_CFI_REGISTER)
+		value = register_value(&evaluation, rule->number) + (uint64_t)rule->offset;
+	else if (rule->kind == HS_CFI_EXPRESSION || rule->kind == HS_CFI_VAL_EXPRESSION)
+		value = evaluate(&evaluation, rule->expression, cfa);
+	if (rule->kind == HS_CFI_OFFSET || rule->kind == HS_CFI_EXPRESSION)
+		value = load(&evaluation, value);
+
+	*result = evaluation.has_failed ? 0 : value;
+	return !evaluation.has_failed;
 }
 
 static bool is_wanted(const struct hs_unwind_step *step, int number)
@@ -231,30 +214,28 @@ static bool is_wanted(const struct hs_unwind_step *step, int number)
 	       number == HS_REGISTER_PC;
 }
 
-static enum hs_step_result step_cursor(struct target *target)
+static enum hs_step_result follow_row(struct hs_unwind_step *step, struct hs_cfi_row *row)
 {
-	struct hs_unwind_step *step = target->step;
-	unw_cursor_t cursor;
-	if (library.init_remote(&cursor, address_space, target) < 0)
-		return HS_STEP_FAILED;
-
-	int result = library.step(&cursor);
-	if (!target->has_info)
-		return HS_STEP_NO_INFO;
-	if (result < 0 || target->has_guessed)
-		return HS_STEP_FAILED;
-	if (result == 0)
+	const struct hs_cfi_rule *return_rule = &row->registers[row->return_register];
+	if (return_rule->kind == HS_CFI_UNDEFINED)
 		return HS_STEP_OUTERMOST;
 
-	unw_word_t callers[HS_REGISTER_COUNT] = { 0 };
-	for (int number = 0; number < HS_REGISTER_COUNT; number++) {
-		int name = number == HS_REGISTER_PC ? UNW_REG_IP : number;
-		if (is_wanted(step, number) && library.get_reg(&cursor, name, &callers[number]) < 0)
-			callers[number] = 0;
+	uint64_t cfa, pc, callers[HS_REGISTER_COUNT] = { 0 };
+	if (!follow(step, &row->cfa, 0, 0, &cfa) ||
+	    (return_rule->kind == HS_CFI_SAME_VALUE && row->return_register == HS_REGISTER_PC) ||
+	    !follow(step, return_rule, row->return_register, cfa, &pc))
+		return HS_STEP_FAILED;
+	if (!pc)
+		return HS_STEP_OUTERMOST;
+
+	if (row->registers[HS_REGISTER_SP].kind == HS_CFI_SAME_VALUE)
+		row->registers[HS_REGISTER_SP].kind = HS_CFI_VAL_OFFSET;
+	for (int number = 0; number < HS_REGISTER_PC; number++) {
+		if (is_wanted(step, number))
+			follow(step, &row->registers[number], number, cfa, &callers[number]);
 	}
-	if (!step->is_made_up)
-		callers[HS_REGISTER_PC] = hs_code_address(callers[HS_REGISTER_PC]);
-	step->left_signal_frame = HS_SIGNAL_FRAMES_HAVE_CFI && library.is_signal_frame(&cursor) > 0;
+	callers[HS_REGISTER_PC] = step->is_made_up ? pc : hs_code_address(pc);
+	step->left_signal_frame = row->is_signal_frame;
 	memcpy(step->registers, callers, sizeof(callers));
 	return HS_STEPPED;
 }
@@ -274,15 +255,13 @@ static enum hs_step_result leave_signal_frame(struct hs_unwind_step *step, uint6
 
 enum hs_step_result hs_unwinder_step(const struct hs_module *module, struct hs_unwind_step *step)
 {
+	HS_ASSERT(hs_holds_lock(HS_LOCK_MODULES));
 	size_t saved_at = hs_signal_registers_offset(step->registers[HS_REGISTER_PC]);
 	if (saved_at)
 		return leave_signal_frame(step, step->registers[HS_REGISTER_SP] + saved_at);
-	if (!module || !address_space)
-		return HS_STEP_NO_INFO;
 
-	is_in_use = true;
-	enum hs_step_result result =
-		step_cursor(&(struct target){ .module = module, .step = step });
-	is_in_use = false;
-	return result;
+	struct hs_cfi_row row;
+	if (!module || !hs_cfi_find_row(module, step->registers[HS_REGISTER_PC], &row))
+		return HS_STEP_NO_INFO;
+	return follow_row(step, &row);
 }

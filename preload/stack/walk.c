@@ -7,6 +7,7 @@ struct walk {
 	struct hs_check *next; /* Where the next check goes. */
 	unsigned depth;
 	bool has_offsets;
+	bool leaves_own_stack;
 	struct hs_bounds bounds;
 
 	uint64_t sp;
@@ -210,6 +211,7 @@ HS_INLINE int walk_frames(struct walk *walk, const struct hs_walk_request *reque
 
 		if (hs_unlikely(kind == HS_CHECK_INTERRUPTED)) {
 			walk->bounds = hs_bounds_at(request->own_stack, walk->sp);
+			walk->leaves_own_stack |= !walk->bounds.is_own_stack;
 			address++;
 		} else if (meets_previous(walk, request, slot)) {
 			return JOINED;
@@ -248,7 +250,7 @@ struct hs_walk_result hs_walk(const struct hs_walk_request *request, struct hs_c
 {
 	const struct hs_chain *previous = request->previous;
 	const struct hs_frame *frame = request->frame;
-	bool may_join = previous->has_offsets &&
+	bool may_join = previous->has_offsets && !previous->leaves_own_stack &&
 	                is_near(offset_of(frame, (uintptr_t)request->previous_frame));
 	struct walk walk = {
 		.frame = frame,
@@ -261,6 +263,7 @@ struct hs_walk_result hs_walk(const struct hs_walk_request *request, struct hs_c
 		.old = previous->checks,
 		.old_end = previous->checks + (may_join ? previous->check_count : 0),
 	};
+	walk.leaves_own_stack = !walk.bounds.is_own_stack;
 
 	int end = walk_frames(&walk, request);
 	if (hs_unlikely(end == NEEDS_REGISTERS)) {
@@ -285,5 +288,6 @@ struct hs_walk_result hs_walk(const struct hs_walk_request *request, struct hs_c
 	chain->depth = (uint16_t)walk.depth;
 	chain->check_count = (uint16_t)(result.new_checks + kept_checks);
 	chain->has_offsets = walk.has_offsets;
+	chain->leaves_own_stack = walk.leaves_own_stack;
 	return result;
 }

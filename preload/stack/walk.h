@@ -24,5 +24,5 @@ struct hs_walk_result {
 /* Fills in all of `chain` but its slot and function. It must have room for `max_depth` frames. */
 struct hs_walk_result hs_walk(const struct hs_walk_request *request, struct hs_chain *chain);
 
-/* The same through libunwind alone, with every register: some microseconds a frame. */
+/* The same from the unwind data itself, with every register: about a microsecond a frame. */
 void hs_walk_slowly(const struct hs_walk_request *request, struct hs_chain *chain);

@@ -28,19 +28,18 @@ static enum hs_step_result step_out(struct slow_walk *walk, uint64_t frame_addre
 	walk->step.registers[HS_REGISTER_PC] = frame_address - 1;
 	hs_rule_of(walk->request->lane, frame_address);
 
-	hs_fork_gate_enter();
 	hs_lock(HS_LOCK_MODULES);
 	enum hs_step_result result =
 		hs_unwinder_step(hs_modules_find_locked(frame_address - 1), &walk->step);
 	hs_unlock(HS_LOCK_MODULES);
-	hs_fork_gate_leave();
 
 	uint64_t callers_sp = walk->step.registers[HS_REGISTER_SP];
-	if (result == HS_STEPPED && walk->step.left_signal_frame)
+	if (result != HS_STEPPED)
+		return result;
+	if (walk->step.left_signal_frame)
 		walk->bounds = hs_bounds_at(walk->request->own_stack, callers_sp);
-	else if (result == HS_STEPPED && callers_sp < sp)
-		return HS_STEP_FAILED;
-	return result;
+	bool has_moved_on = walk->step.left_signal_frame ? callers_sp != sp : callers_sp >= sp;
+	return has_moved_on ? HS_STEPPED : HS_STEP_FAILED;
 }
 
 /* Steps out of the tracer's own frames, to learn the registers of the hook's caller. */

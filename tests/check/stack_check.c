@@ -4,7 +4,6 @@
  * It is linked into libheapscribe-check.so, which is only for tests.
  */
 #include <inttypes.h>
-#include <stdio.h>
 #include <unwind.h>
 
 #include "preload/process/call_site.h"
@@ -73,20 +72,20 @@ void hs_check_stack(const struct hs_chain *chain, const struct hs_frame *frame)
 		return;
 
 	char line[160];
-	int length = snprintf(line, sizeof(line),
-	                      "heapscribe: stack check: frame %u of %u is %#" PRIx64
-	                      ", but %#" PRIx64 " to libgcc\n",
-	                      comparison.depth, chain->depth, left ? hs_check_frame(left) : 0,
-	                      comparison.other_frame);
-	syscall(SYS_write, STDERR_FILENO, line, length);
+	int length = hs_libc.snprintf(line, sizeof(line),
+	                              "heapscribe: stack check: frame %u of %u is %#" PRIx64
+	                              ", but %#" PRIx64 " to libgcc\n",
+	                              comparison.depth, chain->depth,
+	                              left ? hs_check_frame(left) : 0, comparison.other_frame);
+	hs_syscall(SYS_write, STDERR_FILENO, line, length);
 }
 
 __attribute__((destructor)) static void print_counts(void)
 {
 	char line[128];
-	int length =
-		snprintf(line, sizeof(line),
-	                 "heapscribe: stack check: %" PRIu64 " compared, %" PRIu64 " mismatched\n",
-	                 (uint64_t)compared, (uint64_t)mismatched);
-	syscall(SYS_write, STDERR_FILENO, line, length);
+	int length = hs_libc.snprintf(line, sizeof(line),
+	                              "heapscribe: stack check: %" PRIu64 " compared, %" PRIu64
+	                              " mismatched\n",
+	                              (uint64_t)compared, (uint64_t)mismatched);
+	hs_syscall(SYS_write, STDERR_FILENO, line, length);
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -115,6 +116,14 @@ static uint64_t new_run_id(void)
 	return id | 1;
 }
 
+/* It stays open until we end, and spares the program a descriptor. 0 if there is none. */
+static int create_tree_cache(uint64_t run_id)
+{
+	hs_auto_free char *name = hs_format(HS_TREE_CACHE_NAME, run_id);
+	int fd = memfd_create(name, MFD_CLOEXEC);
+	return fd > 0 && fchmod(fd, 0600) == 0 ? fd : 0;
+}
+
 bool hs_environment_prepare(uint64_t *run_id, struct hs_error *err)
 {
 	hs_auto_free char *library = hs_library_find(err);
@@ -131,7 +140,8 @@ bool hs_environment_prepare(uint64_t *run_id, struct hs_error *err)
 	hs_set_variable("LD_PRELOAD", preload);
 
 	*run_id = new_run_id();
-	hs_auto_free char *root = hs_format("%" PRIx64 ":0:", *run_id);
+	hs_auto_free char *root =
+		hs_format("%" PRIx64 ":0:%d@%d:", *run_id, create_tree_cache(*run_id), getpid());
 	hs_set_variable(HS_ROOT_VARIABLE, root);
 	return true;
 }

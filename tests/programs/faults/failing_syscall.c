@@ -1,10 +1,6 @@
-/* Preloaded beside the library, which makes all its system calls through syscall(). */
-#define _GNU_SOURCE
-#include <dlfcn.h>
+/* Preloaded beside the debug build of the library, which asks before each of its system calls. */
 #include <errno.h>
-#include <stdarg.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 #include "fault.h"
 
@@ -25,22 +21,7 @@ static int error_for(long number)
 	}
 }
 
-long syscall(long number, ...) /* NOLINT(readability-inconsistent-declaration-parameter-name) */
+int heapscribe_fault(long number, const void *place)
 {
-	static long (*real)(long, ...);
-	if (!real)
-		real = dlsym(RTLD_NEXT, "syscall");
-
-	long a[6];
-	va_list arguments;
-	va_start(arguments, number);
-	for (int i = 0; i < 6; i++)
-		a[i] = va_arg(arguments, long);
-	va_end(arguments);
-
-	if (is_chosen((uintptr_t)__builtin_return_address(0))) {
-		errno = error_for(number);
-		return -1;
-	}
-	return real(number, a[0], a[1], a[2], a[3], a[4], a[5]);
+	return is_chosen((uintptr_t)place) ? error_for(number) : 0;
 }

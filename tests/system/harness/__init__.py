@@ -13,13 +13,14 @@ The `trace` and `tracer` fixtures are in conftest.py. These variables choose wha
 
 from .compiler import compile_library, compile_program
 from .decoder import Report, decode, decode_json, events, functions, report
-from .paths import BUILD, CHECK_LIBRARY, DECODER, LIBRARY, PLAIN_DECODER, PROGRAMS, ROOT
+from .paths import (BUILD, CHECK_LIBRARY, DECODER, LIBRARY, PLAIN_DECODER, PROGRAMS,
+                    RELEASE_LIBRARY, ROOT)
 from .process import Result, clean_environment, run, start, wait_until
 from .tracer import TracedRun, Tracer
 
 __all__ = [
-    "BUILD", "CHECK_LIBRARY", "DECODER", "LIBRARY", "PLAIN_DECODER", "PROGRAMS", "ROOT",
-    "Report", "Result", "TracedRun", "Tracer",
+    "BUILD", "CHECK_LIBRARY", "DECODER", "LIBRARY", "PLAIN_DECODER", "PROGRAMS",
+    "RELEASE_LIBRARY", "ROOT", "Report", "Result", "TracedRun", "Tracer",
     "clean_environment", "compile_library", "compile_program", "decode", "decode_json", "events",
     "functions", "report", "run", "start", "wait_until",
 ]

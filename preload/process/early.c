@@ -1,0 +1,105 @@
+#include "preload/process/early.h"
+
+#include <string.h>
+
+#include "preload/base/libc.h"
+#include "preload/modules/loader.h"
+#include "preload/process/operators.h"
+
+/* The exported hooks for which a process may have no real function. */
+#define EXPORT(symbol, flags) { .name = #symbol },
+static struct hs_redirection exports[] = {
+	{ .name = "free_sized" },  { .name = "free_aligned_sized" },
+	{ .name = "close_range" }, { .name = "closefrom" },
+	{ .name = "execveat" },    HS_NEW_OPERATORS(EXPORT) HS_DELETE_OPERATORS(EXPORT)
+};
+
+/* hs_redirect() passes over those that have a `real`. */
+static void keep_those_defined(const struct hs_symbols *symbols)
+{
+	for (size_t i = 0; i < HS_COUNT_OF(exports); i++) {
+		if (!exports[i].real)
+			exports[i].real = hs_symbols_find(symbols, exports[i].name, NULL);
+	}
+}
+
+/* A library's test for the name may be bound to the hook already, and its call not yet. */
+static void keep_those_probed_for(const struct hs_symbols *symbols)
+{
+	for (size_t index = 1; index < hs_symbols_import_limit(symbols); index++) {
+		ElfW(Sym) *import = &symbols->table[index];
+		if (import->st_shndx != SHN_UNDEF || ELF64_ST_BIND(import->st_info) != STB_WEAK)
+			continue;
+		for (size_t i = 0; i < HS_COUNT_OF(exports); i++) {
+			if (strcmp(symbols->strings + import->st_name, exports[i].name) == 0)
+				exports[i].real = import;
+		}
+	}
+}
+
+/* Then a program that probes for one finds none, and a plugin that brings its own gets that. */
+static void hide_needless_hooks(const struct link_map *own)
+{
+	for (const struct link_map *module = hs_first_module(); (module = module->l_next);) {
+		if (module == own)
+			continue;
+		const struct hs_symbols symbols = hs_symbols_of(module);
+		keep_those_defined(&symbols);
+		keep_those_probed_for(&symbols);
+	}
+	hs_redirect(own, exports, HS_COUNT_OF(exports));
+}
+
+static struct hs_redirection asan_options = { .name = "__asan_default_options" };
+
+/*
+ * AddressSanitizer ends the program if another library is ahead of it, since that might hide calls
+ * from it. Ours passes every call on.
+ */
+static const char *options_for_asan(void)
+{
+	static const char added[] = ":verify_asan_link_order=0";
+	static char options[4096];
+
+	const char *(*real)(void) = asan_options.real;
+	const char *programs = real();
+	size_t length = programs ? strlen(programs) : 0;
+	if (length + sizeof(added) > sizeof(options))
+		return programs;
+	if (length)
+		memcpy(options, programs, length);
+	memcpy(options + length, added, sizeof(added));
+	return options;
+}
+
+static void reassure_asan(const struct link_map *own)
+{
+	if (!hs_find_definition(own->l_next, NULL, "__asan_init", NULL).module)
+		return;
+	const struct link_map *module =
+		hs_find_definition(hs_first_module(), NULL, asan_options.name, NULL).module;
+	asan_options.hook = options_for_asan;
+	if (module && hs_redirect(module, &asan_options, 1))
+		hs_redirect_bound_references(&asan_options, 1);
+}
+
+static void do_nothing(void)
+{
+}
+
+__attribute__((used)) static void (*resolve(void))(void)
+{
+	/* The list is out of reach for now if the executable has its own copy of _r_debug. */
+	const struct link_map *own = hs_own_module();
+	if (!own)
+		return do_nothing;
+
+	hs_libc_find();
+	if (hs_loader_start()) {
+		hide_needless_hooks(own);
+		reassure_asan(own);
+	}
+	return do_nothing;
+}
+
+void hs_early_work(void) __attribute__((ifunc("resolve")));

@@ -1,0 +1,39 @@
+/*
+ * preload/stack/cfi.h: what a module's call frame information (.eh_frame) says of an address.
+ *
+ * The terms are those of DWARF 5, section 6.4. The CFA is the stack pointer before the call.
+ */
+#pragma once
+
+#include "preload/modules/modules.h"
+
+enum hs_cfi_rule_kind {
+	HS_CFI_SAME_VALUE,
+	HS_CFI_UNDEFINED,
+	HS_CFI_OFFSET,         /* Saved at the CFA plus `offset`. */
+	HS_CFI_VAL_OFFSET,     /* It is that address itself. */
+	HS_CFI_REGISTER,       /* It is register `number` plus `offset`. */
+	HS_CFI_EXPRESSION,     /* Saved at the address that `expression` gives. */
+	HS_CFI_VAL_EXPRESSION, /* It is that address itself. */
+};
+
+struct hs_cfi_rule {
+	enum hs_cfi_rule_kind kind;
+	uint32_t number;
+	int64_t offset;
+	struct hs_range expression; /* All of it can be read. */
+};
+
+/* How to find the caller's value of each register. */
+struct hs_cfi_row {
+	struct hs_cfi_rule cfa;
+	struct hs_cfi_rule registers[HS_REGISTER_COUNT];
+	uint32_t return_register;
+	bool is_signal_frame;
+};
+
+/*
+ * False if the module has no information on the address, or none that makes sense. It reads only
+ * the module's own segments. It takes some 16 KiB of stack.
+ */
+bool hs_cfi_find_row(const struct hs_module *module, uint64_t address, struct hs_cfi_row *row);
