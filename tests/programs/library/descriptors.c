@@ -135,6 +135,7 @@ static void take_in_a_vfork_child(void)
 		_exit(0);
 	}
 	await_success(child);
+	CHECK(close(file) == 0);
 	all_look_closed();
 }
 
