@@ -10,6 +10,7 @@ preload_sources = files(
   'base/symbols.c',
   'base/sys.c',
   'hooks/api.c',
+  'hooks/changes.c',
   'hooks/descriptors.c',
   'hooks/dlclose.c',
   'hooks/ending.c',
@@ -17,7 +18,6 @@ preload_sources = files(
   'hooks/mmap.c',
   'hooks/native.c',
   'hooks/new.c',
-  'hooks/proc_files.c',
   'hooks/system_calls.c',
   'modules/crc_cache.c',
   'modules/loader.c',
@@ -123,6 +123,10 @@ preload_link_arguments = [
   '-Wl,-z,now',
   '-Wl,-z,nodelete',
 ]
+
+if host_machine.cpu_family() == 'x86_64'
+  preload_link_arguments += '-Wl,--version-script=' + meson.current_source_dir() / 'x86_64.map'
+endif
 
 preload_strings = static_library('strings', 'base/string.c',
   c_args: preload_arguments + ['-ffreestanding'],

@@ -23,7 +23,7 @@ const char *strerrordesc_np(int number);
 #define HS_LIBC_FUNCTIONS(X)                                                                   \
 	X(snprintf) X(vsnprintf) X(fnmatch) X(strerrordesc_np) X(getauxval) X(sigaction) X(abort) \
 	X(on_exit) X(__register_atfork) X(pthread_self) X(pthread_key_create)                     \
-	X(pthread_setspecific) X(__errno_location) X(__libc_current_sigrtmin)                     \
+	X(pthread_setspecific) X(pthread_attr_getstack) X(__errno_location) X(__libc_current_sigrtmin)                     \
 	X(__libc_current_sigrtmax)
 /* clang-format on */
 

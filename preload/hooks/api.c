@@ -34,6 +34,8 @@ void heapscribe_entry(int request, const void *subject, const void *block, size_
 		                           .size = size,
 		                           .pool = (uintptr_t)subject };
 
+	if (!hs_process_ready())
+		return;
 	switch (request) {
 	case HEAPSCRIBE_REQUEST_MARK:
 		steer(HS_CONTROL_MARK, subject, HS_FRAME);

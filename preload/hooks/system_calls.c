@@ -30,7 +30,8 @@ static bool is_plausible(const struct sock_fprog *filter)
 	return hs_sys_is_readable((uintptr_t)filter) &&
 	       hs_sys_is_readable((uintptr_t)&filter->filter) && filter->len > 0 &&
 	       filter->len <= BPF_MAXINSNS && hs_sys_is_readable((uintptr_t)filter->filter) &&
-	       hs_sys_is_readable((uintptr_t)&filter->filter[filter->len - 1]);
+	       hs_sys_is_readable((uintptr_t)&filter->filter[filter->len - 1]) &&
+	       BPF_CLASS(filter->filter[filter->len - 1].code) == BPF_RET;
 }
 
 #define CONFINE(filter, real_call)                             \
@@ -72,11 +73,18 @@ int hook_prctl(int option, long a, long b, long c, long d)
 	return (int)do_prctl(false, option, a, b, c, d);
 }
 
+/* The kernel looks at the flags before it misses the filter. */
+static bool are_known_flags(unsigned flags)
+{
+	long result = hs_syscall_raw(HS_CALL(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, NULL));
+	return result != -EINVAL && result != -ENOSYS;
+}
+
 static long do_seccomp(unsigned operation, unsigned flags, const struct sock_fprog *filter)
 {
-	if (operation == SECCOMP_SET_MODE_FILTER
-	            ? is_plausible(filter)
-	            : operation == SECCOMP_SET_MODE_STRICT && !flags && !filter)
+	if ((operation == SECCOMP_SET_MODE_FILTER && is_plausible(filter) &&
+	     are_known_flags(flags)) ||
+	    (operation == SECCOMP_SET_MODE_STRICT && !flags && !filter))
 		return CONFINE(filter, hs_next.syscall(SYS_seccomp, operation, flags, filter));
 	return hs_next.syscall(SYS_seccomp, operation, flags, filter);
 }

@@ -8,18 +8,25 @@ struct hs_allocator hs_allocator;
 struct searcher {
 	struct hs_symbols executable;
 	struct hs_symbols libc;
-	const struct link_map *own;
+	struct hs_symbols own;
 };
 
 static struct searcher make_searcher(void)
 {
 	return (struct searcher){ hs_symbols_of(hs_first_module()), hs_symbols_of(hs_libc.module),
-		                  hs_own_module() };
+		                  hs_symbols_of(hs_own_module()) };
 }
 
-/* The one that the executable asks for, or else the one that a library built here would. */
+/*
+ * The one that our hook stands for, if it has one; else the one that the executable asks for; else
+ * the one that a library built here would.
+ */
 static const char *version_wanted(const struct searcher *searcher, const char *name)
 {
+	const char *own =
+		hs_symbols_version_of(&searcher->own, hs_symbols_find(&searcher->own, name, NULL));
+	if (own)
+		return own;
 	const ElfW(Sym) *import = hs_symbols_find_import(&searcher->executable, name);
 	if (import)
 		return hs_symbols_version_of(&searcher->executable, import);
@@ -28,8 +35,8 @@ static const char *version_wanted(const struct searcher *searcher, const char *n
 
 static struct hs_definition find_behind(const struct searcher *searcher, const char *name)
 {
-	const struct hs_definition found = hs_find_definition(searcher->own->l_next, NULL, name,
-	                                                      version_wanted(searcher, name));
+	const struct hs_definition found = hs_find_definition(searcher->own.module->l_next, NULL,
+	                                                      name, version_wanted(searcher, name));
 	/* Where libc is ahead of us, nothing may be behind. */
 	return found.address ? found : hs_find_definition(hs_libc.module, NULL, name, NULL);
 }
@@ -45,15 +52,16 @@ void hs_allocator_find(void)
 {
 	const struct searcher searcher = make_searcher();
 	const struct hs_definition behind = find_behind(&searcher, "malloc");
-	const struct hs_definition ahead = hs_find_definition(
-		hs_first_module(), searcher.own, "malloc", version_wanted(&searcher, "malloc"));
+	const struct hs_definition ahead =
+		hs_find_definition(hs_first_module(), searcher.own.module, "malloc",
+	                           version_wanted(&searcher, "malloc"));
 
 	hs_allocator = (struct hs_allocator){
 		.module = ahead.module ? ahead.module : behind.module,
 		.is_ahead = ahead.module,
 		.range =
 			hs_loader_extent_of(behind.module == hs_libc.module ? NULL : behind.module),
-		.own_range = hs_loader_extent_of(searcher.own),
+		.own_range = hs_loader_extent_of(searcher.own.module),
 	};
 	const struct hs_symbols symbols = hs_symbols_of(hs_allocator.module);
 	hs_allocator.is_sanitizer = hs_symbols_find(&symbols, "__sanitizer_set_report_path", NULL);

@@ -65,7 +65,9 @@ static void keep(void *unused)
 
 void hs_proc_files_keep_from_hook(void)
 {
-	if (hs_process_ready() && kept_in_generation != hs_process_generation)
+	/* A child that shares our memory may have no usable TLS, as in Chromium's sandbox. */
+	if (hs_process_ready() && kept_in_generation != hs_process_generation &&
+	    !hs_process_is_vfork_child())
 		hs_aside(NULL, keep, NULL);
 }
 

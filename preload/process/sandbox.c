@@ -37,15 +37,16 @@ void hs_sandbox_hand_down(void)
 bool hs_sandbox_allows_recording(void)
 {
 	const void *place = variable;
-	int fd = hs_kept_fds[HS_KEPT_TRACE];
-	bool can_write = hs_trace_is_mapped() ? ALLOWS(SYS_pwritev, fd, place, 2, HS_MIB) ||
-	                                                ALLOWS(SYS_pwrite64, fd, place, 2, HS_MIB)
-	                                      : ALLOWS(SYS_writev, fd, place, 2) ||
-	                                                ALLOWS(SYS_write, fd, place, 2);
+	int fd = HS_MAX(hs_kept_fds[HS_KEPT_TRACE], STDERR_FILENO + 1);
+	bool can_write =
+		hs_trace_is_open() && !hs_trace_is_mapped()
+			? ALLOWS(SYS_writev, fd, place, 2) || ALLOWS(SYS_write, fd, place, 2)
+			: ALLOWS(SYS_pwritev, fd, place, 2, HS_MIB) ||
+				  ALLOWS(SYS_pwrite64, fd, place, 2, HS_MIB);
 	bool can_check = ALLOWS(SYS_fstat, fd, place) ||
 	                 ALLOWS(SYS_newfstatat, fd, place, place, AT_EMPTY_PATH);
 
-	return (!fd || (can_write && can_check)) && ALLOWS(SYS_getpid) && ALLOWS(SYS_gettid) &&
+	return can_write && can_check && ALLOWS(SYS_getpid) && ALLOWS(SYS_gettid) &&
 	       ALLOWS(SYS_rt_sigprocmask, SIG_SETMASK, place, place, sizeof(uint64_t)) &&
 	       ALLOWS(SYS_mmap, NULL, HS_MIB, PROT_READ | PROT_WRITE,
 	              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);

@@ -89,7 +89,8 @@ struct hs_sink *hs_file_sink(int fd, const char *path)
 	file_id = hs_file_id_of(fd);
 	file_owner = hs_sys_getpid();
 	the_sink = (struct hs_sink){ .write = write_file, .map_last = map_file_end };
-	return keep(fd);
+	keep(fd);
+	return &the_sink;
 }
 
 static bool write_stream(struct hs_sink *sink, const struct iovec *parts, size_t count)

@@ -4,12 +4,13 @@
 
 #include "common/sink.h"
 
-/* Each keeps its own duplicate of `fd`, and returns NULL with errno set if it cannot. */
+/* Each keeps its own duplicate of `fd`. */
 
-/* A new regular file, which is opened again by `path` if the program takes the descriptor away. */
+/* A new regular file, which is opened again by `path` whenever there is no such duplicate. */
 struct hs_sink *hs_file_sink(int fd, const char *path);
 
-/* A pipe, a socket or any other descriptor that is only written to. */
+/* A pipe, a socket or any other descriptor that is only written to. NULL, with errno set, on
+ * failure. */
 struct hs_sink *hs_stream_sink(int fd);
 
 /* Counts the bytes and drops them. */

@@ -6,6 +6,7 @@
 #include "preload/base/libc.h"
 #include "preload/base/proc.h"
 #include "preload/snapshot/arch.h"
+#include "preload/stack/bounds.h"
 
 enum {
 	/* What the handler's own frames take, in the debug build too. */
@@ -44,6 +45,8 @@ bool hs_sleep_has_room_for_signal(const struct hs_sleep *sleep)
 	uint64_t needed_bytes = HS_RED_ZONE_BYTES + frame_bytes + HANDLER_STACK_BYTES;
 	if (!hs_sys_is_readable(sleep->sp))
 		return true;
+	if (sleep->sp - needed_bytes < hs_bounds_given_bottom(sleep->sp))
+		return false;
 
 	for (uint64_t at = hs_align_down(sleep->sp - needed_bytes, sizeof(uint64_t));
 	     at < sleep->sp; at += HS_MIN_PAGE_BYTES) {

@@ -8,9 +8,41 @@ enum {
 	MAX_GROWTH_BYTES = 8 * HS_MIB
 };
 
+enum {
+	MAX_GIVEN_STACKS = 4096
+};
+
 extern void *__libc_stack_end;
 
 static pthread_t first_thread;
+
+/* A ring. An entry outlives its thread, and then only makes us more careful than we need be. */
+static struct hs_range given_stacks[MAX_GIVEN_STACKS];
+static _Atomic size_t given_count;
+
+void hs_bounds_note_given_stack(const pthread_attr_t *attributes)
+{
+	void *bottom;
+	size_t size;
+	/* glibc keeps the top, which is 0 if none was given. */
+	if (!attributes || hs_libc.pthread_attr_getstack(attributes, &bottom, &size) != 0 ||
+	    (uintptr_t)bottom + size == 0 ||
+	    hs_bounds_given_bottom((uintptr_t)bottom + size - 1) == (uintptr_t)bottom)
+		return;
+	given_stacks[given_count++ % MAX_GIVEN_STACKS] =
+		(struct hs_range){ (uintptr_t)bottom, size };
+}
+
+uint64_t hs_bounds_given_bottom(uint64_t address)
+{
+	size_t count = given_count;
+	for (size_t age = 1; age <= HS_MIN(count, (size_t)MAX_GIVEN_STACKS); age++) {
+		const struct hs_range stack = given_stacks[(count - age) % MAX_GIVEN_STACKS];
+		if (hs_range_holds(stack, address))
+			return stack.start;
+	}
+	return 0;
+}
 
 void hs_bounds_start(void)
 {
@@ -24,13 +56,14 @@ struct hs_own_stack hs_own_stack_find(void)
 	uint64_t top = is_first ? (uintptr_t)__libc_stack_end : (uintptr_t)hs_libc.pthread_self();
 	top = hs_align_down(top, sizeof(uint64_t));
 	uint64_t start = hs_align_down(top, HS_PAGE_BYTES);
-	return (struct hs_own_stack){ .readable = { start, top - start } };
+	return (struct hs_own_stack){ .readable = { start, top - start },
+		                      .given_bottom = is_first ? 0 : hs_bounds_given_bottom(top) };
 }
 
 HS_COLD struct hs_bounds hs_bounds_search(struct hs_own_stack *own, uint64_t sp)
 {
 	struct hs_range *readable = &own->readable;
-	if (readable->start - sp <= MAX_GROWTH_BYTES) {
+	if (readable->start - sp <= MAX_GROWTH_BYTES && sp >= own->given_bottom) {
 		while (!own->has_met_bottom && sp < readable->start) {
 			own->has_met_bottom = !hs_sys_is_readable(readable->start - HS_PAGE_BYTES);
 			if (!own->has_met_bottom) {

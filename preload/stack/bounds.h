@@ -1,16 +1,27 @@
 /* preload/stack/bounds.h: which memory a walk may read, so that wrong unwind data cannot fault. */
 #pragma once
 
+#include <pthread.h>
+
 #include "preload/base/arch.h"
 
 /* What is known of the stack that a thread was born with. */
 struct hs_own_stack {
 	struct hs_range readable; /* Up to its top. It grows downwards as deeper frames are met. */
+	uint64_t given_bottom;    /* 0 if the stack is glibc's or the kernel's. */
 	bool has_met_bottom;
 };
 
 /* Call on the process's first thread, before any other exists. */
 void hs_bounds_start(void);
+
+/*
+ * Remembers a stack that the program gives a new thread. No guard page need lie below it, so
+ * probing cannot find its bottom. Any thread may call these at any time.
+ */
+void hs_bounds_note_given_stack(const pthread_attr_t *attributes);
+/* The bottom of the latest such stack that holds the address, or 0. */
+uint64_t hs_bounds_given_bottom(uint64_t address);
 
 /* For the calling thread. */
 struct hs_own_stack hs_own_stack_find(void);

@@ -17,12 +17,8 @@ WEAK void tc_free(void *block);
 /* by_dlsym NAME... */
 static void by_dlsym(void)
 {
-	for (char **name = scenario_arguments; *name; name++) {
-		Dl_info place;
-		void *function = dlsym(RTLD_DEFAULT, *name);
-		printf("%s %s\n", *name,
-		       function && dladdr(function, &place) ? place.dli_fname : "absent");
-	}
+	for (char **name = scenario_arguments; *name; name++)
+		printf("%s %s\n", *name, dlsym(RTLD_DEFAULT, *name) ? "found" : "absent");
 }
 
 static void by_weak_reference(void)

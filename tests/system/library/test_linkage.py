@@ -36,7 +36,8 @@ def test_the_library_exports_its_hooks_and_nothing_else():
     groups = [ALLOCATION, OPERATORS, MAPPINGS, DESCRIPTORS, SANDBOXES, BEFORE_PROC_IS_KEPT,
               ENDINGS, HEADER]
     exported = run(["nm", "--dynamic", "--defined-only", "--format=just-symbols", LIBRARY]).stdout
-    assert set(exported.split()) == set(" ".join(groups).split())
+    names = {name.split("@")[0] for name in exported.split() if not name.startswith("GLIBC_")}
+    assert names == set(" ".join(groups).split())
 
 
 def test_the_library_imports_a_few_variables_and_no_function():

@@ -65,7 +65,7 @@ def test_no_replacement_of_a_libc_function_is_called(trace, place):
 @pytest.mark.parametrize("settings, traces", [
     ({"sample": "4K", "seed": None}, 2), ({"snapshot": "exit", "contents": 1, "signal": "USR2"}, 2),
     ({"only": "few_[a-z]*", "output": "%h.%e.%t.%p.hst"}, 2), ({"only": "other"}, 0),
-    ({"log": "debug", "depth": "bad"}, 2), ({"max_size": "64K"}, 2),
+    ({"log": "debug", "depth": "bad"}, 2), ({"max_size": "64K"}, 1),
     ({"output": "missing/out.hst"}, 0),
 ], ids=lambda value: " ".join(value) if isinstance(value, dict) else "")
 def test_nor_is_one_called_for_a_setting_or_a_warning(trace, settings, traces):

@@ -20,7 +20,7 @@ ROOM_FOR_A_LATE_ALLOCATOR = {"GLIBC_TUNABLES": "glibc.rtld.optional_static_tls=1
 
 
 @pytest.mark.parametrize("allocator", ALLOCATORS)
-def test_dlsym_finds_private_functions_only_in_their_allocator(tracer, allocator):
+def test_dlsym_finds_private_functions_only_beside_their_allocator(tracer, allocator):
     traced = unharmed(tracer, [program("probes.c"), "by_dlsym", *PRIVATE_FUNCTIONS],
                       preload=[LIBRARY, *ALLOCATORS[allocator]])
     assert (traced.stdout.count("absent") == len(PRIVATE_FUNCTIONS)) == (allocator == "glibc")

@@ -1,10 +1,11 @@
-/* preload/hooks/proc_files.c: the calls before which the tracer opens its files of /proc for good.
+/*
+ * preload/hooks/changes.c: the calls by which a process gains a thread or gives up a right, which
+ * the tracer must prepare for.
  */
+#include "preload/hooks/hook.h"
 #include "preload/process/proc_files.h"
 
-#include "preload/hooks/hook.h"
-
-/* A tail call, so that a sanitizer behind us sees who called. */
+/* Each ends in a tail call, so that a sanitizer behind us sees who called. */
 #define DEFINE_HOOK(name, parameters, ...)        \
 	HS_EXPORT int name parameters             \
 	{                                         \
@@ -13,12 +14,19 @@
 	}
 
 /* clang-format off */
-DEFINE_HOOK(pthread_create,
-            (pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *), void *argument),
-            thread, attributes, run, argument)
 DEFINE_HOOK(chroot, (const char *path), path)
 DEFINE_HOOK(setuid, (uid_t user), user)
 DEFINE_HOOK(seteuid, (uid_t user), user)
 DEFINE_HOOK(setreuid, (uid_t real, uid_t effective), real, effective)
 DEFINE_HOOK(setresuid, (uid_t real, uid_t effective, uid_t saved), real, effective, saved)
 /* clang-format on */
+
+HS_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+                             void *(*run)(void *), void *argument)
+{
+	if (hs_process_ready()) {
+		hs_proc_files_keep_from_hook();
+		hs_bounds_note_given_stack(attributes);
+	}
+	return hs_next.pthread_create(thread, attributes, run, argument);
+}
