@@ -9,7 +9,7 @@ enum hs_kernel_area_kind {
 	HS_KERNEL_AREA_NO_ACCESS = 1,
 	HS_KERNEL_AREA_ANONYMOUS = 2,
 	HS_KERNEL_AREA_FILE = 3,   /* Or shared, or the vDSO. */
-	HS_KERNEL_AREA_STACK = 4,  /* The main thread's. */
+	HS_KERNEL_AREA_STACK = 4,  /* A thread's. Not all are known to be one. */
 	HS_KERNEL_AREA_TRACER = 5, /* The trace file. */
 	/* Memory that the tracer keeps for good. It is told once, and lies over the others. */
 	HS_KERNEL_AREA_TRACER_HEAP = 6,

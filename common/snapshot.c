@@ -20,4 +20,5 @@ void hs_snapshot_note_fields(struct hs_fields *fields, struct hs_snapshot_note *
 	hs_field_u32(fields, &note->running_threads);
 	hs_field_u64(fields, &note->pause_us);
 	hs_field_u32(fields, &note->error);
+	hs_field_bool(fields, &note->has_unknown_threads);
 }

@@ -5,7 +5,7 @@
 
 enum hs_region_kind {
 	HS_REGION_AREA = 0,      /* Memory that was searched. `name` is as in /proc/PID/maps. */
-	HS_REGION_ALLOCATOR = 1, /* The brk heap, or a heap of one of glibc's other arenas. */
+	HS_REGION_ALLOCATOR = 1, /* The break, or other memory of glibc's malloc. */
 	HS_REGION_DEAD = 2,      /* A stack below its pointer, or what an ended thread has left. */
 	HS_REGION_STACK = 3,     /* `name` is the thread's, here and in the next three. */
 	HS_REGION_TLS = 4,
@@ -32,6 +32,8 @@ struct hs_snapshot_note {
 	uint32_t running_threads; /* Those that did not stop. */
 	uint64_t pause_us;
 	uint32_t error; /* An errno, if memory could not be searched. */
+	/* glibc's descriptors were not as expected, so what threads have left counts as roots. */
+	bool has_unknown_threads;
 };
 
 void hs_region_fields(struct hs_fields *fields, struct hs_region *region);

@@ -153,6 +153,8 @@ static void add_leaks(struct hs_check *check, struct hs_input_trace *input)
 	if (note->running_threads)
 		hs_vector_push(&check->problems, "A thread did not stop for the snapshot. To judge "
 		                                 "it as it is, give --allow-incomplete.");
+	if (hs_snapshot_blind_spot(&check->graph->snapshot))
+		hs_vector_push(&check->problems, hs_snapshot_blind_spot(&check->graph->snapshot));
 	if (!note->is_at_exit && input->to.event == UINT64_MAX)
 		hs_vector_push(&check->problems, "No snapshot was taken at exit. Record with "
 		                                 "--snapshot exit, or choose one with --at.");

@@ -65,7 +65,7 @@ static bool refuse_unusable(const struct hs_replay *replay, const struct hs_snap
 	if (info->note.error)
 		return hs_fail(err,
 		               "the snapshot in '%s' could not be taken: %s\n"
-		               "The tracer needs /proc, a free descriptor and 1 MiB of memory.",
+		               "The tracer needs /proc, a free descriptor and 2 MiB of memory.",
 		               replay->path, strerror((int)info->note.error));
 	if (info->knows_every_block)
 		return true;
@@ -87,6 +87,9 @@ static void warn_of_weaknesses(const struct hs_graph *graph)
 		hs_print_warning("the snapshot in '%s' is partial: %s did not stop\n"
 		                 "A block that such a thread was using may be shown as lost.",
 		                 replay->path, HS_COUNTED(note->running_threads, "thread"));
+	if (hs_snapshot_blind_spot(&graph->snapshot))
+		hs_print_warning("leaks in '%s' may be missed\n%s", replay->path,
+		                 hs_snapshot_blind_spot(&graph->snapshot));
 	if (!replay->process->records_mappings && !hs_uses_glibc_malloc(replay->process))
 		hs_print_warning("leaks in '%s' may be missed\n"
 		                 "The allocator's memory cannot be told from the program's. Record "
@@ -223,6 +226,7 @@ void hs_input_heap_begin_answer(const struct hs_input_heap *heap)
 		hs_json_uint(json, "pause_us", note->pause_us);
 		hs_json_uint(json, "threads", note->threads);
 		hs_json_bool(json, "partial", note->running_threads != 0);
+		hs_json_string(json, "blind_spot", hs_snapshot_blind_spot(snapshot));
 		hs_json_bool(json, "contents", note->has_contents);
 		hs_json_bool(json, "excerpt", is_excerpt);
 		hs_json_end_object(json);

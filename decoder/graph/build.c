@@ -251,6 +251,30 @@ static bool are_in_order(const hs_memory_pieces *pieces)
 	return true;
 }
 
+/* A block that glibc maps alone lies just after the start of a page, or at a power of two. */
+static bool has_unknown_heaps(const struct builder *builder)
+{
+	const hs_claims *known = &builder->territory.layers[HS_LAYER_NO_ROOTS];
+	const struct hs_process_record *process = builder->replay->process;
+	size_t at = 0;
+
+	for (size_t i = 0; hs_uses_glibc_malloc(process) && i < builder->graph->block_count; i++) {
+		const struct hs_node *block = &builder->nodes.items[i];
+		uint64_t in_page = block->address & (process->page_bytes - 1);
+		while (at < known->count && known->items[at].end <= block->address)
+			at++;
+		if (!(in_page & (in_page - 1)) ||
+		    (at < known->count && known->items[at].start <= block->address))
+			continue;
+		/* Or it is of another allocator, whose own functions the program calls. */
+		const struct hs_mapping *mapping =
+			hs_replay_mapping_from(builder->replay, block->address);
+		if (!mapping || mapping->address > block->address)
+			return true;
+	}
+	return false;
+}
+
 static bool connect(struct builder *builder, struct hs_snapshot_blocks *blocks,
                     struct hs_error *err)
 {
@@ -258,6 +282,7 @@ static bool connect(struct builder *builder, struct hs_snapshot_blocks *blocks,
 	if (!hs_territory_survey(&builder->territory, builder->replay, &blocks->regions) ||
 	    !take_words(builder, &blocks->pointers) || !are_in_order(&blocks->contents))
 		return hs_fail(err, "One of its blocks is malformed.");
+	builder->graph->snapshot.has_unknown_heaps = has_unknown_heaps(builder);
 	take_registers(builder);
 	add_roots(builder);
 	if (builder->nodes.count > HS_MAX_GRAPH_ITEMS ||

@@ -68,7 +68,21 @@ struct hs_snapshot_info {
 	struct hs_snapshot_note note; /* Its name is followed by a NUL. */
 	struct hs_instant instant;
 	bool knows_every_block;
+	/* Some of glibc's blocks lie in no heap that the tracer has recognised. */
+	bool has_unknown_heaps;
 };
+
+/* Why the snapshot may hide leaks, as a sentence; NULL if it has no such blind spot. */
+static inline const char *hs_snapshot_blind_spot(const struct hs_snapshot_info *snapshot)
+{
+	if (snapshot->has_unknown_heaps)
+		return "This glibc's heaps are not laid out as expected, so pointers in freed "
+		       "memory may hide leaks.";
+	if (snapshot->note.has_unknown_threads)
+		return "This glibc's threads are not laid out as expected, so pointers that they "
+		       "have left behind may hide leaks.";
+	return NULL;
+}
 
 struct hs_memory_piece {
 	uint64_t address;

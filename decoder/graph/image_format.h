@@ -36,6 +36,8 @@ enum hs_image_flag {
 	HS_IMAGE_HAS_CONTENTS = 1,
 	HS_IMAGE_AT_EXIT = 2,
 	HS_IMAGE_IS_EXCERPT = 4, /* Of what some of the roots reach. */
+	HS_IMAGE_HAS_UNKNOWN_HEAPS = 8,
+	HS_IMAGE_HAS_UNKNOWN_THREADS = 16,
 };
 
 struct hs_image_header {

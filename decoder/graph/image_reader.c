@@ -140,9 +140,11 @@ static void describe_snapshot(struct hs_graph *graph)
 	const struct hs_image_header *header = &image->header;
 
 	graph->snapshot = (struct hs_snapshot_info){
+		.has_unknown_heaps = header->flags & HS_IMAGE_HAS_UNKNOWN_HEAPS,
 		.note = { .name = hs_text_of(hs_graph_string(graph, header->name)),
 		          .is_at_exit = header->flags & HS_IMAGE_AT_EXIT,
 		          .has_contents = header->flags & HS_IMAGE_HAS_CONTENTS,
+		          .has_unknown_threads = header->flags & HS_IMAGE_HAS_UNKNOWN_THREADS,
 		          .threads = header->threads,
 		          .running_threads = header->running_threads,
 		          .pause_us = header->pause_us },

@@ -129,6 +129,8 @@ static void make_header(struct writer *writer, uint64_t heap_end, bool is_excerp
 		.pause_us = snapshot->note.pause_us,
 		.flags = (snapshot->note.has_contents ? HS_IMAGE_HAS_CONTENTS : 0) |
 		         (snapshot->note.is_at_exit ? HS_IMAGE_AT_EXIT : 0) |
+		         (snapshot->has_unknown_heaps ? HS_IMAGE_HAS_UNKNOWN_HEAPS : 0) |
+		         (snapshot->note.has_unknown_threads ? HS_IMAGE_HAS_UNKNOWN_THREADS : 0) |
 		         (is_excerpt ? HS_IMAGE_IS_EXCERPT : 0),
 		.name = add_string(writer, snapshot->note.name.bytes),
 		.threads = snapshot->note.threads,

@@ -55,7 +55,9 @@ static struct hs_graph *build(struct hs_recording *recording, const struct hs_sn
 		hs_graph_build(recording->names, blocks, recording->parts, &recording->failure);
 	drop_blocks(blocks);
 	if (graph) {
+		bool has_unknown_heaps = graph->snapshot.has_unknown_heaps;
 		graph->snapshot = *info;
+		graph->snapshot.has_unknown_heaps = has_unknown_heaps;
 		graph->snapshot.note.name = hs_text_of(hs_strdup(info->note.name.bytes));
 	}
 	return graph;

@@ -15,6 +15,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "common/base.h"
@@ -140,6 +141,13 @@ static inline bool hs_sys_is_readable(uint64_t address)
 {
 	return address && hs_syscall_raw(HS_CALL(SYS_rt_sigprocmask, -1, address, NULL,
 	                                         sizeof(uint64_t))) == -EINVAL;
+}
+
+/* Copies up to the first page that cannot be read. Returns how much that was, or -1. */
+static inline long hs_sys_read_memory(void *copy, struct hs_range range)
+{
+	const struct iovec to = { copy, range.size }, from = { (void *)range.start, range.size };
+	return hs_syscall(SYS_process_vm_readv, hs_sys_gettid(), &to, 1, &from, 1, 0);
 }
 
 static inline uint64_t hs_sys_pending_signals(void)

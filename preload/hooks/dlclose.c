@@ -1,5 +1,5 @@
 /*
- * preload/hooks/dlclose.c: hearing of unloads where the loader's frees do not reach our hook.
+ * preload/hooks/dlclose.c: hearing of unloads even if the loader's frees do not reach our hook.
  *
  * dlopen has no hook: it looks at its caller to find RUNPATH and $ORIGIN.
  */
@@ -17,7 +17,7 @@ static void scan_modules(const struct hs_frame *frame)
 
 HS_EXPORT int dlclose(void *handle)
 {
-	if (!hs_process_ready() || !hs_allocator.is_ahead)
+	if (!hs_process_ready())
 		return hs_next.dlclose(handle);
 
 	/* The module's destructors may allocate, and no scan can be made by then. */

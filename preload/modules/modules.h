@@ -33,7 +33,7 @@ static inline struct hs_range hs_module_range(const struct hs_module *module)
 typedef void hs_module_change(const struct hs_module *module, bool is_loaded);
 
 /*
- * Around the real dlclose, where another allocator is ahead of ours. The loader's calls do not
+ * Around the real dlclose. Where another allocator is ahead of ours, the loader's calls do not
  * reach the hooks then, so nothing else tells when its list may be read.
  */
 void hs_modules_before_dlclose(void);

@@ -6,6 +6,8 @@
 #include "preload/base/fresh.h"
 #include "preload/base/pages.h"
 #include "preload/base/proc.h"
+#include "preload/base/sort.h"
+#include "preload/process/glibc_threads.h"
 #include "preload/process/proc_files.h"
 #include "preload/process/residency.h"
 #include "preload/record/clock.h"
@@ -23,6 +25,8 @@ enum {
 	SPARSENESS_LIMIT = 64,
 	SPARSE_SLACK_PAGES = 4 << 20,
 	FIRST_CAPACITY = 512,
+	MAX_STACKS = 32768,
+	MAX_STACK_WALKS = 3,
 };
 
 struct area_list {
@@ -34,6 +38,10 @@ struct area_list {
 /* They trade places by one store, so that a fork at any moment leaves the child two sound lists. */
 static struct area_list lists[2];
 static struct area_list *told = lists;
+
+/* Of the threads that there were when the survey began. */
+static struct hs_range *stacks;
+static size_t stack_count;
 
 static struct progress {
 	uint64_t due_us;
@@ -87,39 +95,87 @@ static enum hs_kernel_area_kind kind_of(const struct hs_area *area, uint64_t tra
 struct reading {
 	struct area_list *list;
 	uint64_t trace_inode;
+	size_t next_stack;
 	bool failed;
 };
 
-static bool add_area(const struct hs_area *area, void *context)
+static void add_pages(struct reading *reading, uint64_t first, uint64_t end,
+                      enum hs_kernel_area_kind kind)
 {
-	struct reading *reading = context;
 	struct area_list *list = reading->list;
-	if (area->range.start >> HS_USER_ADDRESS_BITS)
-		return false;
-	if (!make_room(list)) {
-		reading->failed = true;
-		return false;
-	}
+	reading->failed |= !make_room(list);
 
 	/* Lines may overlap where another thread changes the areas between two reads. */
 	struct hs_kernel_area *last = list->count ? &list->items[list->count - 1] : NULL;
 	uint64_t last_end = last ? last->first_page + last->pages : 0;
-	uint64_t first = HS_MAX(area->range.start / HS_PAGE_BYTES, last_end);
-	uint64_t end = (area->range.start + area->range.size) / HS_PAGE_BYTES;
-	enum hs_kernel_area_kind kind = kind_of(area, reading->trace_inode);
-
-	if (first >= end)
-		return true;
-	if (last && first == last_end && kind == last->kind && kind == HS_KERNEL_AREA_FILE)
+	first = HS_MAX(first, last_end);
+	if (first >= end || reading->failed)
+		return;
+	if (last && first == last_end && kind == last->kind && kind != HS_KERNEL_AREA_ANONYMOUS &&
+	    kind != HS_KERNEL_AREA_NO_ACCESS)
 		last->pages += end - first;
 	else
 		list->items[list->count++] = (struct hs_kernel_area){ first, end - first, kind };
-	return true;
+}
+
+static bool add_area(const struct hs_area *area, void *context)
+{
+	struct reading *reading = context;
+	if (area->range.start >> HS_USER_ADDRESS_BITS)
+		return false;
+
+	uint64_t first = area->range.start / HS_PAGE_BYTES;
+	uint64_t end = first + area->range.size / HS_PAGE_BYTES;
+	enum hs_kernel_area_kind kind = kind_of(area, reading->trace_inode);
+	for (; kind == HS_KERNEL_AREA_ANONYMOUS && reading->next_stack < stack_count;
+	     reading->next_stack++) {
+		const struct hs_range stack = stacks[reading->next_stack];
+		uint64_t stack_first = HS_MAX(first, stack.start / HS_PAGE_BYTES);
+		uint64_t stack_end = (stack.start + stack.size) / HS_PAGE_BYTES;
+		if (stack_first >= end)
+			break;
+		add_pages(reading, first, stack_first, kind);
+		add_pages(reading, stack_first, HS_MIN(stack_end, end), HS_KERNEL_AREA_STACK);
+		if (stack_end > end)
+			break;
+	}
+	add_pages(reading, first, end, kind);
+	return !reading->failed;
+}
+
+static bool read_memory(void *copy, struct hs_range range, void *unused)
+{
+	(void)unused;
+	return hs_sys_read_memory(copy, range) == (long)range.size;
+}
+
+static void add_stack(const struct hs_descriptor *descriptor, void *unused)
+{
+	(void)unused;
+	if (!stacks)
+		stacks = hs_pages_take(MAX_STACKS * sizeof(*stacks));
+	if (stacks && stack_count < MAX_STACKS)
+		stacks[stack_count++] = descriptor->stack;
+}
+
+/* Threads come and go meanwhile, which can break the walk off. */
+static void find_stacks(void)
+{
+	const struct hs_thread_reader reader = { .read = read_memory };
+	bool is_whole = __libc_single_threaded;
+	stack_count = 0;
+	for (int attempt = 0; !is_whole && attempt < MAX_STACK_WALKS; attempt++) {
+		stack_count = 0;
+		is_whole = hs_descriptors_for_each(hs_thread_layout.with_glibcs_stack, &reader,
+		                                   add_stack, NULL);
+	}
+	hs_sort_ranges(stacks, stack_count);
 }
 
 static bool read_areas(struct area_list *list)
 {
 	list->count = 0;
+	find_stacks();
 	hs_lock(HS_LOCK_TRACE);
 	struct reading reading = { .list = list,
 		                   .trace_inode = hs_file_id_of(hs_kept_get(HS_KEPT_TRACE)).inode };

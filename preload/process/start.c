@@ -10,6 +10,7 @@
 #include "preload/process/early.h"
 #include "preload/process/ending.h"
 #include "preload/process/environment.h"
+#include "preload/process/glibc_threads.h"
 #include "preload/process/memory.h"
 #include "preload/process/native.h"
 #include "preload/process/next.h"
@@ -288,6 +289,7 @@ __attribute__((constructor)) static void construct(void)
 	/* Not aside: libc may allocate for its lists, and free those blocks in the program's sight.
 	 */
 	hs_libc.__register_atfork(NULL, after_fork_in_parent, after_fork_in_child, NULL);
+	hs_glibc_threads_start();
 	hs_ending_start();
 	hs_snapshot_start();
 }

@@ -6,39 +6,26 @@
 
 #include "preload/base/arch.h"
 #include "preload/base/libc.h"
-#include "preload/base/sys.h"
+#include "preload/process/glibc_threads.h"
 
 enum {
-	HS_RED_ZONE_BYTES = 0,
-	HS_DESCRIPTOR_TID_AT = 0xd0,
-	HS_DESCRIPTOR_FIRST_KEYS_AT = 0x110,
-	HS_DESCRIPTOR_KEY_TABLE_AT = 0x310,
-	HS_DESCRIPTOR_ALIGNMENT = 16,
+	HS_RED_ZONE_BYTES = 0
 };
 
 /* A descriptor ends at the thread pointer. There lie the TLS table's address, then static TLS. */
-#define HS_DESCRIPTOR_DTV_AT \
-	((uintptr_t)__builtin_thread_pointer() - (uintptr_t)hs_libc.pthread_self())
-#define HS_DESCRIPTOR_BYTES (HS_DESCRIPTOR_DTV_AT + 2 * sizeof(uint64_t))
+static inline size_t hs_dtv_offset(const struct hs_thread_layout *layout)
+{
+	(void)layout;
+	return (uintptr_t)__builtin_thread_pointer() - (uintptr_t)hs_libc.pthread_self();
+}
 
-/* The descriptor and static TLS together. `tls_bytes` is what the loader reports, or 0. */
-static inline struct hs_range hs_thread_storage(uint64_t descriptor, size_t tls_bytes)
+/* The descriptor and static TLS together. */
+static inline struct hs_range hs_thread_storage(uint64_t descriptor,
+                                                const struct hs_thread_layout *layout)
 {
 	return (struct hs_range){ descriptor,
-		                  HS_MAX(HS_DESCRIPTOR_DTV_AT + tls_bytes, HS_DESCRIPTOR_BYTES) };
-}
-
-/* What a descriptor lies just below, in a stack that ends at `end`. */
-static inline uint64_t hs_descriptor_limit(uint64_t end, size_t tls_bytes)
-{
-	return hs_align_down(end - tls_bytes, HS_DESCRIPTOR_ALIGNMENT) + 2 * sizeof(uint64_t);
-}
-
-/* The table of a thread's keys leads first to a part of the descriptor itself. */
-static inline bool hs_is_descriptor(const uint64_t *words, uint64_t address)
-{
-	return words[HS_DESCRIPTOR_KEY_TABLE_AT / sizeof(uint64_t)] ==
-	       address + HS_DESCRIPTOR_FIRST_KEYS_AT;
+		                  hs_dtv_offset(layout) +
+		                          HS_MAX(layout->static_tls_bytes, 2 * sizeof(void *)) };
 }
 
 /* Unwinders know a signal frame by these very bytes. */

@@ -7,35 +7,25 @@
 
 #include "preload/base/arch.h"
 #include "preload/base/seccomp.h"
+#include "preload/process/glibc_threads.h"
 
 enum {
-	HS_RED_ZONE_BYTES = 128,
-	/* A thread's descriptor begins at its thread pointer, and its static TLS ends there. */
-	HS_DESCRIPTOR_ALIGNMENT = 64,
-	HS_DESCRIPTOR_BYTES = 2304,
-	HS_DESCRIPTOR_DTV_AT = 8,
-	HS_DESCRIPTOR_SELF_AT = 16,
-	HS_DESCRIPTOR_TID_AT = 0x2d0,
+	HS_RED_ZONE_BYTES = 128
 };
 
-/* The descriptor and static TLS together. `tls_bytes` is what the loader reports, or 0. */
-static inline struct hs_range hs_thread_storage(uint64_t descriptor, size_t tls_bytes)
+/* A thread's descriptor begins at its thread pointer, and its static TLS ends there. */
+static inline struct hs_range hs_thread_storage(uint64_t descriptor,
+                                                const struct hs_thread_layout *layout)
 {
-	size_t size = HS_MAX(tls_bytes, (size_t)HS_DESCRIPTOR_BYTES);
-	return (struct hs_range){ descriptor + HS_DESCRIPTOR_BYTES - size, size };
+	size_t size = HS_MAX(layout->static_tls_bytes, layout->descriptor_bytes);
+	return (struct hs_range){ descriptor + layout->descriptor_bytes - size, size };
 }
 
-/* What a descriptor lies just below, in a stack that ends at `end`. */
-static inline uint64_t hs_descriptor_limit(uint64_t end, size_t tls_bytes)
+/* Where in a descriptor the address of the thread's table of TLS is. */
+static inline size_t hs_dtv_offset(const struct hs_thread_layout *layout)
 {
-	(void)tls_bytes;
-	return end;
-}
-
-/* It points to itself twice. */
-static inline bool hs_is_descriptor(const uint64_t *words, uint64_t address)
-{
-	return words[0] == address && words[HS_DESCRIPTOR_SELF_AT / sizeof(uint64_t)] == address;
+	(void)layout;
+	return sizeof(void *);
 }
 
 /* Unwinders know a signal frame by these very bytes. */

@@ -3,6 +3,7 @@
 #include "preload/base/fresh.h"
 #include "preload/base/pages.h"
 #include "preload/base/proc.h"
+#include "preload/base/sort.h"
 #include "preload/process/next.h"
 #include "preload/record/lane.h"
 
@@ -57,20 +58,6 @@ static void add_all_own(struct lister *lister, struct hs_range workspace)
 	add_own_pages(hs_allocator.own_range, lister);
 }
 
-/* Shell's sort, as qsort() may allocate. */
-static void sort_ranges(struct hs_range *ranges, size_t count)
-{
-	for (size_t gap = count / 2; gap > 0; gap = gap == 2 ? 1 : gap * 5 / 11) {
-		for (size_t i = gap; i < count; i++) {
-			const struct hs_range moved = ranges[i];
-			size_t at = i;
-			for (; at >= gap && ranges[at - gap].start > moved.start; at -= gap)
-				ranges[at] = ranges[at - gap];
-			ranges[at] = moved;
-		}
-	}
-}
-
 static bool starts_with(const char *text, const char *prefix)
 {
 	return strncmp(text, prefix, strlen(prefix)) == 0;
@@ -97,15 +84,16 @@ static void add_piece(struct lister *lister, const struct hs_area *area, uint64_
 	if (start >= end || lister->has_overflowed)
 		return;
 
+	bool is_break = strcmp(area->name, "[heap]") == 0;
 	areas->items[areas->count++] = (struct hs_searched_area){
 		.range = { start, end - start },
 		.is_shared = area->permissions[3] == 's',
 		.is_anonymous = !area->inode,
 		.is_first_stack = strcmp(area->name, "[stack]") == 0,
+		.is_break = is_break,
 	};
-	bool is_heap = strcmp(area->name, "[heap]") == 0;
 	hs_write_region(lister->writer,
-	                (struct hs_region){ is_heap ? HS_REGION_ALLOCATOR : HS_REGION_AREA, start,
+	                (struct hs_region){ is_break ? HS_REGION_ALLOCATOR : HS_REGION_AREA, start,
 	                                    end - start, .name = hs_text_of(area->name) });
 }
 
@@ -154,7 +142,7 @@ bool hs_areas_list(struct hs_areas *areas, struct hs_range workspace,
 	lister.own = (struct hs_range *)(areas->items + areas->capacity);
 	add_all_own(&lister, workspace);
 	lister.own_count = HS_MIN(lister.own_count, lister.own_capacity);
-	sort_ranges(lister.own, lister.own_count);
+	hs_sort_ranges(lister.own, lister.own_count);
 	if (hs_proc_for_each_area(add_area, &lister) && !lister.has_overflowed)
 		return true;
 

@@ -8,6 +8,7 @@ struct hs_searched_area {
 	bool is_shared;
 	bool is_anonymous;
 	bool is_first_stack;
+	bool is_break;
 };
 
 struct hs_areas {

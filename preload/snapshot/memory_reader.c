@@ -3,7 +3,6 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/sysinfo.h>
-#include <sys/uio.h>
 
 #define PAGE_PRESENT ((uint64_t)1 << 63)
 #define PAGE_SWAPPED ((uint64_t)1 << 62)
@@ -80,20 +79,10 @@ static size_t copy_directly(uint8_t *copy, struct hs_range range)
 size_t hs_memory_copy(struct hs_memory_reader *reader, void *copy, struct hs_range range)
 {
 	if (!reader->copies_directly) {
-		const struct iovec to = { copy, range.size };
-		const struct iovec from = { (void *)range.start, range.size };
-		long size =
-			hs_syscall(SYS_process_vm_readv, hs_sys_gettid(), &to, 1L, &from, 1L, 0L);
+		long size = hs_sys_read_memory(copy, range);
 		if (size >= 0 || errno == EFAULT)
 			return (size_t)HS_MAX(size, 0);
 		reader->copies_directly = true;
 	}
 	return copy_directly(copy, range);
-}
-
-bool hs_memory_peek(struct hs_memory_reader *reader, void *copy, struct hs_range range)
-{
-	uint8_t used;
-	hs_memory_find_used(reader, hs_align_down(range.start, HS_PAGE_BYTES), 1, false, &used);
-	return used && hs_memory_copy(reader, copy, range) == range.size;
 }

@@ -28,6 +28,3 @@ void hs_memory_find_used(struct hs_memory_reader *reader, uint64_t start, size_t
 
 /* Copies up to the first page that cannot be read, and returns how much that was. */
 size_t hs_memory_copy(struct hs_memory_reader *reader, void *copy, struct hs_range range);
-
-/* For a few bytes within one private page. False if that is unused or cannot be read. */
-bool hs_memory_peek(struct hs_memory_reader *reader, void *copy, struct hs_range range);

@@ -40,7 +40,8 @@ static void handle(int number, siginfo_t *info, void *context)
 bool hs_own_signal_install(void)
 {
 	struct hs_signal_action present;
-	if (!hs_sys_sigaction(HS_OWN_SIGNAL, NULL, &present))
+	/* glibc keeps those below SIGRTMIN from the program. */
+	if (SIGRTMIN <= HS_OWN_SIGNAL || !hs_sys_sigaction(HS_OWN_SIGNAL, NULL, &present))
 		return false;
 	if (present.handler == handle)
 		return true;

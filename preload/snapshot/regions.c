@@ -1,30 +1,47 @@
 #include "preload/snapshot/regions.h"
 
-#include <gnu/lib-names.h>
-
 #include "preload/base/libc.h"
-#include "preload/base/symbols.h"
+#include "preload/base/sort.h"
+#include "preload/process/start.h"
 
-#define GLIBC_HEAP_BYTES (64 * HS_MIB)
-
-/* What starts each heap of an arena other than the main one. Heaps are aligned to their limit. */
-struct glibc_heap {
-	uint64_t arena; /* It follows this header, in the arena's first heap. */
-	uint64_t previous;
-	uint64_t size;
-	uint64_t accessible_bytes;
-};
-
-static size_t static_tls_bytes;
-
-void hs_regions_start(void)
+static bool read_memory(void *copy, struct hs_range range, void *reader)
 {
-	const struct hs_symbols loader = hs_symbols_of(hs_module_with_soname(LD_SO));
-	void (*get_tls_info)(size_t *, size_t *) =
-		hs_symbols_address(&loader, "_dl_get_tls_static_info");
-	size_t alignment;
-	if (get_tls_info)
-		get_tls_info(&static_tls_bytes, &alignment);
+	return hs_memory_copy(reader, copy, range) == range.size;
+}
+
+static uint64_t *unjoined_slot(struct hs_regions *regions, uint64_t descriptor)
+{
+	uint64_t at = hs_mix(descriptor) % HS_UNJOINED_SLOTS;
+	while (regions->unjoined[at] && regions->unjoined[at] != descriptor)
+		at = (at + 1) % HS_UNJOINED_SLOTS;
+	return &regions->unjoined[at];
+}
+
+static void note_unjoined(const struct hs_descriptor *descriptor, void *context)
+{
+	struct hs_regions *regions = context;
+	if (descriptor->tid <= 0 && ++regions->unjoined_count < HS_UNJOINED_SLOTS / 2)
+		*unjoined_slot(regions, descriptor->address) = descriptor->address;
+}
+
+void hs_regions_begin(struct hs_regions *regions, struct hs_snapshot_writer *writer,
+                      struct hs_memory_reader *reader)
+{
+	const struct hs_thread_layout *layout = &hs_thread_layout;
+	regions->writer = writer;
+	regions->reader = (struct hs_thread_reader){ read_memory, reader };
+
+	struct hs_descriptor own;
+	if (!hs_descriptor_read(&own, (uintptr_t)hs_libc.pthread_self(), &regions->reader))
+		return;
+	regions->knows_threads = own.tid > 0;
+	regions->descriptor_mark = own.first_keys - (own.address + layout->key_table_at);
+	regions->knows_unjoined =
+		hs_descriptors_for_each(layout->with_glibcs_stack, &regions->reader, note_unjoined,
+	                                regions) &&
+		hs_descriptors_for_each(layout->with_given_stack, &regions->reader, note_unjoined,
+	                                regions) &&
+		regions->unjoined_count < HS_UNJOINED_SLOTS / 2;
 }
 
 static void write_span(struct hs_snapshot_writer *writer, struct hs_region region, uint64_t start,
@@ -42,33 +59,42 @@ static struct hs_region region_of(const struct hs_thread_state *thread, enum hs_
 		                   .name = hs_text_of(thread->name) };
 }
 
-/* Of a fiber's or a handler's stack the extent is not known, so it counts as what it lies in. */
-static void write_stack(struct hs_snapshot_writer *writer, const struct hs_areas *areas,
-                        const struct hs_thread_state *thread)
+/* The stack that the thread was born with, up to its TLS. Empty if that is not known. */
+static struct hs_range own_stack_of(struct hs_regions *regions, const struct hs_areas *areas,
+                                    const struct hs_thread_state *thread)
 {
-	const uint64_t sp = thread->registers[HS_REGISTER_SP];
-	const struct hs_searched_area *area = hs_areas_find(areas, sp);
-	if (!area)
-		return;
-	bool lies_below_descriptor = thread->tid != hs_sys_getpid() &&
-	                             sp < thread->thread_pointer &&
-	                             hs_range_holds(area->range, thread->thread_pointer);
-	if (!area->is_first_stack && !lies_below_descriptor)
-		return;
+	const struct hs_searched_area *area =
+		hs_areas_find(areas, thread->registers[HS_REGISTER_SP]);
+	if (area && area->is_first_stack)
+		return area->range;
 
-	const uint64_t bottom = sp - thread->red_zone_bytes;
-	write_span(writer, region_of(thread, HS_REGION_DEAD), area->range.start, bottom);
-	write_span(writer, region_of(thread, HS_REGION_STACK), bottom,
-	           area->is_first_stack ? area->range.start + area->range.size
-	                                : thread->thread_pointer);
+	/* A thread that was stopped in pthread_create may have a neighbour's links half changed. */
+	struct hs_descriptor descriptor;
+	if (!hs_descriptor_read(&descriptor, thread->thread_pointer, &regions->reader))
+		return (struct hs_range){ 0 };
+	regions->knows_threads &= descriptor.stack.size || thread->tid == hs_process_pid;
+	return (struct hs_range){ descriptor.stack.start,
+		                  descriptor.stack.size
+		                          ? descriptor.address - descriptor.stack.start
+		                          : 0 };
 }
 
-void hs_regions_of_thread(struct hs_snapshot_writer *writer, const struct hs_areas *areas,
+void hs_regions_of_thread(struct hs_regions *regions, const struct hs_areas *areas,
                           const struct hs_thread_state *thread)
 {
-	write_stack(writer, areas, thread);
+	struct hs_snapshot_writer *writer = regions->writer;
 
-	const struct hs_range tls = hs_thread_storage(thread->thread_pointer, static_tls_bytes);
+	/* Of a fiber's or a handler's stack the extent is not known, so it counts as what it lies
+	 * in. */
+	const struct hs_range stack = own_stack_of(regions, areas, thread);
+	const uint64_t bottom = thread->registers[HS_REGISTER_SP] - thread->red_zone_bytes;
+	if (hs_range_holds(stack, thread->registers[HS_REGISTER_SP])) {
+		write_span(writer, region_of(thread, HS_REGION_DEAD), stack.start, bottom);
+		write_span(writer, region_of(thread, HS_REGION_STACK), bottom,
+		           stack.start + stack.size);
+	}
+
+	const struct hs_range tls = hs_thread_storage(thread->thread_pointer, &hs_thread_layout);
 	write_span(writer, region_of(thread, HS_REGION_TLS), tls.start, tls.start + tls.size);
 
 	const struct hs_range vectors = thread->vector_registers;
@@ -83,74 +109,36 @@ void hs_regions_of_thread(struct hs_snapshot_writer *writer, const struct hs_are
 	}
 }
 
-static bool is_glibc_heap(const struct glibc_heap *heap, uint64_t address)
+/* Versions that publish no list say so in the tid. */
+static bool has_been_joined(struct hs_regions *regions, const struct hs_descriptor *descriptor)
 {
-	uint64_t first_heap = hs_align_down(heap->arena, GLIBC_HEAP_BYTES);
-	return heap->arena - first_heap >= sizeof(*heap) &&
-	       heap->arena - first_heap <= 4 * sizeof(*heap) &&
-	       (heap->previous ? heap->previous % GLIBC_HEAP_BYTES == 0 : first_heap == address) &&
-	       heap->size && heap->size % HS_PAGE_BYTES == 0 &&
-	       heap->size <= heap->accessible_bytes && heap->accessible_bytes <= GLIBC_HEAP_BYTES;
+	return regions->knows_unjoined ? !*unjoined_slot(regions, descriptor->address)
+	                               : descriptor->tid < 0;
 }
 
-static void find_heaps(struct hs_snapshot_writer *writer, struct hs_memory_reader *reader,
-                       struct hs_range area)
+void hs_regions_at_mark(struct hs_regions *regions, uint64_t location)
 {
-	for (uint64_t address = hs_align_up(area.start, GLIBC_HEAP_BYTES);
-	     hs_range_holds(area, address); address += GLIBC_HEAP_BYTES) {
-		struct glibc_heap heap;
-		if (hs_memory_peek(reader, &heap, (struct hs_range){ address, sizeof(heap) }) &&
-		    is_glibc_heap(&heap, address))
-			write_span(writer, (struct hs_region){ .kind = HS_REGION_ALLOCATOR },
-			           address, address + heap.accessible_bytes);
-	}
-}
-
-static pid_t tid_in(const uint8_t *descriptor)
-{
-	pid_t tid;
-	memcpy(&tid, descriptor + HS_DESCRIPTOR_TID_AT, sizeof(tid));
-	return tid;
-}
-
-/* A descriptor lies near the top of its stack. */
-static void find_ended_thread(struct hs_snapshot_writer *writer, struct hs_memory_reader *reader,
-                              struct hs_range area)
-{
-	uint64_t words[HS_MIN_PAGE_BYTES / sizeof(uint64_t)];
-	const uint64_t end = area.start + area.size;
-	const struct hs_range top = { hs_descriptor_limit(end, static_tls_bytes) - sizeof(words),
-		                      sizeof(words) };
-	if (top.start <= area.start || top.start > end || end % HS_PAGE_BYTES ||
-	    !hs_memory_peek(reader, words, top))
+	const struct hs_thread_layout *layout = &hs_thread_layout;
+	struct hs_descriptor descriptor;
+	if (!regions->knows_threads ||
+	    !hs_descriptor_read(&descriptor, location - layout->key_table_at, &regions->reader) ||
+	    descriptor.tid > 0 || !descriptor.stack.size)
 		return;
 
-	for (size_t at = 0; at + HS_DESCRIPTOR_BYTES <= top.size; at += HS_DESCRIPTOR_ALIGNMENT) {
-		const uint64_t *descriptor = &words[at / sizeof(uint64_t)];
-		const uint64_t address = top.start + at;
-		const pid_t tid = tid_in((const uint8_t *)descriptor);
-		if (!hs_is_descriptor(descriptor, address) || tid > 0)
-			continue;
+	/* Once it is joined, its argument and result are stale too. glibc uses its tables again. */
+	struct hs_range kept[] = {
+		{ descriptor.address + hs_dtv_offset(layout), sizeof(uint64_t) },
+		{ descriptor.address + layout->key_table_at, layout->key_table_bytes },
+	};
+	if (!has_been_joined(regions, &descriptor))
+		kept[1] = (struct hs_range){ descriptor.address, layout->descriptor_bytes };
+	hs_sort_ranges(kept, HS_COUNT_OF(kept));
 
-		/*
-		 * Once it is joined, its argument and result are stale too. Its TLS table is kept.
-		 */
-		const struct hs_region dead = { .kind = HS_REGION_DEAD };
-		const uint64_t dtv = address + HS_DESCRIPTOR_DTV_AT;
-		write_span(writer, dead, area.start, tid < 0 ? dtv : address);
-		write_span(writer, dead,
-		           tid < 0 ? dtv + sizeof(uint64_t) : address + HS_DESCRIPTOR_BYTES, end);
+	const struct hs_region dead = { .kind = HS_REGION_DEAD };
+	uint64_t start = descriptor.stack.start;
+	for (size_t i = 0; i < HS_COUNT_OF(kept); i++) {
+		write_span(regions->writer, dead, start, kept[i].start);
+		start = HS_MAX(start, kept[i].start + kept[i].size);
 	}
-}
-
-void hs_regions_of_area(struct hs_snapshot_writer *writer, struct hs_memory_reader *reader,
-                        const struct hs_searched_area *area)
-{
-	const struct hs_range range = area->range;
-	if (!area->is_anonymous)
-		return;
-	find_heaps(writer, reader, range);
-	/* Our own descriptor shows whether this glibc is laid out as expected. */
-	if (tid_in((const uint8_t *)hs_libc.pthread_self()) == hs_sys_gettid())
-		find_ended_thread(writer, reader, range);
+	write_span(regions->writer, dead, start, descriptor.stack.start + descriptor.stack.size);
 }

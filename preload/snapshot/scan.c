@@ -1,5 +1,6 @@
 #include "preload/snapshot/scan.h"
 
+#include "preload/snapshot/glibc_heaps.h"
 #include "preload/snapshot/regions.h"
 #include "preload/snapshot/world.h"
 
@@ -13,6 +14,8 @@ struct scanner {
 	uint8_t used[HS_READER_MAX_PAGES];
 	struct hs_snapshot_writer writer;
 	struct hs_memory_reader reader;
+	struct hs_regions regions;
+	struct hs_heap_finder heaps;
 	struct hs_areas areas;
 	struct hs_range span; /* From the lowest area to the highest. */
 	bool keeps_contents;
@@ -21,6 +24,7 @@ struct scanner {
 static void scan_copy(struct scanner *scanner, struct hs_range source)
 {
 	const struct hs_range span = scanner->span;
+	const uint64_t descriptor_mark = scanner->regions.descriptor_mark;
 	struct hs_range last_hit = { 0 };
 
 	for (size_t i = 0; i < source.size / sizeof(uint64_t); i++) {
@@ -33,7 +37,10 @@ static void scan_copy(struct scanner *scanner, struct hs_range source)
 				continue;
 			last_hit = area->range;
 		}
-		hs_write_pointer(&scanner->writer, source.start + i * sizeof(uint64_t), value);
+		const uint64_t location = source.start + i * sizeof(uint64_t);
+		hs_write_pointer(&scanner->writer, location, value);
+		if (hs_unlikely(value - location == descriptor_mark))
+			hs_regions_at_mark(&scanner->regions, location);
 	}
 }
 
@@ -47,6 +54,7 @@ static void scan_run(struct scanner *scanner, const struct hs_searched_area *are
 		struct hs_range part = { start, HS_MIN(end - start, (uint64_t)COPY_BYTES) };
 		part.size = hs_memory_copy(&scanner->reader, scanner->copy, part);
 		scan_copy(scanner, part);
+		hs_heaps_find(&scanner->heaps, area, part, scanner->copy);
 		if (scanner->keeps_contents && area->is_anonymous && !area->is_first_stack)
 			hs_write_contents(&scanner->writer, part, scanner->copy);
 		start = part.size ? start + part.size : hs_align_up(start + 1, HS_PAGE_BYTES);
@@ -69,6 +77,7 @@ static void scan_area(struct scanner *scanner, const struct hs_searched_area *ar
 		}
 		start += count * HS_PAGE_BYTES;
 	}
+	hs_heaps_end_area(&scanner->heaps);
 }
 
 static void scan_areas(struct scanner *scanner, const struct hs_thread_state *own)
@@ -78,16 +87,17 @@ static void scan_areas(struct scanner *scanner, const struct hs_thread_state *ow
 	scanner->span.start = areas->items[0].range.start;
 	scanner->span.size = last.start + last.size - scanner->span.start;
 
+	hs_memory_reader_open(&scanner->reader);
+	hs_regions_begin(&scanner->regions, &scanner->writer, &scanner->reader);
+	scanner->heaps =
+		(struct hs_heap_finder){ .writer = &scanner->writer, .reader = &scanner->reader };
 	size_t position = 0;
 	for (const struct hs_thread_state *thread = own; thread;
 	     thread = hs_world_next_stopped(&position))
-		hs_regions_of_thread(&scanner->writer, areas, thread);
+		hs_regions_of_thread(&scanner->regions, areas, thread);
 
-	hs_memory_reader_open(&scanner->reader);
-	for (size_t i = 0; i < areas->count; i++) {
-		hs_regions_of_area(&scanner->writer, &scanner->reader, &areas->items[i]);
+	for (size_t i = 0; i < areas->count; i++)
 		scan_area(scanner, &areas->items[i]);
-	}
 	hs_memory_reader_close(&scanner->reader);
 }
 
@@ -108,6 +118,7 @@ void hs_scan_memory(struct hs_snapshot_note *note, const struct hs_thread_state 
 			scan_areas(scanner, own);
 		else
 			note->error = ENODATA;
+		note->has_unknown_threads = !scanner->regions.knows_threads;
 		hs_areas_free(&scanner->areas);
 	} else {
 		note->error = (uint32_t)errno;

@@ -5,7 +5,7 @@
 #include "preload/snapshot/thread_state.h"
 
 /*
- * Reads the note's `serial` and `has_contents`, and sets its `block_count` and `error`. `own` is
+ * Reads the note's `serial` and `has_contents`, and sets what the search has found. `own` is
  * the calling thread. Call while aside, with the world stopped.
  */
 void hs_scan_memory(struct hs_snapshot_note *note, const struct hs_thread_state *own);

@@ -10,7 +10,6 @@
 #include "preload/process/steering.h"
 #include "preload/record/trace.h"
 #include "preload/snapshot/own_signal.h"
-#include "preload/snapshot/regions.h"
 #include "preload/snapshot/scan.h"
 #include "preload/snapshot/world.h"
 
@@ -94,7 +93,7 @@ static void record_graph(struct request *request, const char *name)
 	hs_world_resume();
 
 	if (note.snapshot.error)
-		hs_log_warn("the snapshot '%s' failed: %s. It needs /proc, and 1 MiB of memory.",
+		hs_log_warn("the snapshot '%s' failed: %s. It needs /proc, and 2 MiB of memory.",
 		            name, hs_errno_text((int)note.snapshot.error));
 }
 
@@ -270,8 +269,6 @@ static void on_users_signal(int number, siginfo_t *info, void *context)
 
 void hs_snapshot_start(void)
 {
-	hs_regions_start();
-
 	struct sigaction action = { .sa_sigaction = on_users_signal,
 		                    .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK };
 	/* sigfillset() would leave out our own. */

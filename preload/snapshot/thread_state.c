@@ -4,6 +4,7 @@
 
 #include "preload/base/fresh.h"
 #include "preload/base/libc.h"
+#include "preload/modules/loader.h"
 #include "preload/process/next.h"
 #include "preload/stack/bounds.h"
 #include "preload/stack/rule_table.h"
@@ -69,6 +70,8 @@ void hs_thread_state_leave_tracer(struct hs_thread_state *state, struct hs_lane 
 		if (i == MAX_OWN_FRAMES || !step_out(state, lane))
 			return;
 	}
-	while (further_frames-- && step_out(state, lane))
+	const struct hs_range libc = hs_loader_extent_of(hs_libc.module);
+	while (further_frames-- && hs_range_holds(libc, state->registers[HS_REGISTER_PC]) &&
+	       step_out(state, lane))
 		continue;
 }

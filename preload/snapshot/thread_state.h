@@ -27,7 +27,8 @@ HS_INLINE void hs_thread_state_capture(struct hs_thread_state *state)
 }
 
 /*
- * Makes a captured state that of the tracer's caller, or of the frame so many further out. Frames
+ * Makes a captured state that of the tracer's caller, or of a frame up to so many of libc's
+ * further out. Frames
  * have slots that they never write, in which earlier calls have left pointers that would hide
  * leaks. Where unwinding fails, more frames stay. Call while aside, before any thread is stopped.
  */

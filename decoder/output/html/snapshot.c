@@ -131,6 +131,7 @@ void hs_page_add_snapshot(struct hs_page *page, struct hs_graph *graph, struct h
 	hs_json_string(json, "name", graph->snapshot.note.name.bytes);
 	hs_json_uint(json, "time_us", graph->snapshot.instant.time_us);
 	hs_json_uint(json, "running_threads", graph->snapshot.note.running_threads);
+	hs_json_string(json, "blind_spot", hs_snapshot_blind_spot(&graph->snapshot));
 	write_leaks(&writer, filter);
 	write_retainers(&writer);
 	hs_json_end_object(json);

@@ -42,11 +42,12 @@ class SnapshotView {
   constructor(page, explanation) {
     this.stacks = page.stacks;
     this.snapshot = page.payload.read("snapshot");
-    const { name, time_us, running_threads } = this.snapshot;
+    const { name, time_us, running_threads, blind_spot } = this.snapshot;
     this.element = html("section", "tree",
       html("p", "status", html("b", {}, `Snapshot “${name}”, at ${duration(time_us)}. `), explanation),
       running_threads > 0 && html("p", "caution",
-        `${counted(running_threads, "thread")} did not stop, so a block in use may be shown as lost.`));
+        `${counted(running_threads, "thread")} did not stop, so a block in use may be shown as lost.`),
+      blind_spot !== null && html("p", "caution", blind_spot));
   }
 
   momentUs() {

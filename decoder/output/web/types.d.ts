@@ -133,6 +133,7 @@ interface SnapshotData {
   name: string;
   time_us: number;
   running_threads: number;
+  blind_spot: string | null;
   suppressed: Weight;
   kinds: { key: string; label: string; total: Weight; sites: LeakSite[]; site_count: number }[];
   reached: Weight;

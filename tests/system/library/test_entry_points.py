@@ -86,6 +86,16 @@ def test_jemallocs_own_functions(tracer):
     assert figures(report.allocated_by("use_rallocx")) == (1, 5000, 5000)
 
 
+# mimalloc has its own from 2.1.4 on, which the last of these imitates.
+@pytest.mark.parametrize("allocator", [*ALLOCATORS, "own strdup"])
+def test_copies_of_strings_are_counted_whoever_makes_them(trace, allocator):
+    behind = ALLOCATORS[allocator] if allocator in ALLOCATORS else [
+        library("copies.c", "-DALLOCATOR")]
+    report = trace([program("copies.c")], preload=[LIBRARY, *behind]).report()
+    assert_whole(report)
+    assert figures(report.allocated_under("main")) == (2000, 1_501_000, 1_000_000)
+
+
 @pytest.mark.parametrize("allocator", ALLOCATORS)
 def test_blocks_handed_between_threads_through_realloc_all_match(trace, allocator):
     report = trace([program("handoff.c")], preload=[LIBRARY, *ALLOCATORS[allocator]]).report()
