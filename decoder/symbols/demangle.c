@@ -6,7 +6,11 @@
 
 /* Otherwise libiberty declares a basename() that clashes with glibc's. */
 #define HAVE_DECL_BASENAME 1
+#ifdef HS_LIBIBERTY_AT_TOP
+#include <demangle.h>
+#else
 #include <libiberty/demangle.h>
+#endif
 
 enum {
 	/*

@@ -1,17 +1,29 @@
 # libdwarf 20210528 has no pkg-config file. To choose a newer one, set PKG_CONFIG_PATH.
 libdwarf = dependency('libdwarf', required: false, include_type: 'system')
 if not libdwarf.found()
+  libdwarf = cc.find_library('dwarf', has_headers: 'libdwarf/libdwarf.h')
+endif
+# Debian 13's pkg-config file names a folder of headers that does not exist.
+if not cc.has_header('libdwarf.h', dependencies: libdwarf)
+  cc.has_header('libdwarf/libdwarf.h', dependencies: libdwarf, required: true)
   libdwarf = declare_dependency(
-    dependencies: cc.find_library('dwarf', has_headers: 'libdwarf/libdwarf.h'),
+    dependencies: libdwarf,
     compile_args: '-DHS_LIBDWARF_IN_SUBDIRECTORY',
   )
+endif
+
+# Fedora and openSUSE give libiberty's headers no folder.
+libiberty = cc.find_library('iberty')
+if not cc.has_header('libiberty/demangle.h')
+  cc.has_header('demangle.h', required: true)
+  libiberty = declare_dependency(dependencies: libiberty, compile_args: '-DHS_LIBIBERTY_AT_TOP')
 endif
 
 decoder_dependencies += [
   libdwarf,
   dependency('libelf'),
   dependency('liblzma'),
-  cc.find_library('iberty', has_headers: 'libiberty/demangle.h'),
+  libiberty,
   cc.find_library('dl', required: false),
 ]
 
