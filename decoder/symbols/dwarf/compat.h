@@ -1,5 +1,5 @@
 /*
- * decoder/symbols/dwarf/compat.h: all that differs between libdwarf 20210528 and 2.x.
+ * decoder/symbols/dwarf/compat.h: all that differs between libdwarf 20210528 and later ones.
  *
  * libdwarf is handed sections, not files. So it reads only the mapping that was checksummed, never
  * follows a link to another file, and needs no decompressor of its own.
