@@ -94,6 +94,7 @@ static inline void hs_context_repeat_call(ucontext_t *context, long number, uint
 	context->uc_mcontext.pc -= sizeof(uint32_t);
 }
 
+#define hs_number_passed_at(pc, sp) (-1L)
 #define hs_context_is_at_restart(context) false
 #define hs_context_can_restart(context) false
 #define hs_restart_without_return(context) ((void)(context))

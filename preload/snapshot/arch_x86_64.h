@@ -110,8 +110,7 @@ static inline bool hs_context_was_interrupted(const ucontext_t *context)
 	       hs_is_syscall_at((uint64_t)registers[REG_RIP] - HS_SYSCALL_BYTES);
 }
 
-/* Its result has replaced the call's number, but a wrapper loads that just before. -1 if none does.
- */
+/* The number that the code has loaded just before the call, or -1. */
 static inline long hs_context_guess_call(const ucontext_t *context)
 {
 	enum {
@@ -134,6 +133,29 @@ static inline long hs_context_guess_call(const ucontext_t *context)
 			                       at + MOVE_BYTES != call
 			               ? -1
 			               : (long)number;
+	}
+	return -1;
+}
+
+/* The seventh argument of the call that returns to `pc`, if the code has just pushed that number.
+ */
+static inline long hs_number_passed_at(uint64_t pc, uint64_t sp)
+{
+	enum {
+		PUSH_BYTE = 0x6a,
+		PUSH_WORD = 0x68,
+		SEARCHED_BYTES = 40
+	};
+	if (!hs_sys_is_readable(sp) || !hs_sys_is_readable(pc - SEARCHED_BYTES))
+		return -1;
+
+	const uint64_t number = *(const uint64_t *)sp;
+	const uint8_t push[] = { number <= INT8_MAX ? PUSH_BYTE : PUSH_WORD, (uint8_t)number,
+		                 (uint8_t)(number >> 8), 0, 0 };
+	size_t size = number <= INT8_MAX ? 2 : sizeof(push);
+	for (uint64_t at = pc - SEARCHED_BYTES; number <= UINT16_MAX && at + size <= pc; at++) {
+		if (memcmp((const void *)at, push, size) == 0)
+			return (long)number;
 	}
 	return -1;
 }

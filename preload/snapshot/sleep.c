@@ -5,13 +5,15 @@
 
 #include "preload/base/libc.h"
 #include "preload/base/proc.h"
-#include "preload/snapshot/arch.h"
+#include "preload/process/start.h"
+#include "preload/snapshot/thread_state.h"
 #include "preload/stack/bounds.h"
 
 enum {
 	/* What the handler's own frames take, in the debug build too. */
 	HANDLER_STACK_BYTES = 640,
 	AUXILIARY_SIGNAL_FRAME_BYTES = 51, /* AT_MINSIGSTKSZ */
+	MAX_SHARED_FRAMES = 3,
 	USUAL_SIGNAL_FRAME_BYTES = 5 * HS_KIB,
 	/* Older headers lack these, which have one number on every processor. */
 	IO_URING_ENTER = 426,
@@ -130,6 +132,40 @@ static bool is_handled_signal_pending(const ucontext_t *context, uint64_t own_si
 	return false;
 }
 
+struct search {
+	const ucontext_t *context;
+	long number;
+};
+
+/* Since glibc 2.41 all wrappers share one system call instruction, and pass it the number. */
+static void find_passed_number(void *argument)
+{
+	struct search *search = argument;
+	uint64_t registers[HS_REGISTER_COUNT];
+	hs_context_registers(search->context, registers);
+	for (int depth = 0;
+	     search->number < 0 && depth < MAX_SHARED_FRAMES && hs_registers_step_out(registers);
+	     depth++)
+		search->number =
+			hs_number_passed_at(registers[HS_REGISTER_PC], registers[HS_REGISTER_SP]);
+}
+
+static void search_callers(void *search)
+{
+	hs_process_call_alone(find_passed_number, search);
+}
+
+/* The signal's context has the call's result in place of its number. -1 if that is not found. */
+static long number_of_call(const ucontext_t *context, const struct hs_sleep *seen)
+{
+	if (hs_context_is_at(context, seen->sp, seen->pc))
+		return seen->number;
+	struct search search = { context, hs_context_guess_call(context) };
+	if (search.number < 0)
+		hs_aside(NULL, search_callers, &search);
+	return search.number;
+}
+
 void hs_sleep_settle(ucontext_t *context)
 {
 	hs_context_finish_restart(context);
@@ -140,8 +176,7 @@ void hs_sleep_resume(ucontext_t *context, const struct hs_sleep *seen, uint64_t 
 	if (!hs_context_is_at_restart(context)) {
 		if (!hs_context_was_interrupted(context))
 			return;
-		bool was_seen = hs_context_is_at(context, seen->sp, seen->pc);
-		long number = was_seen ? seen->number : hs_context_guess_call(context);
+		long number = number_of_call(context, seen);
 		enum restart restart = restart_of(number, context);
 
 		if (restart == BY_RESTART_SYSCALL && hs_context_can_restart(context))

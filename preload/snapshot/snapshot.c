@@ -72,8 +72,7 @@ static bool was_inside_event(const struct hs_thread_state *state)
 static void record_graph(struct request *request, const char *name)
 {
 	if (request->leaves_tracer)
-		hs_thread_state_leave_tracer(&request->state, request->lane,
-		                             request->further_frames);
+		hs_thread_state_leave_tracer(&request->state, request->further_frames);
 
 	const uint64_t start_us = hs_clock_now_us();
 	const struct hs_world world = hs_world_stop();

@@ -7,7 +7,6 @@
 #include "preload/modules/loader.h"
 #include "preload/process/next.h"
 #include "preload/stack/bounds.h"
-#include "preload/stack/rule_table.h"
 #include "preload/stack/unwinder.h"
 
 enum {
@@ -41,37 +40,35 @@ static bool read_stack(uint64_t address, uint64_t *value, void *bounds)
 	return is_allowed;
 }
 
-static bool step_out(struct hs_thread_state *state, struct hs_lane *lane)
+bool hs_registers_step_out(uint64_t registers[HS_REGISTER_COUNT])
 {
 	struct hs_bounds bounds = { .is_own_stack = false };
 	struct hs_unwind_step step = { .wanted_registers = UINT64_MAX,
 		                       .read = read_stack,
 		                       .context = &bounds };
-	memcpy(step.registers, state->registers, sizeof(step.registers));
+	memcpy(step.registers, registers, sizeof(step.registers));
 
-	hs_rule_of(lane, step.registers[HS_REGISTER_PC]);
 	uint64_t call = --step.registers[HS_REGISTER_PC];
 	hs_lock(HS_LOCK_MODULES);
 	enum hs_step_result result = hs_unwinder_step(hs_modules_find_locked(call), &step);
 	hs_unlock(HS_LOCK_MODULES);
 
 	if (result != HS_STEPPED || step.left_signal_frame ||
-	    step.registers[HS_REGISTER_SP] <= state->registers[HS_REGISTER_SP])
+	    step.registers[HS_REGISTER_SP] <= registers[HS_REGISTER_SP])
 		return false;
-	memcpy(state->registers, step.registers, sizeof(step.registers));
+	memcpy(registers, step.registers, sizeof(step.registers));
 	return true;
 }
 
-void hs_thread_state_leave_tracer(struct hs_thread_state *state, struct hs_lane *lane,
-                                  unsigned further_frames)
+void hs_thread_state_leave_tracer(struct hs_thread_state *state, unsigned further_frames)
 {
 	for (int i = 0; hs_range_holds(hs_allocator.own_range, state->registers[HS_REGISTER_PC]);
 	     i++) {
-		if (i == MAX_OWN_FRAMES || !step_out(state, lane))
+		if (i == MAX_OWN_FRAMES || !hs_registers_step_out(state->registers))
 			return;
 	}
 	const struct hs_range libc = hs_loader_extent_of(hs_libc.module);
 	while (further_frames-- && hs_range_holds(libc, state->registers[HS_REGISTER_PC]) &&
-	       step_out(state, lane))
+	       hs_registers_step_out(state->registers))
 		continue;
 }

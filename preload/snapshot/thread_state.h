@@ -32,5 +32,7 @@ HS_INLINE void hs_thread_state_capture(struct hs_thread_state *state)
  * have slots that they never write, in which earlier calls have left pointers that would hide
  * leaks. Where unwinding fails, more frames stay. Call while aside, before any thread is stopped.
  */
-void hs_thread_state_leave_tracer(struct hs_thread_state *state, struct hs_lane *lane,
-                                  unsigned further_frames);
+void hs_thread_state_leave_tracer(struct hs_thread_state *state, unsigned further_frames);
+
+/* Makes them those of the caller, in a module that is known. Call while aside, on a side stack. */
+bool hs_registers_step_out(uint64_t registers[HS_REGISTER_COUNT]);
