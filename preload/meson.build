@@ -116,7 +116,7 @@ preload_arguments = [
   '-fno-builtin-free',
   # These would call into libc or libgcc.
   '-U_FORTIFY_SOURCE',
-  cc.get_supported_arguments('-mno-outline-atomics'),
+  host_machine.cpu_family() == 'aarch64' ? cc.get_supported_arguments('-mno-outline-atomics') : [],
 ]
 preload_link_arguments = [
   '-nostartfiles',

@@ -17,7 +17,7 @@
 /* glibc has these, but declares them in no header, or only in newer ones. */
 int __register_atfork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void),
                       void *module);
-const char *strerrordesc_np(int number);
+const char *strerrordesc_np(int);
 
 /* clang-format off */
 #define HS_LIBC_FUNCTIONS(X)                                                                   \

@@ -50,7 +50,8 @@ static long pass_on_prctl(bool is_raw, int option, long a, long b, long c, long 
 	              : hs_next.prctl(option, a, b, c, d);
 }
 
-static long do_prctl(bool is_raw, int option, long a, long b, long c, long d)
+__attribute__((noinline)) static long do_prctl(bool is_raw, int option, long a, long b, long c,
+                                               long d)
 {
 	const struct sock_fprog *filter = (const struct sock_fprog *)b;
 	bool installs_filter = option == PR_SET_SECCOMP && a == SECCOMP_MODE_FILTER;
@@ -80,7 +81,8 @@ static bool are_known_flags(unsigned flags)
 	return result != -EINVAL && result != -ENOSYS;
 }
 
-static long do_seccomp(unsigned operation, unsigned flags, const struct sock_fprog *filter)
+__attribute__((noinline)) static long do_seccomp(unsigned operation, unsigned flags,
+                                                 const struct sock_fprog *filter)
 {
 	if ((operation == SECCOMP_SET_MODE_FILTER && is_plausible(filter) &&
 	     are_known_flags(flags)) ||

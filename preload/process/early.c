@@ -5,6 +5,7 @@
 #include "preload/base/libc.h"
 #include "preload/modules/loader.h"
 #include "preload/process/operators.h"
+#include "preload/process/sandbox.h"
 
 /* The exported hooks for which a process may have no real function. */
 #define EXPORT(symbol, flags) { .name = #symbol },
@@ -94,6 +95,7 @@ __attribute__((used)) static void (*resolve(void))(void)
 	if (!own)
 		return do_nothing;
 
+	hs_sandbox_inherit();
 	hs_libc_find();
 	if (hs_loader_start()) {
 		hide_needless_hooks(own);

@@ -54,7 +54,8 @@ static const char *value_among(char **variables, const char *name)
 
 const char *hs_environment_first_value(const char *name)
 {
-	return value_among(first_variables(), name);
+	/* An executable's own copy of this is empty until the loader has relocated it. */
+	return __libc_stack_end ? value_among(first_variables(), name) : NULL;
 }
 
 /* Servers overwrite their environment to change what ps shows. */

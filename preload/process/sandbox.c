@@ -17,9 +17,9 @@ static char variable[96 * HS_KIB];
 
 void hs_sandbox_inherit(void)
 {
-	static atomic_bool has_looked;
+	static atomic_bool has_inherited;
 	const char *text = hs_environment_first_value(HS_FILTERS_VARIABLE);
-	if (!atomic_exchange(&has_looked, true) && text)
+	if (text && !atomic_exchange(&has_inherited, true))
 		hs_seccomp_add_from_text(text);
 }
 

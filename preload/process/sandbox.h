@@ -5,7 +5,7 @@
 
 #include "preload/base/sys.h"
 
-/* Before the tracer's first system call: takes over the filters that came with the exec. */
+/* Before the tracer's first system call: takes over the filters that came with the exec, once. */
 void hs_sandbox_inherit(void);
 
 /*

@@ -1,4 +1,4 @@
-"""The answers hold however glibc and the kernel lay out threads and heaps, or say that they may not.
+"""The answers hold however glibc and the kernel lay out threads and heaps, or say otherwise.
 
 layouts.c says how it imitates what this system lacks. With "guarded" it imitates nothing.
 """
