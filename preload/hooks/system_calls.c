@@ -129,5 +129,7 @@ long hook_syscall(long number, SIX_ARGUMENTS)
 	default:
 		break;
 	}
-	return hs_next.syscall(number, a, b, c, d, e, f);
+	/* clang makes no tail call to a variadic function that has an argument on the stack. */
+	__typeof__(hook_syscall) *real = (void *)hs_next.syscall;
+	return real(number, a, b, c, d, e, f);
 }
