@@ -1,8 +1,7 @@
 /*
  * preload/hooks/system_calls.c: syscall() and prctl(), through which seccomp filters go in.
  *
- * Both take a varying number of arguments, which our processors pass as they pass fixed ones. What
- * is of no interest is passed on by a tail call, as a clone or a sigreturn needs.
+ * Both take a varying number of arguments, which our processors pass as they pass fixed ones.
  */
 #include <linux/seccomp.h>
 
@@ -129,7 +128,5 @@ long hook_syscall(long number, SIX_ARGUMENTS)
 	default:
 		break;
 	}
-	/* clang makes no tail call to a variadic function that has an argument on the stack. */
-	__typeof__(hook_syscall) *real = (void *)hs_next.syscall;
-	return real(number, a, b, c, d, e, f);
+	return hs_next.syscall(number, a, b, c, d, e, f);
 }
