@@ -21,6 +21,9 @@ BROWSER = ("bwrap --dev-bind / / --unshare-net --die-with-parent chromium --head
     # The child's /proc replaces the parent's too, which then cannot take its snapshot.
     Row("unshare", ["unshare", "--map-root-user", "--pid", "--fork", "--mount-proc", *WORK],
         program="perl", may_warn=True),
+    # A descriptor of the tracer's in /proc would keep it busy.
+    Row("umount", "unshare --map-root-user --pid --fork --mount-proc "
+        "sh -ec 'umount /proc; echo done'", "done", program="umount", may_warn=True),
     Row("setpriv", ["setpriv", "--no-new-privs", "--inh-caps=-all", *WORK], program="perl"),
     Row("prlimit", ["prlimit", "--nofile=16", "--as=200000000", "--stack=262144", *WORK],
         program="perl"),
