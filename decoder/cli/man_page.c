@@ -153,8 +153,8 @@ static void put_variables(FILE *out)
 		if (!strstr(setting->summary, setting->expected))
 			put(out, "It must be ", setting->expected, ".\n");
 	}
-	fputs(".TP\n.B " HS_ROOT_VARIABLE "\nwhat a traced process hands down to its children; "
-	      "do not set it\n",
+	fputs(".TP\n.B " HS_ROOT_VARIABLE "\n.TQ\n.B " HS_FILTERS_VARIABLE "\n"
+	      "what a traced process hands down to its children; do not set them\n",
 	      out);
 }
 
