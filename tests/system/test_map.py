@@ -119,7 +119,7 @@ def test_one_small_block_on_each_page_is_named_and_explains_rss(shaped):
     assert_explained(document, 0.97)
 
 
-@pytest.mark.parametrize("allocator", ["jemalloc.so.2", "tcmalloc_minimal.so.4", "mimalloc.so.2"])
+@pytest.mark.parametrize("allocator", ["jemalloc.so.2", "tcmalloc_minimal.so.4", "mimalloc.so"])
 @pytest.mark.parametrize("records_mappings", [1, 0])
 def test_other_allocators_are_explained_too(trace, allocator, records_mappings):
     run = trace([compile_program("map/layouts.c"), "pin-alike"], mmap=records_mappings,

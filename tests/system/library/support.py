@@ -11,7 +11,7 @@ ALLOCATORS = {
     "glibc": [],
     "jemalloc": ["libjemalloc.so.2"],
     "tcmalloc": ["libtcmalloc_minimal.so.4"],
-    "mimalloc": ["libmimalloc.so.2"],
+    "mimalloc": ["libmimalloc.so"],  # Its version is 2 on Debian 12 and 3 on Debian 13.
 }
 
 
