@@ -8,7 +8,7 @@ import shutil
 import xml.etree.ElementTree as xml
 
 import pytest
-from harness import compile_program, decode, decode_json, report, run
+from harness import BUILD, compile_program, decode, decode_json, report, run
 
 FORMATS = ["pprof", "folded", "massif", "heaptrack", "csv"]
 FLAMEGRAPH = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
@@ -40,8 +40,9 @@ def text(format, *arguments, **options):
 
 
 def pprof(profile, *flags):
-    environment = {"GOPROXY": "off", "GOTOOLCHAIN": "local", "GOCACHE": profile.parent / "go"}
-    result = run(["go", "tool", "pprof", *flags, profile], env=environment)
+    # A newer Go compiles pprof at its first use, which takes minutes, so the cache is kept.
+    environment = {"GOPROXY": "off", "GOTOOLCHAIN": "local", "GOCACHE": BUILD / "go-cache"}
+    result = run(["go", "tool", "pprof", *flags, profile], env=environment, timeout=900)
     assert result.stderr == ""
     return result.stdout
 

@@ -33,7 +33,9 @@ def test_make_with_gcc(trace, tmp_path):
         objects.append({path.name: path.read_bytes() for path in project.glob("*.o")})
     assert objects[0] == objects[1] and len(objects[0]) == 4
     programs = by_program(run.folder)
-    assert [len(programs[name]) for name in ("make", "cc1", "as")] == [1, 4, 4]
+    # A newer gcc calls it by a name such as x86_64-linux-gnu-as.
+    [assembler] = [name for name in programs if name.split("-")[-1] == "as"]
+    assert [len(programs[name]) for name in ("make", "cc1", assembler)] == [1, 4, 4]
 
 
 def test_ldd(trace):

@@ -41,7 +41,7 @@ def wrapper(launcher, command, prints, program):
                env={"MALLOC_CONF": "prof:true,lg_prof_sample:12,background_thread:true"}),
     *allocator("tcmalloc", "libtcmalloc.so.4"),
     *allocator("tcmalloc-debug", "libtcmalloc_minimal_debug.so.4"),
-    *allocator("mimalloc", "libmimalloc.so.2"),
+    *allocator("mimalloc", "libmimalloc.so"),
     *allocator("tbbmalloc", "libtbbmalloc_proxy.so.2"),
     *allocator("malloc-debug", "libc_malloc_debug.so.0", env={"MALLOC_CHECK_": 3}),
     *allocator("malloc-debug-overflow", "libc_malloc_debug.so.0", "./busy overflow",
