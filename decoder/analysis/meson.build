@@ -26,6 +26,7 @@ decoder_sources += files(
   'realloc_chains.c',
   'report.c',
   'runtime.c',
+  'rust_name.c',
   'saved_report.c',
   'short_name.c',
   'sites.c',

@@ -105,7 +105,7 @@ bool hs_frame_is_wrapper(struct hs_names *names, const struct hs_frame *frame)
 	if (added)
 		*known = hs_is_wrapper(&names->wrappers, frame->function,
 		                       hs_frame_short_name(names, frame));
-	return *known;
+	return *known || hs_is_wrappers_file(&names->wrappers, frame->file);
 }
 
 bool hs_frame_next(struct hs_names *names, struct hs_frame_cursor *cursor, struct hs_frame *frame)

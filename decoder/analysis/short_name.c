@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "decoder/analysis/rust_name.h"
 #include "decoder/base/memory.h"
 
 struct shortener {
@@ -74,31 +75,14 @@ static size_t operator_length(const char *text)
 	return keyword + strspn(symbol, *symbol == '<' ? "<=>" : "+-*/%^&|~!=>,[]");
 }
 
-/* Rust's "<Type<T> as Trait>::method" becomes "Type::method", but "<T as Trait>" the trait. */
-static void take_rust_type(struct shortener *name, const char *after)
-{
-	name->next++;
-	const char *as = memmem(name->next, (size_t)(after - name->next), " as ", 4);
-	if (as && !memmem(name->next, (size_t)(as - name->next), "::", 2))
-		name->next = as + 4;
-	while (skip(name, "&") || skip(name, "mut ") || skip(name, "dyn "))
-		continue;
-	copy(name, strcspn(name->next, "<> "));
-	name->next = after;
-}
-
 static bool take_brackets(struct shortener *name)
 {
 	const char *after = after_brackets(name->next);
 	if (!after)
 		return false;
 
-	if (*name->next == '<' && name->end == name->start) {
-		take_rust_type(name, after);
-		return true;
-	}
 	if (*name->next == '<' && name->end - name->start > 2 && name->end[-1] == ':')
-		name->end -= 2; /* Rust's "::<T>". */
+		name->end -= 2; /* gcc's "::<lambda()>". */
 	name->next = after;
 	while (after[-1] == ')' && (skip(name, " const") || skip(name, " volatile") ||
 	                            skip(name, " &&") || skip(name, " &")))
@@ -136,7 +120,11 @@ static bool shorten(struct shortener *name)
 
 char *hs_short_name(const char *function)
 {
-	char *buffer = hs_strdup(function);
+	char *buffer = hs_rust_short_name(function);
+	if (buffer)
+		return buffer;
+
+	buffer = hs_strdup(function);
 	struct shortener name = { .next = function, .start = buffer, .end = buffer };
 
 	bool is_demangled = strstr(function, "::") || strpbrk(function, "(<");

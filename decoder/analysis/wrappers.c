@@ -43,6 +43,20 @@ static bool matches_glob(const char *glob, const char *function, const char *sho
 	       hs_glob_matches(glob, short_name, 0) || hs_glob_matches(members, short_name, 0);
 }
 
+bool hs_is_wrappers_file(const struct hs_wrappers *wrappers, const char *file)
+{
+	static const char *const folders[] = { "library/alloc/src/", "library/core/src/",
+		                               "library/std/src/", "/hashbrown-" };
+	const char *suffix = wrappers->common && file ? strrchr(file, '.') : NULL;
+	if (!suffix || strcmp(suffix, ".rs") != 0)
+		return false;
+	for (size_t i = 0; i < HS_COUNT_OF(folders); i++) {
+		if (strstr(file, folders[i]))
+			return true;
+	}
+	return false;
+}
+
 bool hs_is_wrapper(const struct hs_wrappers *wrappers, const char *function, const char *short_name)
 {
 	for (size_t i = 0; i < wrappers->glob_count; i++) {

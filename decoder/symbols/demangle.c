@@ -36,13 +36,56 @@ static void append(const char *piece, size_t size, void *context)
 	output->text.count += size;
 }
 
+/* Writes the character for an escape of Rust's legacy mangling, and returns the escape's length. */
+static size_t unescape(const char *text, char **out)
+{
+	static const char names[] = "$SP$@$BP$*$RF$&$LT$<$GT$>$LP$($RP$)";
+	for (const char *name = names; *name; name += 5) {
+		if (strncmp(text, name, 4) == 0)
+			return *(*out)++ = name[4], 4;
+	}
+	if (strncmp(text, "$C$", 3) == 0)
+		return *(*out)++ = ',', 3;
+
+	size_t digits = strncmp(text, "$u", 2) == 0 ? strspn(text + 2, "0123456789abcdef") : 0;
+	unsigned long code = digits && text[2 + digits] == '$' ? strtoul(text + 2, NULL, 16) : 0;
+	if (code < ' ' || code > 0x10ffff)
+		return 0;
+	/* As UTF-8. */
+	int following = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+	*(*out)++ = (char)((following ? 0xff80 >> following : 0) | code >> 6 * following);
+	while (following--)
+		*(*out)++ = (char)(0x80 | (code >> 6 * following & 0x3f));
+	return digits + 3;
+}
+
+/* libiberty leaves the rest of a segment as it is once it meets a letter that is not ASCII. */
+static void finish_legacy_rust(struct output *output)
+{
+	hs_vector_push(&output->text, '\0');
+	char *out = strstr(output->text.items, "$u");
+	for (const char *text = out; text && *text;) {
+		size_t length = unescape(text, &out);
+		if (length)
+			text += length;
+		else if (strncmp(text, "..", 2) == 0)
+			out = mempcpy(out, "::", 2), text += 2;
+		else
+			*out++ = *text++;
+	}
+	output->text.count = out ? (size_t)(out - output->text.items) : output->text.count - 1;
+}
+
 static bool demangle_into(struct output *output, const char *symbol)
 {
 	if (setjmp(output->too_long))
 		return false;
 	/* Rust's older names are valid C++ names too, so Rust is asked first. */
-	if (rust_demangle_callback(symbol, DMGL_NO_OPTS, append, output))
+	if (rust_demangle_callback(symbol, DMGL_NO_OPTS, append, output)) {
+		if (symbol[1] == 'Z')
+			finish_legacy_rust(output);
 		return true;
+	}
 	output->text.count = 0;
 	return cplus_demangle_v3_callback(
 		symbol, DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT, append,

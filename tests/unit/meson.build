@@ -14,6 +14,7 @@ foreach name : [
   'replay',
   'replay_fork',
   'replay_model',
+  'rust_names',
   'settings',
   'text',
   'trace',
