@@ -18,7 +18,11 @@ add_project_arguments(
 top = include_directories('.')
 
 zstd = dependency('libzstd')
-deflate = dependency('libdeflate')
+# Older versions, such as Debian 11's, have no pkg-config file.
+deflate = dependency('libdeflate', required: false)
+if not deflate.found()
+  deflate = declare_dependency(dependencies: cc.find_library('deflate', has_headers: 'libdeflate.h'))
+endif
 libm = cc.find_library('m')
 
 tests = get_option('tests')

@@ -30,6 +30,7 @@ preload_sources = files(
   'process/ending.c',
   'process/environment.c',
   'process/glibc_threads.c',
+  'process/late_threads.c',
   'process/memory.c',
   'process/native.c',
   'process/next.c',

@@ -39,10 +39,10 @@
 		&(vector)->items[index_];                                                  \
 	})
 
-/* Declares `item` as a pointer to each item in turn. */
-#define hs_vector_for_each(item, vector)                                                           \
-	for (__auto_type item = (vector)->items; item && item < (vector)->items + (vector)->count; \
-	     item++)
+/* Declares `item` as a pointer to each item in turn. gcc 10 would make an __auto_type const. */
+#define hs_vector_for_each(item, vector)                           \
+	for (__typeof__(*(vector)->items) *item = (vector)->items; \
+	     item && item < (vector)->items + (vector)->count; item++)
 
 #define hs_vector_sort(vector, compare)                                                   \
 	do {                                                                              \

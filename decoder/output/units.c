@@ -104,8 +104,15 @@ struct hs_short_text hs_margin_text(uint64_t estimate, uint64_t margin)
 	return short_text("+/-%.*f%%", percent < 9.95, percent);
 }
 
+/* glibc has sigabbrev_np() only since 2.32. x86-64 and aarch64 number these alike. */
+static const char *const signal_names[] = {
+	NULL,   "HUP",  "INT",  "QUIT", "ILL",    "TRAP",   "ABRT",  "BUS",  "FPE",  "KILL", "USR1",
+	"SEGV", "USR2", "PIPE", "ALRM", "TERM",   "STKFLT", "CHLD",  "CONT", "STOP", "TSTP", "TTIN",
+	"TTOU", "URG",  "XCPU", "XFSZ", "VTALRM", "PROF",   "WINCH", "POLL", "PWR",  "SYS",
+};
+
 struct hs_short_text hs_signal_text(unsigned number)
 {
-	const char *name = sigabbrev_np((int)number);
+	const char *name = number < HS_COUNT_OF(signal_names) ? signal_names[number] : NULL;
 	return name ? short_text("SIG%s", name) : short_text("signal %u", number);
 }

@@ -14,29 +14,49 @@
 
 #include "preload/base/sys.h"
 
-/* glibc has these, but declares them in no header, or only in newer ones. */
+/* glibc has this, but declares it in no header. */
 int __register_atfork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void),
                       void *module);
-const char *strerrordesc_np(int);
 
 /* clang-format off */
 #define HS_LIBC_FUNCTIONS(X)                                                                   \
-	X(snprintf) X(vsnprintf) X(fnmatch) X(strerrordesc_np) X(getauxval) X(sigaction) X(abort) \
-	X(on_exit) X(__register_atfork) X(pthread_self) X(pthread_key_create)                     \
-	X(pthread_setspecific) X(pthread_attr_getstack) X(__errno_location) X(__libc_current_sigrtmin)                     \
+	X(snprintf) X(vsnprintf) X(fnmatch) X(getauxval) X(sigaction) X(abort) X(on_exit)      \
+	X(__register_atfork) X(pthread_self) X(__errno_location) X(__libc_current_sigrtmin)    \
 	X(__libc_current_sigrtmax)
+/* Before glibc 2.34 these are libpthread's, and NULL until the program has loaded that. */
+#define HS_THREAD_FUNCTIONS(X) X(pthread_key_create) X(pthread_setspecific) X(pthread_attr_getstack)
 /* clang-format on */
 
 #define HS_FUNCTION_MEMBER(name) __typeof__(name) *name;
 
 extern HS_HIDDEN struct hs_libc {
 	HS_LIBC_FUNCTIONS(HS_FUNCTION_MEMBER)
+	HS_THREAD_FUNCTIONS(HS_FUNCTION_MEMBER)
+	const bool *is_single_threaded;
 	const struct link_map *module;
 	size_t page_bytes;
 } hs_libc;
 
 /* Fills that in. It needs nothing but the loader's list, and may be called again. */
 void hs_libc_find(void);
+
+/* Looks for the functions of libpthread again. */
+void hs_libc_find_threads(void);
+
+/* True only if no other thread can be running. */
+HS_INLINE bool hs_is_single_threaded(void)
+{
+	return *hs_libc.is_single_threaded;
+}
+
+/*
+ * glibc keeps that flag since 2.32. For older ones the tracer does: call this before anything that
+ * may start a thread.
+ */
+void hs_expect_threads(void);
+
+/* In English, whatever the locale. NULL for a number that glibc does not know. */
+const char *hs_libc_error_text(int number);
 
 /* 0 if the kernel gave none. */
 uint64_t hs_auxiliary_value(unsigned long type);

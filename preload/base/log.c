@@ -73,6 +73,6 @@ const char *hs_errno_text(int number)
 {
 	if (number == HS_EFORBIDDEN)
 		return "The program's seccomp filter forbids a system call that this takes";
-	const char *text = hs_libc.strerrordesc_np(number);
+	const char *text = hs_libc_error_text(number);
 	return text ? text : "Unknown error";
 }

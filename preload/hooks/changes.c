@@ -3,6 +3,7 @@
  * the tracer must prepare for.
  */
 #include "preload/hooks/hook.h"
+#include "preload/process/late_threads.h"
 #include "preload/process/proc_files.h"
 
 /* Each ends in a tail call, so that a sanitizer behind us sees who called. */
@@ -21,12 +22,21 @@ DEFINE_HOOK(setreuid, (uid_t real, uid_t effective), real, effective)
 DEFINE_HOOK(setresuid, (uid_t real, uid_t effective, uid_t saved), real, effective, saved)
 /* clang-format on */
 
-HS_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
-                             void *(*run)(void *), void *argument)
+static int create_thread(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
+                         void *argument)
 {
-	if (hs_process_ready()) {
+	bool is_traced = hs_process_ready();
+	if (!hs_next.pthread_create && !hs_late_threads_start())
+		return ENOSYS;
+	if (is_traced) {
 		hs_proc_files_keep_from_hook();
-		hs_bounds_note_given_stack(attributes);
+		if (hs_libc.pthread_attr_getstack)
+			hs_bounds_note_given_stack(attributes);
 	}
+	hs_expect_threads();
 	return hs_next.pthread_create(thread, attributes, run, argument);
 }
+
+HS_EXPORT __typeof__(pthread_create) pthread_create __attribute__((alias("create_thread")));
+
+struct hs_redirection hs_thread_hook = { .name = "pthread_create", .hook = create_thread };

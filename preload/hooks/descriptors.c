@@ -150,16 +150,23 @@ HS_EXPORT int close_range(unsigned first, unsigned last, int flags)
 	return hs_close_range(first, last, flags);
 }
 
+static void close_between(unsigned first, unsigned end)
+{
+	if (first >= end || hs_syscall(HS_SYS_CLOSE_RANGE, first, end - 1, 0) == 0)
+		return;
+	for (unsigned fd = first; fd < end; fd++)
+		hs_sys_close((int)fd);
+}
+
 HS_EXPORT void closefrom(int first)
 {
 	unsigned next = (unsigned)HS_MAX(first, 0);
 
 	hs_process_ready();
-	for (unsigned ours; (ours = first_of_ours(next, INT_MAX)); next = ours + 1) {
-		if (ours > next && hs_syscall(HS_SYS_CLOSE_RANGE, next, ours - 1, 0) == 0)
-			continue;
-		for (; next < ours; next++)
-			hs_sys_close((int)next);
-	}
-	hs_next.closefrom((int)next);
+	for (unsigned ours; (ours = first_of_ours(next, INT_MAX)); next = ours + 1)
+		close_between(next, ours);
+	if (hs_next.closefrom)
+		hs_next.closefrom((int)next);
+	else
+		close_between(next, (unsigned)hs_sys_get_limit(RLIMIT_NOFILE).rlim_cur);
 }

@@ -17,7 +17,10 @@ static void scan_modules(const struct hs_frame *frame)
 
 HS_EXPORT int dlclose(void *handle)
 {
-	if (!hs_process_ready())
+	bool is_traced = hs_process_ready();
+	if (!hs_next.dlclose && !(hs_next.dlclose = hs_next_find_late("dlclose")))
+		return -1;
+	if (!is_traced)
 		return hs_next.dlclose(handle);
 
 	/* The module's destructors may allocate, and no scan can be made by then. */

@@ -9,6 +9,11 @@
 #include "preload/process/environment.h"
 #include "preload/process/range_events.h"
 
+/* Older headers lack it. */
+#ifndef MREMAP_DONTUNMAP
+#define MREMAP_DONTUNMAP 4
+#endif
+
 static bool records_mappings(void)
 {
 	return hs_process_ready() && hs_environment.settings.mmap;

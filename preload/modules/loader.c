@@ -14,6 +14,11 @@ enum {
 	SEARCHED_BYTES = 1024
 };
 
+/* From the loader's entry point to its call of the constructors is less than this. */
+enum {
+	ENTRY_CODE_BYTES = 256
+};
+
 /* The linker's name for this library's own ELF header. */
 extern HS_HIDDEN const ElfW(Ehdr) __ehdr_start;
 
@@ -107,6 +112,12 @@ bool hs_loader_is_busy(void)
 bool hs_loader_is_unloading(void)
 {
 	return loader_state->r_state == RT_DELETE;
+}
+
+bool hs_loader_is_entry_code(uint64_t address)
+{
+	const ElfW(Ehdr) *header = (const void *)hs_loader_range.start;
+	return header && address - (hs_loader_range.start + header->e_entry) < ENTRY_CODE_BYTES;
 }
 
 bool hs_loader_may_know(uint64_t address)

@@ -162,7 +162,7 @@ static void add_stack(const struct hs_descriptor *descriptor, void *unused)
 static void find_stacks(void)
 {
 	const struct hs_thread_reader reader = { .read = read_memory };
-	bool is_whole = __libc_single_threaded;
+	bool is_whole = hs_is_single_threaded();
 	stack_count = 0;
 	for (int attempt = 0; !is_whole && attempt < MAX_STACK_WALKS; attempt++) {
 		stack_count = 0;

@@ -5,11 +5,19 @@
 
 bool hs_call_site_screen(struct hs_recorder *recorder, uint64_t caller)
 {
-	/* ld.so allocates after mapping a module and before running it, and frees after unmapping
-	 * one and before it lets another be loaded. */
-	if (hs_range_holds(hs_loader_range, caller) && hs_loader_is_busy())
+	if (!hs_range_holds(hs_loader_range, caller))
+		return !hs_is_allocators_call(caller);
+
+	/*
+	 * ld.so allocates after mapping a module and before running it, and frees after unmapping
+	 * one and before it lets another be loaded. At other times it may be allocating the TLS
+	 * table of a new thread, which is all that we see of one that glibc starts by itself.
+	 */
+	if (hs_loader_is_busy())
 		hs_rule_table_scan_modules(&recorder->lane);
-	return !hs_is_allocators_call(caller);
+	else
+		hs_expect_threads();
+	return true;
 }
 
 const struct hs_chain *hs_call_site_walk(struct hs_recorder *recorder, const struct hs_frame *frame,

@@ -51,6 +51,22 @@ static void hide_needless_hooks(const struct link_map *own)
 	hs_redirect(own, exports, HS_COUNT_OF(exports));
 }
 
+/*
+ * Before glibc 2.34, libraries test for these names to learn whether libpthread or libdl is loaded,
+ * and then call others of its functions. So a test that is bound to a hook already is undone.
+ */
+static void hide_hooks_of_absent_libraries(const struct link_map *own)
+{
+	static struct hs_redirection hooks[] = { { .name = "pthread_create" },
+		                                 { .name = "dlclose" } };
+	for (struct hs_redirection *hook = hooks; hook < hooks + HS_COUNT_OF(hooks); hook++) {
+		if (!hs_find_definition(hs_libc.module, NULL, hook->name, NULL).module &&
+		    !hs_find_definition(own->l_next, hs_libc.module, hook->name, NULL).module &&
+		    hs_redirect(own, hook, 1))
+			hs_redirect_bound_references(hook, 1);
+	}
+}
+
 static struct hs_redirection asan_options = { .name = "__asan_default_options" };
 
 /*
@@ -99,6 +115,7 @@ __attribute__((used)) static void (*resolve(void))(void)
 	hs_libc_find();
 	if (hs_loader_start()) {
 		hide_needless_hooks(own);
+		hide_hooks_of_absent_libraries(own);
 		reassure_asan(own);
 	}
 	return do_nothing;

@@ -132,7 +132,7 @@ void hs_record_resize_begin(struct hs_resize *resize, void *old_block, size_t si
 
 	/* Another thread may be given the old address before the real call returns. */
 	resize->stamp = hs_lane_stamp(&recorder->lane);
-	if (!__libc_single_threaded)
+	if (!hs_is_single_threaded())
 		detach_old_block(resize);
 }
 

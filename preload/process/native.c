@@ -1,6 +1,7 @@
 #include "preload/process/native.h"
 
 #include "preload/modules/modules.h"
+#include "preload/process/late_threads.h"
 #include "preload/process/next.h"
 #include "preload/process/operators.h"
 
@@ -10,9 +11,11 @@ static void follow_module(const struct hs_module *module, bool is_loaded)
 	if (is_loaded) {
 		hs_redirect(module->link_map, hs_native_hooks, HS_NATIVE_COUNT);
 		hs_operators_after_load(module->link_map);
+		hs_late_threads_after_load(module->link_map);
 	} else {
 		hs_redirect_forget(hs_module_range(module), hs_native_hooks, HS_NATIVE_COUNT);
 		hs_operators_after_unload(hs_module_range(module));
+		hs_late_threads_after_unload(hs_module_range(module));
 	}
 }
 

@@ -48,6 +48,11 @@ void hs_next_find(void)
 	HS_NEXT_FUNCTIONS(FIND)
 }
 
+void *hs_next_find_late(const char *name)
+{
+	return hs_find_definition(hs_own_module()->l_next, NULL, name, NULL).address;
+}
+
 void hs_allocator_find(void)
 {
 	const struct searcher searcher = make_searcher();

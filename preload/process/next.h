@@ -8,6 +8,12 @@
 
 #include "preload/base/libc.h"
 
+#if !__GLIBC_PREREQ(2, 34)
+void closefrom(int first);
+int close_range(unsigned first, unsigned last, int flags);
+int execveat(int directory_fd, const char *path, char *const argv[], char *const envp[], int flags);
+#endif
+
 /* clang-format off */
 #define HS_NEXT_FUNCTIONS(X)                                                                    \
 	X(malloc) X(free) X(calloc) X(realloc) X(memalign) X(aligned_alloc) X(posix_memalign)   \
@@ -17,7 +23,10 @@
 	X(pthread_create) X(chroot) X(setuid) X(seteuid) X(setreuid) X(setresuid)
 /* clang-format on */
 
-/* Set once hs_process_ready() has returned, whatever it says. */
+/*
+ * Set once hs_process_ready() has returned, whatever it says. Before glibc 2.34, closefrom, dlclose
+ * and pthread_create may be NULL.
+ */
 extern HS_HIDDEN struct hs_next {
 	HS_NEXT_FUNCTIONS(HS_FUNCTION_MEMBER)
 } hs_next;
@@ -40,3 +49,6 @@ void hs_next_find(void);
 
 /* After hs_next_find() and hs_loader_start(). */
 void hs_allocator_find(void);
+
+/* For one of those that were NULL: a library that was loaded since may have it. */
+void *hs_next_find_late(const char *name);

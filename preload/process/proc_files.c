@@ -2,8 +2,8 @@
 
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/single_threaded.h>
 
+#include "preload/base/libc.h"
 #include "preload/process/start.h"
 #include "preload/record/trace.h"
 
@@ -74,7 +74,7 @@ void hs_proc_files_keep_from_hook(void)
 int hs_proc_file_open(enum hs_kept which)
 {
 	int fd = hs_kept_get(which);
-	bool is_alone = kept_in_generation != hs_process_generation || __libc_single_threaded;
+	bool is_alone = kept_in_generation != hs_process_generation || hs_is_single_threaded();
 	return fd < 0 && is_alone ? hs_sys_open(paths[which], O_RDONLY, 0) : fd;
 }
 

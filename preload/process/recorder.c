@@ -272,10 +272,16 @@ HS_COLD struct hs_recorder *hs_recorder_enter_slowly(const void *frame)
 	return recorder;
 }
 
+void hs_recorders_watch_thread_ends(void)
+{
+	if (hs_libc.pthread_key_create)
+		hs_libc.pthread_key_create(&ending_key, at_thread_end);
+}
+
 struct hs_recorder *hs_recorder_enter_at_start(void)
 {
 	if (hs_process_generation == 1)
-		hs_libc.pthread_key_create(&ending_key, at_thread_end);
+		hs_recorders_watch_thread_ends();
 	return enter(__builtin_frame_address(0));
 }
 

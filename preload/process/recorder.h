@@ -90,3 +90,6 @@ struct hs_recorder *hs_recorder_enter_at_start(void);
  * Frees the recorders of the threads that a child lacks. Says whether the fork cut into an event.
  */
 bool hs_recorders_after_fork(void);
+
+/* The start does this itself. Call it again if libpthread is loaded only later. */
+void hs_recorders_watch_thread_ends(void);

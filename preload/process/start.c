@@ -176,6 +176,9 @@ static bool start_after_exec(void)
 	if (!is_to_be_traced() || !can_be_traced(knows_loader))
 		return false;
 
+	/* The loader's calls would tell of a thread (process/call_site.c), but they pass us by. */
+	if (hs_allocator.is_ahead)
+		hs_expect_threads();
 	hs_bounds_start();
 	hs_modules_start(!hs_allocator.is_ahead);
 	hs_selection_start();

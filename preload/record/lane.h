@@ -12,13 +12,12 @@
  */
 #pragma once
 
-#include <sys/single_threaded.h>
-
 #include "common/block.h"
 #include "common/note.h"
 #include "common/record.h"
 #include "preload/base/arch.h"
 #include "preload/base/aside.h"
+#include "preload/base/libc.h"
 
 /* There is always this much room: for any event but its stack's frames and its notes. */
 enum {
@@ -101,7 +100,7 @@ HS_INLINE uint64_t hs_lane_stamp(struct hs_lane *lane)
 	HS_ASSERT(lane->state == HS_LANE_IDLE && !lane->unpublished_stamp);
 	atomic_store_explicit(&lane->unpublished_stamp, lane->next_stamp, memory_order_relaxed);
 	HS_IF_DEBUG(atomic_signal_fence(memory_order_seq_cst); lane->state = HS_LANE_STAMPED);
-	if (hs_likely(__libc_single_threaded))
+	if (hs_likely(hs_is_single_threaded()))
 		return hs_fetch_increment_alone(&hs_stamps.next);
 	return atomic_fetch_add(&hs_stamps.next, 1);
 }

@@ -229,7 +229,7 @@ struct hs_world hs_world_stop(void)
 		pause_briefly();
 	thread_count = 0;
 	advance_round(1);
-	if (__libc_single_threaded)
+	if (hs_is_single_threaded())
 		return world;
 
 	threads = threads ? threads : hs_pages_take(MAX_THREADS * sizeof(*threads));

@@ -25,7 +25,6 @@ IMPORTS = {
     "__libc_stack_end": "the arguments and variables, before libc has started",
     "environ": "to hand variables down to children",
     "__environ": "the linker's other name for that",
-    "__libc_single_threaded": "stamps need no atomic instruction until there is a second thread",
 }
 # Its references to its own hooks, which lead to an allocator that is ahead of it.
 OWN_REFERENCES = {"malloc", "aligned_alloc", "realloc", "free",
