@@ -1,6 +1,7 @@
 #include "preload/stack/unwinder.h"
 
 #include "preload/base/fresh.h"
+#include "preload/modules/loader.h"
 #include "preload/stack/cfi.h"
 #include "preload/stack/cfi_reader.h"
 
@@ -262,6 +263,7 @@ enum hs_step_result hs_unwinder_step(const struct hs_module *module, struct hs_u
 
 	struct hs_cfi_row row;
 	if (!module || !hs_cfi_find_row(module, step->registers[HS_REGISTER_PC], &row))
-		return HS_STEP_NO_INFO;
+		return hs_loader_is_entry_code(step->registers[HS_REGISTER_PC]) ? HS_STEP_OUTERMOST
+		                                                                : HS_STEP_NO_INFO;
 	return follow_row(step, &row);
 }
