@@ -54,7 +54,7 @@ void hs_live_table_init(struct hs_live_table *table)
 	*table = (struct hs_live_table){ .blocks.count = 1 };
 	make_buckets(table, FIRST_BUCKETS);
 	reserve_records(table, FIRST_RECORDS);
-	/* Differs from run to run, so that no trace can be made to fill one chain. */
+	/* Differs from run to run, so that no trace can be made to fill one bucket. */
 	table->seed = hs_mix((uintptr_t)table->buckets);
 }
 

@@ -1,7 +1,7 @@
 /*
  * decoder/replay/live_table.h: the live blocks, by address.
  *
- * Records lie in one array and are chained from their buckets by id; id 0 means none. The record
+ * Records lie in one array and are linked from their buckets by id; id 0 means none. The record
  * that was given back last is used first, so a program's churn stays in the processor's cache.
  */
 #pragma once
@@ -33,7 +33,7 @@ HS_INLINE uint32_t *hs_live_bucket(const struct hs_live_table *table, uint64_t a
 	return &table->buckets[(region + (address >> 4)) & table->bucket_mask];
 }
 
-/* The link that holds the block's id, or else the 0 at the end of its chain. */
+/* The link that holds the block's id, or else the 0 at the end of its bucket. */
 HS_INLINE uint32_t *hs_live_link(const struct hs_live_table *table, uint64_t address)
 {
 	uint32_t *link = hs_live_bucket(table, address);
@@ -42,7 +42,7 @@ HS_INLINE uint32_t *hs_live_link(const struct hs_live_table *table, uint64_t add
 	return link;
 }
 
-/* Takes the block out of its chain; its record stays. Returns its id, or 0 if there is none. */
+/* Takes the block out of its bucket; its record stays. Returns its id, or 0 if there is none. */
 HS_INLINE uint32_t hs_live_unlink(struct hs_live_table *table, uint64_t address)
 {
 	uint32_t *link = hs_live_link(table, address);
@@ -76,7 +76,7 @@ HS_INLINE uint32_t hs_live_take_record(struct hs_live_table *table)
 	return table->spare_ids[count];
 }
 
-/* The record is in no chain, and not in use. */
+/* The record is in no bucket, and not in use. */
 HS_INLINE void hs_live_give_back(struct hs_live_table *table, uint32_t id)
 {
 	table->spare_ids[table->spare_count++] = id;

@@ -61,7 +61,7 @@ static void play_failure(struct hs_player *player, struct hs_lane_state *lane,
 	const struct hs_failed_allocation failure = {
 		.size = call->size,
 		.kept_address = call->address,
-		.stack = hs_resolve(&player->resolver, event->chain),
+		.stack = hs_resolve(&player->resolver, event->backtrace),
 		.function = event->function,
 	};
 	HS_TELL(player, failed, &failure);
@@ -111,16 +111,17 @@ void hs_player_note(struct hs_player *player, struct hs_lane_state *lane,
 		play_failure(player, lane, &note->call, event);
 		break;
 	case HS_NOTE_MAP:
-		hs_player_map(player, lane, &note->call, hs_resolve(resolver, event->chain));
+		hs_player_map(player, lane, &note->call, hs_resolve(resolver, event->backtrace));
 		break;
 	case HS_NOTE_UNMAP:
-		hs_player_unmap(player, lane, &note->call, hs_resolve(resolver, event->chain));
+		hs_player_unmap(player, lane, &note->call, hs_resolve(resolver, event->backtrace));
 		break;
 	case HS_NOTE_POOL_ALLOC:
-		hs_player_pool_allocate(player, &note->call, hs_resolve(resolver, event->chain));
+		hs_player_pool_allocate(player, &note->call,
+		                        hs_resolve(resolver, event->backtrace));
 		break;
 	case HS_NOTE_POOL_FREE:
-		hs_player_pool_free(player, &note->call, hs_resolve(resolver, event->chain));
+		hs_player_pool_free(player, &note->call, hs_resolve(resolver, event->backtrace));
 		break;
 	case HS_NOTE_MEMORY:
 		play_memory(player, &note->memory);

@@ -7,7 +7,7 @@ enum {
 	PREFETCH_FROM_BLOCKS = 1 << 14,
 };
 
-/* The block has left its chain. Its record stays until the listeners have seen it. */
+/* The block has left its bucket. Its record stays until the listeners have seen it. */
 HS_INLINE struct hs_free release(struct hs_player *player, uint32_t id, uint32_t caller,
                                  enum hs_function function, bool implicit)
 {
@@ -95,7 +95,7 @@ __attribute__((noinline)) static void tell_unmatched(struct hs_player *player, u
 
 HS_INLINE void play_allocate(struct hs_player *player, const struct hs_event *event)
 {
-	uint32_t stack = hs_resolve(&player->resolver, event->chain);
+	uint32_t stack = hs_resolve(&player->resolver, event->backtrace);
 	uint32_t *link = make_way(player, event->address);
 	const struct hs_live_block *block = add_block(player, link, event, stack);
 	HS_TELL(player, allocate, block);
@@ -104,7 +104,7 @@ HS_INLINE void play_allocate(struct hs_player *player, const struct hs_event *ev
 HS_INLINE void play_free(struct hs_player *player, struct hs_lane_state *lane,
                          const struct hs_event *event)
 {
-	uint32_t caller = hs_resolve(&player->resolver, event->chain);
+	uint32_t caller = hs_resolve(&player->resolver, event->backtrace);
 	uint32_t id = claim(player, lane, event->address);
 	if (hs_unlikely(!id)) {
 		tell_unmatched(player, event->address, caller, event->function);
@@ -119,7 +119,7 @@ static void play_reallocate(struct hs_player *player, struct hs_lane_state *lane
                             const struct hs_event *event)
 {
 	struct hs_replay *replay = &player->replay;
-	uint32_t stack = hs_resolve(&player->resolver, event->chain);
+	uint32_t stack = hs_resolve(&player->resolver, event->backtrace);
 	uint32_t caller = hs_stack_location(&replay->stacks, stack);
 	uint32_t id = claim(player, lane, event->old_address);
 	replay->totals.reallocations++;

@@ -20,7 +20,7 @@ void hs_player_start_image(struct hs_player *player, struct hs_trace *trace)
 	hs_vector_push(&replay->threads, { 0 });
 	hs_modules_forget_loads(&replay->modules);
 
-	hs_resolver_start(&player->resolver, hs_trace_chains(trace));
+	hs_resolver_start(&player->resolver, hs_trace_backtraces(trace));
 	hs_hash_map_free(&player->thread_by_serial);
 	hs_hash_map_free(&player->pools.last_key_by_thread);
 	player->lanes.count = 0;

@@ -1,16 +1,16 @@
 #include "decoder/replay/resolver.h"
 
-void hs_resolver_start(struct hs_resolver *resolver, const struct hs_pair_table *chains)
+void hs_resolver_start(struct hs_resolver *resolver, const struct hs_pair_table *backtraces)
 {
-	resolver->chains = chains;
-	resolver->by_chain.count = 0;
+	resolver->backtraces = backtraces;
+	resolver->by_backtrace.count = 0;
 	resolver->epoch = 1;
 	resolver->met_stray_address = false;
 }
 
 void hs_resolver_free(struct hs_resolver *resolver)
 {
-	hs_vector_free(&resolver->by_chain);
+	hs_vector_free(&resolver->by_backtrace);
 	hs_vector_free(&resolver->path);
 }
 
@@ -18,7 +18,7 @@ void hs_resolver_module_unloaded(struct hs_resolver *resolver)
 {
 	resolver->met_stray_address = false;
 	if (++resolver->epoch == 0)
-		hs_resolver_start(resolver, resolver->chains);
+		hs_resolver_start(resolver, resolver->backtraces);
 }
 
 void hs_resolver_module_loaded(struct hs_resolver *resolver)
@@ -42,30 +42,30 @@ static bool locate(struct hs_resolver *resolver, uint64_t return_address, uint32
 	return true;
 }
 
-uint32_t hs_resolve_anew(struct hs_resolver *resolver, uint32_t chain)
+uint32_t hs_resolve_anew(struct hs_resolver *resolver, uint32_t backtrace)
 {
-	const struct hs_pair *chains = resolver->chains->pairs.items;
-	/* A chain's id is above those of the chains further out. */
-	hs_vector_at_grown(&resolver->by_chain, chain);
-	struct hs_resolution *known = resolver->by_chain.items;
+	const struct hs_pair *backtraces = resolver->backtraces->pairs.items;
+	/* A backtrace's id is above those of the backtraces further out. */
+	hs_vector_at_grown(&resolver->by_backtrace, backtrace);
+	struct hs_resolution *known = resolver->by_backtrace.items;
 
-	if (chains[chain].owner == HS_CHAIN_OF_CALLERS) {
-		known[chain] = (struct hs_resolution){ resolver->epoch, HS_NO_LOCATION };
-		locate(resolver, chains[chain].key, &known[chain].id);
-		return known[chain].id;
+	if (backtraces[backtrace].owner == HS_BACKTRACE_OF_CALLERS) {
+		known[backtrace] = (struct hs_resolution){ resolver->epoch, HS_NO_LOCATION };
+		locate(resolver, backtraces[backtrace].key, &known[backtrace].id);
+		return known[backtrace].id;
 	}
 
-	for (; chain >= HS_CHAIN_ROOTS && known[chain].epoch != resolver->epoch;
-	     chain = chains[chain].owner)
-		hs_vector_push(&resolver->path, chain);
+	for (; backtrace >= HS_BACKTRACE_ROOTS && known[backtrace].epoch != resolver->epoch;
+	     backtrace = backtraces[backtrace].owner)
+		hs_vector_push(&resolver->path, backtrace);
 
-	uint32_t stack = chain < HS_CHAIN_ROOTS ? chain : known[chain].id;
+	uint32_t stack = backtrace < HS_BACKTRACE_ROOTS ? backtrace : known[backtrace].id;
 	while (resolver->path.count > 0) {
-		chain = resolver->path.items[--resolver->path.count];
+		backtrace = resolver->path.items[--resolver->path.count];
 		uint32_t location;
-		if (locate(resolver, chains[chain].key, &location))
+		if (locate(resolver, backtraces[backtrace].key, &location))
 			stack = hs_stack_child(resolver->stacks, stack, location);
-		known[chain] = (struct hs_resolution){ resolver->epoch, stack };
+		known[backtrace] = (struct hs_resolution){ resolver->epoch, stack };
 	}
 	return stack;
 }

@@ -1,4 +1,4 @@
-/* decoder/replay/resolver.h: from a trace's chains of addresses to stacks and locations. */
+/* decoder/replay/resolver.h: from a trace's backtraces of addresses to stacks and locations. */
 #pragma once
 
 #include "decoder/replay/stacks.h"
@@ -10,31 +10,31 @@ struct hs_resolution {
 };
 
 struct hs_resolver {
-	const struct hs_pair_table *chains;
+	const struct hs_pair_table *backtraces;
 	const struct hs_modules *modules;
 	struct hs_stacks *stacks;
 
 	/* Rises whenever an address may have come to mean something else. */
 	uint32_t epoch;
 	bool met_stray_address; /* In this epoch: one that lay in no module. */
-	HS_VECTOR(struct hs_resolution) by_chain;
+	HS_VECTOR(struct hs_resolution) by_backtrace;
 	HS_VECTOR(uint32_t) path;
 };
 
 /* Forgets all that was resolved. `modules` and `stacks` must be set. */
-void hs_resolver_start(struct hs_resolver *resolver, const struct hs_pair_table *chains);
+void hs_resolver_start(struct hs_resolver *resolver, const struct hs_pair_table *backtraces);
 void hs_resolver_free(struct hs_resolver *resolver);
 
 void hs_resolver_module_loaded(struct hs_resolver *resolver);
 void hs_resolver_module_unloaded(struct hs_resolver *resolver);
 
-uint32_t hs_resolve_anew(struct hs_resolver *resolver, uint32_t chain);
+uint32_t hs_resolve_anew(struct hs_resolver *resolver, uint32_t backtrace);
 
-/* A stack, or a location if the chain is a caller's, by the modules that are loaded now. */
-HS_INLINE uint32_t hs_resolve(struct hs_resolver *resolver, uint32_t chain)
+/* A stack, or a location if the backtrace is a caller's, by the modules that are loaded now. */
+HS_INLINE uint32_t hs_resolve(struct hs_resolver *resolver, uint32_t backtrace)
 {
-	if (hs_likely(chain < resolver->by_chain.count &&
-	              resolver->by_chain.items[chain].epoch == resolver->epoch))
-		return resolver->by_chain.items[chain].id;
-	return hs_resolve_anew(resolver, chain);
+	if (hs_likely(backtrace < resolver->by_backtrace.count &&
+	              resolver->by_backtrace.items[backtrace].epoch == resolver->epoch))
+		return resolver->by_backtrace.items[backtrace].id;
+	return hs_resolve_anew(resolver, backtrace);
 }

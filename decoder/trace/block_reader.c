@@ -4,10 +4,10 @@
 #include <zstd.h>
 
 #include "decoder/base/vector.h"
-#include "decoder/trace/input.h"
+#include "decoder/trace/byte_reader.h"
 
 struct hs_block_reader {
-	struct hs_input *input;
+	struct hs_byte_reader *input;
 	uint64_t offset; /* Of the next block. */
 	HS_VECTOR(uint8_t) stored;
 	ZSTD_DCtx *zstd;
@@ -50,11 +50,11 @@ static enum hs_refusal refuse_foreign(const struct hs_file_header *header, const
 	return HS_REFUSAL_NOT_A_TRACE;
 }
 
-static enum hs_refusal check_file_header(struct hs_input *input, const char *path,
+static enum hs_refusal check_file_header(struct hs_byte_reader *input, const char *path,
                                          struct hs_error *err)
 {
 	struct hs_file_header header = { 0 };
-	enum hs_block_status status = hs_input_read(input, 0, &header, sizeof(header));
+	enum hs_block_status status = hs_byte_reader_read(input, 0, &header, sizeof(header));
 	if (status == HS_BLOCK_READ_ERROR) {
 		hs_fail(err, "cannot read '%s': %s", path, strerror(errno));
 		return HS_REFUSAL_UNREADABLE;
@@ -91,14 +91,14 @@ static enum hs_refusal check_file_header(struct hs_input *input, const char *pat
 struct hs_block_reader *hs_block_reader_open(const char *path, struct hs_open_options options,
                                              struct hs_error *err)
 {
-	struct hs_input *input = hs_input_open(path, options, err);
+	struct hs_byte_reader *input = hs_byte_reader_open(path, options, err);
 	enum hs_refusal refusal =
 		input ? check_file_header(input, path, err) : HS_REFUSAL_UNREADABLE;
 	if (options.refusal)
 		*options.refusal = refusal;
 	if (refusal != HS_REFUSAL_NONE) {
 		if (input)
-			hs_input_close(input);
+			hs_byte_reader_close(input);
 		return NULL;
 	}
 
@@ -112,7 +112,7 @@ void hs_block_reader_close(struct hs_block_reader *reader)
 {
 	if (!reader)
 		return;
-	hs_input_close(reader->input);
+	hs_byte_reader_close(reader->input);
 	hs_vector_free(&reader->stored);
 	ZSTD_freeDCtx(reader->zstd);
 	free(reader);
@@ -125,7 +125,7 @@ enum hs_block_status hs_block_reader_next(struct hs_block_reader *reader,
 	struct hs_block_header *header = &block->header;
 
 	enum hs_block_status status =
-		hs_input_read(reader->input, reader->offset, header, sizeof(*header));
+		hs_byte_reader_read(reader->input, reader->offset, header, sizeof(*header));
 	if (status != HS_BLOCK_READ)
 		return status;
 	if (!hs_block_header_is_intact(header))
@@ -133,8 +133,8 @@ enum hs_block_status hs_block_reader_next(struct hs_block_reader *reader,
 
 	size_t size = (size_t)header->padding_bytes + header->stored_bytes;
 	hs_vector_reserve(&reader->stored, size);
-	status = hs_input_read(reader->input, reader->offset + sizeof(*header),
-	                       reader->stored.items, size);
+	status = hs_byte_reader_read(reader->input, reader->offset + sizeof(*header),
+	                             reader->stored.items, size);
 	if (status != HS_BLOCK_READ)
 		return status == HS_BLOCK_NO_MORE ? HS_BLOCK_CUT : status;
 
@@ -166,10 +166,10 @@ bool hs_block_reader_unpack(struct hs_block_reader *reader, const struct hs_bloc
 bool hs_block_reader_rewind(struct hs_block_reader *reader, struct hs_error *err)
 {
 	reader->offset = sizeof(struct hs_file_header);
-	return hs_input_rewind(reader->input, err);
+	return hs_byte_reader_rewind(reader->input, err);
 }
 
-struct hs_input *hs_block_reader_input(struct hs_block_reader *reader)
+struct hs_byte_reader *hs_block_reader_input(struct hs_block_reader *reader)
 {
 	return reader->input;
 }

@@ -61,4 +61,4 @@ bool hs_block_reader_unpack(struct hs_block_reader *reader, const struct hs_bloc
 bool hs_block_reader_rewind(struct hs_block_reader *reader, struct hs_error *err);
 
 /* The bytes underneath, for progress and for blocks that change in place. */
-struct hs_input *hs_block_reader_input(struct hs_block_reader *reader);
+struct hs_byte_reader *hs_block_reader_input(struct hs_block_reader *reader);

@@ -7,20 +7,20 @@
 #include "decoder/trace/trace.h"
 
 /*
- * A chain is a stack as it was recorded: the pair (outer chain, return address). The roots are one
- * for each enum hs_stack_end, and one whose children are the callers of frees.
+ * A backtrace is a stack as it was recorded: the pair (outer backtrace, return address). The roots
+ * are one for each enum hs_stack_end, and one whose children are the callers of frees.
  */
 enum {
-	HS_CHAIN_OF_CALLERS = 3,
-	HS_CHAIN_ROOTS = 4,
+	HS_BACKTRACE_OF_CALLERS = 3,
+	HS_BACKTRACE_ROOTS = 4,
 };
 
 enum hs_event_kind {
-	HS_EVENT_ALLOCATE,   /* address, size, chain, function */
-	HS_EVENT_FREE,       /* address, chain, function */
-	HS_EVENT_REALLOCATE, /* old_address, address, size, chain, function */
+	HS_EVENT_ALLOCATE,   /* address, size, backtrace, function */
+	HS_EVENT_FREE,       /* address, backtrace, function */
+	HS_EVENT_REALLOCATE, /* old_address, address, size, backtrace, function */
 	HS_EVENT_DETACH,     /* address */
-	HS_EVENT_NOTE,       /* The batch's `note`, with the chain and function that it names. */
+	HS_EVENT_NOTE, /* The batch's `note`, with the backtrace and function that it names. */
 	/* In slim traces: address. It is a part of the next event, unless `function` is 1. */
 	HS_EVENT_UNSEEN_FREE,
 	HS_EVENT_TIME, /* No event: those that follow happened at `time_us`. */
@@ -33,7 +33,7 @@ struct hs_event {
 		uint64_t old_address;
 		uint64_t time_us;
 	};
-	uint32_t chain;
+	uint32_t backtrace;
 	uint32_t lane;
 	uint8_t kind;
 	uint8_t function;
@@ -57,7 +57,7 @@ struct hs_batch {
 /* Ends the batch with this note. False if it is malformed. */
 bool hs_batch_set_note(struct hs_batch *batch, uint64_t type, const void *fields, size_t size);
 
-/* The note's event has a chain that is a stack. */
+/* The note's event has a backtrace that is a stack. */
 static inline bool hs_note_has_stack(const struct hs_note *note)
 {
 	return note->type == HS_NOTE_FAILED || note->type == HS_NOTE_POOL_ALLOC ||
@@ -75,7 +75,7 @@ bool hs_trace_read(struct hs_trace *trace, struct hs_batch *batch);
 const struct hs_ending *hs_trace_ending(const struct hs_trace *trace);
 
 /* Ids keep their meaning until the trace is closed. */
-const struct hs_pair_table *hs_trace_chains(const struct hs_trace *trace);
+const struct hs_pair_table *hs_trace_backtraces(const struct hs_trace *trace);
 
 /* Who is given the blocks of unknown kinds, from within hs_trace_read(). */
 typedef void hs_block_handler(void *context, const struct hs_block_header *header,

@@ -9,7 +9,7 @@ enum {
 };
 
 enum {
-	HS_MAX_CHAINS = 1 << 27
+	HS_MAX_BACKTRACES = 1 << 27
 };
 
 /* An EVENTS block as it was stored, or the records of a LIVE block. */
@@ -26,13 +26,13 @@ struct hs_chunk {
 /* What all lanes of a trace share. */
 struct hs_lane_context {
 	struct hs_block_reader *reader;
-	struct hs_pair_table chains; /* `extra` is the child that was last asked for. */
+	struct hs_pair_table backtraces; /* `extra` is the child that was last asked for. */
 	uint64_t time_us;
 	uint64_t held_bytes; /* In lanes, their slots and their chunks. */
 };
 
 struct hs_slot {
-	uint32_t chain;
+	uint32_t backtrace;
 	uint16_t depth;
 	uint8_t function;
 };
@@ -114,5 +114,5 @@ bool hs_lane_decode(struct hs_lane *lane, struct hs_lane_context *context, struc
                     size_t room);
 
 /* Adds the number of waiting events to `*events`, and returns the stamp of the last. */
-uint64_t hs_lane_survey(const struct hs_lane *lane, struct hs_lane_context *context,
-                        uint64_t *events);
+uint64_t hs_lane_count_ahead(const struct hs_lane *lane, struct hs_lane_context *context,
+                             uint64_t *events);

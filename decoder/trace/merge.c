@@ -86,7 +86,7 @@ static void take_run(struct hs_trace *trace, struct hs_batch *batch)
 
 	if (!hs_lane_decode(lane, &trace->context, batch, room)) {
 		stop_at_damage(trace, lane->open,
-		               trace->context.chains.pairs.count > HS_MAX_CHAINS
+		               trace->context.backtraces.pairs.count > HS_MAX_BACKTRACES
 		                       ? "it has more than 2^27 distinct frames"
 		                       : "a record is malformed");
 		return;

@@ -1,8 +1,8 @@
 decoder_sources += files(
   'block_reader.c',
+  'byte_reader.c',
   'ending.c',
   'feed.c',
-  'input.c',
   'lane.c',
   'locate.c',
   'merge.c',

@@ -32,7 +32,7 @@ const char *hs_trace_take_packed_block(struct hs_trace *trace, const struct hs_s
 		return NULL;
 	}
 	if (!trace->pass.slim)
-		trace->pass.slim = hs_slim_reader_new(&trace->context.chains,
+		trace->pass.slim = hs_slim_reader_new(&trace->context.backtraces,
 		                                      trace->process.sample_bytes != 0);
 	return hs_slim_reader_feed(trace->pass.slim, header->position, payload)
 	               ? NULL

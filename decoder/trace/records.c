@@ -4,13 +4,14 @@
 /* Far beyond any real stamp or time, and far from wrapping around. */
 #define MAX_COUNTER ((uint64_t)1 << 62)
 
-static uint32_t chain_child(struct hs_pair_table *chains, uint32_t outer, uint64_t return_address)
+static uint32_t backtrace_child(struct hs_pair_table *backtraces, uint32_t outer,
+                                uint64_t return_address)
 {
-	uint32_t child = chains->pairs.items[outer].extra;
-	if (child && chains->pairs.items[child].key == return_address)
+	uint32_t child = backtraces->pairs.items[outer].extra;
+	if (child && backtraces->pairs.items[child].key == return_address)
 		return child;
-	child = hs_pair_table_id(chains, outer, return_address);
-	chains->pairs.items[outer].extra = child;
+	child = hs_pair_table_id(backtraces, outer, return_address);
+	backtraces->pairs.items[outer].extra = child;
 	return child;
 }
 
@@ -25,27 +26,27 @@ HS_INLINE struct hs_slot *slot_at(hs_slots *slots, struct hs_lane_context *conte
 
 static bool define_stack(struct hs_lane *lane, struct hs_lane_context *context, uint64_t slot)
 {
-	struct hs_pair_table *chains = &context->chains;
+	struct hs_pair_table *backtraces = &context->backtraces;
 	const uint8_t *next = lane->next;
 	struct hs_stack_change change;
 	uint64_t depth = lane->previous_stack.depth;
 	if (!hs_get_stack(&next, &change) || slot >= HS_MAX_STACK_SLOTS ||
-	    change.dropped_frames > depth || chains->pairs.count > HS_MAX_CHAINS)
+	    change.dropped_frames > depth || backtraces->pairs.count > HS_MAX_BACKTRACES)
 		return false;
 	depth -= change.dropped_frames;
 	if (depth + change.added_frames > HS_MAX_DEPTH)
 		return false;
 
-	uint32_t chain = depth ? lane->previous_stack.chain : change.end;
+	uint32_t backtrace = depth ? lane->previous_stack.backtrace : change.end;
 	for (uint64_t i = 0; depth && i < change.dropped_frames; i++)
-		chain = chains->pairs.items[chain].owner;
-	uint64_t return_address = depth ? chains->pairs.items[chain].key : 0;
+		backtrace = backtraces->pairs.items[backtrace].owner;
+	uint64_t return_address = depth ? backtraces->pairs.items[backtrace].key : 0;
 	for (uint64_t i = 0; i < change.added_frames && next <= lane->end; i++) {
 		return_address += hs_get_frame_step(&next);
-		chain = chain_child(chains, chain, return_address);
+		backtrace = backtrace_child(backtraces, backtrace, return_address);
 	}
 
-	lane->previous_stack = (struct hs_slot){ .chain = chain,
+	lane->previous_stack = (struct hs_slot){ .backtrace = backtrace,
 		                                 .depth = (uint16_t)(depth + change.added_frames),
 		                                 .function = change.function };
 	*slot_at(&lane->stacks, context, slot) = lane->previous_stack;
@@ -60,7 +61,8 @@ static bool define_caller(struct hs_lane *lane, struct hs_lane_context *context,
 	if (!hs_get_caller(&lane->next, &function, &return_address) || slot >= HS_MAX_CALLER_SLOTS)
 		return false;
 	*slot_at(&lane->callers, context, slot) = (struct hs_slot){
-		.chain = hs_pair_table_id(&context->chains, HS_CHAIN_OF_CALLERS, return_address),
+		.backtrace = hs_pair_table_id(&context->backtraces, HS_BACKTRACE_OF_CALLERS,
+		                              return_address),
 		.function = function,
 	};
 	return lane->next <= lane->end;
@@ -70,13 +72,13 @@ static bool name_note_call(struct hs_lane *lane, struct hs_lane_context *context
                            const struct hs_note *note, struct hs_event *event)
 {
 	if (hs_note_has_caller(note)) {
-		event->chain =
-			hs_pair_table_id(&context->chains, HS_CHAIN_OF_CALLERS, note->call.caller);
+		event->backtrace = hs_pair_table_id(&context->backtraces, HS_BACKTRACE_OF_CALLERS,
+		                                    note->call.caller);
 	} else if (hs_note_has_stack(note)) {
 		if (note->call.stack_slot >= HS_MAX_STACK_SLOTS)
 			return false;
 		struct hs_slot slot = *slot_at(&lane->stacks, context, note->call.stack_slot);
-		event->chain = slot.chain;
+		event->backtrace = slot.backtrace;
 		event->function = slot.function;
 	}
 	return true;
@@ -163,7 +165,7 @@ HS_INLINE bool read_call(struct hs_lane *lane, struct hs_lane_context *context,
 	}
 	event->kind = (uint8_t)kind;
 	event->lane = lane->id;
-	event->chain = slot.chain;
+	event->backtrace = slot.backtrace;
 	event->function = slot.function;
 	return true;
 }
@@ -265,8 +267,8 @@ static void survey_records(const uint8_t *next, const uint8_t *end, uint64_t *st
 	}
 }
 
-uint64_t hs_lane_survey(const struct hs_lane *lane, struct hs_lane_context *context,
-                        uint64_t *events)
+uint64_t hs_lane_count_ahead(const struct hs_lane *lane, struct hs_lane_context *context,
+                             uint64_t *events)
 {
 	uint64_t stamp = lane->stamp + lane->skipped;
 	survey_records(lane->next, lane->end, &stamp, events);

@@ -149,7 +149,7 @@ static bool write_slim(struct rewriter *out, const struct hs_hash_map *inherited
 		return false;
 
 	struct hs_slim_writer *slim = hs_slim_writer_new(
-		hs_trace_chains(trace), trace->process.sample_bytes != 0, inherited);
+		hs_trace_backtraces(trace), trace->process.sample_bytes != 0, inherited);
 	hs_auto_free struct hs_batch *batch = hs_new(struct hs_batch);
 	uint64_t number = 0;
 	while (hs_trace_read(trace, batch)) {

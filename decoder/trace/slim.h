@@ -11,8 +11,9 @@
 
 struct hs_slim_writer;
 
-/* `chains` is borrowed. The keys of `inherited` are the addresses of blocks from before a fork. */
-struct hs_slim_writer *hs_slim_writer_new(const struct hs_pair_table *chains, bool is_sampled,
+/* `backtraces` is borrowed. The keys of `inherited` are the addresses of blocks from before a fork.
+ */
+struct hs_slim_writer *hs_slim_writer_new(const struct hs_pair_table *backtraces, bool is_sampled,
                                           const struct hs_hash_map *inherited);
 void hs_slim_writer_free(struct hs_slim_writer *writer);
 
@@ -28,7 +29,7 @@ struct hs_byte_buffer hs_slim_writer_flush(struct hs_slim_writer *writer);
 
 struct hs_slim_reader;
 
-struct hs_slim_reader *hs_slim_reader_new(struct hs_pair_table *chains, bool is_sampled);
+struct hs_slim_reader *hs_slim_reader_new(struct hs_pair_table *backtraces, bool is_sampled);
 /* Takes NULL too. */
 void hs_slim_reader_free(struct hs_slim_reader *reader);
 

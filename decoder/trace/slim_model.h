@@ -47,7 +47,7 @@ struct hs_cohort {
 
 struct hs_slim_class {
 	uint64_t size;
-	uint32_t chain;
+	uint32_t backtrace;
 	uint32_t lane;
 	uint8_t function;
 

@@ -10,19 +10,19 @@ enum {
 #define MAX_TIME_STEP_US ((uint64_t)1 << 52)
 
 struct stack {
-	uint32_t chain;
+	uint32_t backtrace;
 	uint32_t depth;
 };
 
 struct call {
-	uint32_t chain;
+	uint32_t backtrace;
 	uint32_t lane;
 	uint8_t function;
 };
 
 struct hs_slim_reader {
 	struct hs_slim_model model;
-	struct hs_pair_table *chains;
+	struct hs_pair_table *backtraces;
 	bool is_sampled;
 
 	uint64_t next_block;
@@ -36,14 +36,14 @@ struct hs_slim_reader {
 	uint64_t time_us;
 };
 
-struct hs_slim_reader *hs_slim_reader_new(struct hs_pair_table *chains, bool is_sampled)
+struct hs_slim_reader *hs_slim_reader_new(struct hs_pair_table *backtraces, bool is_sampled)
 {
 	struct hs_slim_reader *reader = hs_new(struct hs_slim_reader);
 	reader->model.epoch = 1;
-	reader->chains = chains;
+	reader->backtraces = backtraces;
 	reader->is_sampled = is_sampled;
-	for (uint32_t root = 0; root < HS_CHAIN_OF_CALLERS; root++)
-		hs_vector_push(&reader->stacks, { .chain = root });
+	for (uint32_t root = 0; root < HS_BACKTRACE_OF_CALLERS; root++)
+		hs_vector_push(&reader->stacks, { .backtrace = root });
 	return reader;
 }
 
@@ -119,11 +119,12 @@ static uint32_t take_stack(struct hs_slim_reader *reader)
 		reader->stacks.items[count - 1 - take_below(reader, HS_SLIM_CLASSES, count)];
 	uint64_t added = take_below(reader, HS_SLIM_SIZES, HS_MAX_DEPTH - stack.depth + 1);
 	for (; added > 0 && require(reader, count < MAX_DEFINITIONS); added--) {
-		stack.chain = hs_pair_table_id(reader->chains, stack.chain, take_frame(reader));
+		stack.backtrace =
+			hs_pair_table_id(reader->backtraces, stack.backtrace, take_frame(reader));
 		stack.depth++;
 		hs_vector_push(&reader->stacks, stack);
 	}
-	return stack.chain;
+	return stack.backtrace;
 }
 
 static void take_call(struct hs_slim_reader *reader, uint32_t *last_call, struct hs_event *event)
@@ -131,8 +132,8 @@ static void take_call(struct hs_slim_reader *reader, uint32_t *last_call, struct
 	uint64_t code = take_below(reader, HS_SLIM_CALLS, reader->calls.count + 2);
 	if (code == 1 && require(reader, reader->calls.count < MAX_DEFINITIONS)) {
 		struct call call = take_origin(reader, HS_SLIM_OTHERS);
-		call.chain =
-			hs_pair_table_id(reader->chains, HS_CHAIN_OF_CALLERS, take_frame(reader));
+		call.backtrace = hs_pair_table_id(reader->backtraces, HS_BACKTRACE_OF_CALLERS,
+		                                  take_frame(reader));
 		hs_vector_push(&reader->calls, call);
 		*last_call = (uint32_t)reader->calls.count;
 	} else if (code > 1) {
@@ -142,7 +143,7 @@ static void take_call(struct hs_slim_reader *reader, uint32_t *last_call, struct
 		return;
 	const struct call *call = &reader->calls.items[*last_call - 1];
 	event->kind = HS_EVENT_FREE;
-	event->chain = call->chain;
+	event->backtrace = call->backtrace;
 	event->lane = call->lane;
 	event->function = call->function;
 }
@@ -173,10 +174,10 @@ static void take_allocation(struct hs_slim_reader *reader, uint64_t value, struc
 {
 	struct hs_slim_model *model = &reader->model;
 	if (value == 0 && require(reader, model->classes.count < MAX_DEFINITIONS)) {
-		uint32_t chain = take_stack(reader);
+		uint32_t backtrace = take_stack(reader);
 		struct call origin = take_origin(reader, HS_SLIM_SIZES);
 		hs_vector_push(&model->classes, { .size = take(reader, HS_SLIM_SIZES),
-		                                  .chain = chain,
+		                                  .backtrace = backtrace,
 		                                  .lane = origin.lane,
 		                                  .function = origin.function });
 		value = model->classes.count;
@@ -186,7 +187,7 @@ static void take_allocation(struct hs_slim_reader *reader, uint64_t value, struc
 
 	const struct hs_slim_class *class = &model->classes.items[value - 1];
 	event->size = class->size;
-	event->chain = class->chain;
+	event->backtrace = class->backtrace;
 	event->lane = class->lane;
 	event->function = class->function;
 	event->address =
@@ -209,10 +210,10 @@ static void take_note(struct hs_slim_reader *reader, struct hs_batch *batch, str
 		                    .lane = origin.lane,
 		                    .function = origin.function };
 	if (hs_note_has_stack(&batch->note))
-		event->chain = take_stack(reader);
+		event->backtrace = take_stack(reader);
 	else if (hs_note_has_caller(&batch->note))
-		event->chain = hs_pair_table_id(reader->chains, HS_CHAIN_OF_CALLERS,
-		                                batch->note.call.caller);
+		event->backtrace = hs_pair_table_id(reader->backtraces, HS_BACKTRACE_OF_CALLERS,
+		                                    batch->note.call.caller);
 }
 
 /* Says whether the event is complete. */

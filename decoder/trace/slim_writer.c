@@ -32,7 +32,7 @@ struct lane {
 struct hs_slim_writer {
 	struct hs_slim_model model;
 	struct hs_byte_buffer columns[HS_SLIM_COLUMN_COUNT];
-	const struct hs_pair_table *chains;
+	const struct hs_pair_table *backtraces;
 	bool is_sampled;
 
 	HS_VECTOR(struct block) blocks;
@@ -47,27 +47,27 @@ struct hs_slim_writer {
 	uint64_t time_us;
 
 	/* Each of these numbers things in the order in which the reader will meet them. */
-	struct hs_pair_table sites;   /* (chain, lane and function) */
+	struct hs_pair_table sites;   /* (backtrace, lane and function) */
 	struct hs_pair_table classes; /* (site, size) */
 	struct hs_pair_table calls;
 	struct hs_pair_table addresses;
 	uint64_t last_address;
-	HS_VECTOR(uint32_t) number_by_chain; /* 0: not written yet. */
-	uint32_t chain_count;
+	HS_VECTOR(uint32_t) number_by_backtrace; /* 0: not written yet. */
+	uint32_t backtrace_count;
 	HS_VECTOR(uint32_t) path;
 };
 
-struct hs_slim_writer *hs_slim_writer_new(const struct hs_pair_table *chains, bool is_sampled,
+struct hs_slim_writer *hs_slim_writer_new(const struct hs_pair_table *backtraces, bool is_sampled,
                                           const struct hs_hash_map *inherited)
 {
 	struct hs_slim_writer *writer = hs_new(struct hs_slim_writer);
 	writer->model.epoch = 1;
-	writer->chains = chains;
+	writer->backtraces = backtraces;
 	writer->is_sampled = is_sampled;
 	const struct hs_hash_entry *entry;
 	for (size_t at = 0; (entry = hs_hash_map_next(inherited, &at));)
 		*hs_hash_map_put(&writer->block_by_address, entry->key, NULL) = INHERITED;
-	writer->chain_count = HS_CHAIN_OF_CALLERS;
+	writer->backtrace_count = HS_BACKTRACE_OF_CALLERS;
 	hs_pair_table_id(&writer->threads, 1, 0); /* Stands for "not known". */
 	return writer;
 }
@@ -87,7 +87,7 @@ void hs_slim_writer_free(struct hs_slim_writer *writer)
 	hs_pair_table_free(&writer->classes);
 	hs_pair_table_free(&writer->calls);
 	hs_pair_table_free(&writer->addresses);
-	hs_vector_free(&writer->number_by_chain);
+	hs_vector_free(&writer->number_by_backtrace);
 	hs_vector_free(&writer->path);
 	free(writer);
 }
@@ -122,21 +122,23 @@ static void put_frame(struct hs_slim_writer *writer, uint64_t return_address)
 	}
 }
 
-static void put_stack(struct hs_slim_writer *writer, uint32_t chain)
+static void put_stack(struct hs_slim_writer *writer, uint32_t backtrace)
 {
-	const struct hs_pair *chains = writer->chains->pairs.items;
-	hs_vector_at_grown(&writer->number_by_chain, chain);
-	uint32_t *numbers = writer->number_by_chain.items;
-	for (; chain >= HS_CHAIN_ROOTS && !numbers[chain]; chain = chains[chain].owner)
-		hs_vector_push(&writer->path, chain);
+	const struct hs_pair *backtraces = writer->backtraces->pairs.items;
+	hs_vector_at_grown(&writer->number_by_backtrace, backtrace);
+	uint32_t *numbers = writer->number_by_backtrace.items;
+	for (; backtrace >= HS_BACKTRACE_ROOTS && !numbers[backtrace];
+	     backtrace = backtraces[backtrace].owner)
+		hs_vector_push(&writer->path, backtrace);
 
 	put(writer, HS_SLIM_CLASSES,
-	    writer->chain_count - 1 - (chain < HS_CHAIN_ROOTS ? chain : numbers[chain]));
+	    writer->backtrace_count - 1 -
+	            (backtrace < HS_BACKTRACE_ROOTS ? backtrace : numbers[backtrace]));
 	put(writer, HS_SLIM_SIZES, writer->path.count);
 	while (writer->path.count > 0) {
-		chain = writer->path.items[--writer->path.count];
-		numbers[chain] = writer->chain_count++;
-		put_frame(writer, chains[chain].key);
+		backtrace = writer->path.items[--writer->path.count];
+		numbers[backtrace] = writer->backtrace_count++;
+		put_frame(writer, backtraces[backtrace].key);
 	}
 }
 
@@ -144,13 +146,13 @@ static uint32_t put_class(struct hs_slim_writer *writer, const struct hs_event *
 {
 	uint64_t origin = hs_pair_key(event->lane, event->function);
 	uint32_t id;
-	uint64_t code =
-		reference(&writer->classes, hs_pair_table_id(&writer->sites, event->chain, origin),
-	                  event->size, &id);
+	uint64_t code = reference(&writer->classes,
+	                          hs_pair_table_id(&writer->sites, event->backtrace, origin),
+	                          event->size, &id);
 	put_operation(writer, HS_SLIM_ALLOCATE, code);
 	if (code == 0) {
 		hs_vector_push(&writer->model.classes, { 0 });
-		put_stack(writer, event->chain);
+		put_stack(writer, event->backtrace);
 		put(writer, HS_SLIM_SIZES, (uint64_t)event->lane * 64 + event->function);
 		put(writer, HS_SLIM_SIZES, event->size);
 	}
@@ -161,9 +163,10 @@ static uint32_t put_class(struct hs_slim_writer *writer, const struct hs_event *
 static void put_call(struct hs_slim_writer *writer, const struct hs_event *event,
                      uint32_t *last_call)
 {
-	/* A free whose slot was never defined has a root for its chain. */
-	uint64_t caller =
-		event->chain < HS_CHAIN_ROOTS ? 0 : writer->chains->pairs.items[event->chain].key;
+	/* A free whose slot was never defined has a root for its backtrace. */
+	uint64_t caller = event->backtrace < HS_BACKTRACE_ROOTS
+	                          ? 0
+	                          : writer->backtraces->pairs.items[event->backtrace].key;
 	uint32_t origin = event->lane * 64 + event->function;
 	uint32_t id;
 	uint64_t code = reference(&writer->calls, origin, caller, &id);
@@ -325,7 +328,7 @@ static void put_note(struct hs_slim_writer *writer, struct lane *lane, const str
 	hs_buffer_text(&writer->columns[HS_SLIM_OTHERS], batch->note_fields,
 	               note->type <= HS_NOTE_RESUME ? batch->note_bytes : 0);
 	if (hs_note_has_stack(note))
-		put_stack(writer, event->chain);
+		put_stack(writer, event->backtrace);
 }
 
 static void put_event(struct hs_slim_writer *writer, const struct hs_batch *batch,

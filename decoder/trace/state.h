@@ -58,7 +58,7 @@ struct hs_pass {
 
 struct hs_trace {
 	char *path;
-	struct hs_input *input;
+	struct hs_byte_reader *input;
 	struct hs_process_record process;
 	struct hs_byte_buffer process_payload;
 	struct hs_packing packing;

@@ -1,7 +1,7 @@
 /* decoder/trace/tail.c: the end of the input: the LIVE blocks, and whether anything is missing. */
 #include <sched.h>
 
-#include "decoder/trace/input.h"
+#include "decoder/trace/byte_reader.h"
 #include "decoder/trace/state.h"
 
 enum {
@@ -51,7 +51,7 @@ void hs_trace_take_live_block(struct hs_trace *trace, const struct hs_stored_blo
 	                 .payload_bytes = size });
 
 	/* A file's are read when they are needed, and may have changed by then. */
-	if (!hs_input_is_file(trace->input) &&
+	if (!hs_byte_reader_is_file(trace->input) &&
 	    !hs_trace_copy_live_records(trace, block->offset, block->stored, size))
 		note_bad_live_block(&trace->pass, block->offset);
 }
@@ -61,7 +61,7 @@ static bool read_live_block(struct hs_trace *trace, const struct hs_live_place *
 {
 	struct hs_live_buffer head;
 	if (place->payload_bytes < sizeof(head) ||
-	    hs_input_read(trace->input, place->payload_offset, &head, sizeof(head)) !=
+	    hs_byte_reader_read(trace->input, place->payload_offset, &head, sizeof(head)) !=
 	            HS_BLOCK_READ)
 		return false;
 	uint32_t size = (uint32_t)head.published;
@@ -70,8 +70,8 @@ static bool read_live_block(struct hs_trace *trace, const struct hs_live_place *
 
 	hs_auto_free uint8_t *payload = hs_resize(NULL, sizeof(head) + size, 1);
 	memcpy(payload, &head, sizeof(head));
-	if (hs_input_read(trace->input, place->payload_offset + sizeof(head),
-	                  payload + sizeof(head), size) != HS_BLOCK_READ)
+	if (hs_byte_reader_read(trace->input, place->payload_offset + sizeof(head),
+	                        payload + sizeof(head), size) != HS_BLOCK_READ)
 		return false;
 	return hs_trace_copy_live_records(trace, place->block_offset, payload, sizeof(head) + size);
 }
@@ -117,7 +117,7 @@ static void add_live_copies(struct hs_trace *trace)
 static void look_at_file(struct hs_trace *trace)
 {
 	read_live_blocks(trace);
-	uint64_t size = hs_input_size(trace->input);
+	uint64_t size = hs_byte_reader_size(trace->input);
 	while (trace->pass.offset < size && hs_trace_feed(trace) == HS_BLOCK_READ)
 		continue;
 	add_live_copies(trace);
@@ -157,7 +157,7 @@ static bool is_unused_live_block(struct hs_trace *trace, const struct hs_block_h
 {
 	uint64_t start = trace->pass.offset + sizeof(*header) + header->padding_bytes;
 	uint8_t bytes[2 * sizeof(struct hs_live_buffer)] = { 0 }, zeroes[sizeof(bytes)] = { 0 };
-	hs_input_read(trace->input, start, bytes, sizeof(bytes));
+	hs_byte_reader_read(trace->input, start, bytes, sizeof(bytes));
 	return memcmp(bytes, zeroes, sizeof(bytes)) == 0;
 }
 
@@ -169,8 +169,8 @@ static bool ends_in_torn_write(struct hs_trace *trace)
 {
 	const struct hs_pass *pass = &trace->pass;
 	struct hs_block_header header;
-	if (!trace->process.dense_stamps ||
-	    hs_input_read(trace->input, pass->offset, &header, sizeof(header)) != HS_BLOCK_READ)
+	if (!trace->process.dense_stamps || hs_byte_reader_read(trace->input, pass->offset, &header,
+	                                                        sizeof(header)) != HS_BLOCK_READ)
 		return false;
 	if (header.kind == HS_BLOCK_LIVE)
 		return is_unused_live_block(trace, &header);
@@ -191,7 +191,7 @@ static bool is_running(const struct hs_trace *trace)
 static void finish(struct hs_trace *trace, bool ends_inside_block)
 {
 	struct hs_pass *pass = &trace->pass;
-	bool is_file = hs_input_is_file(trace->input);
+	bool is_file = hs_byte_reader_is_file(trace->input);
 	bool has_live_blocks = pass->live_places.count > 0;
 
 	/* Asked first: what is read after "no" is final. A pipe ends when its writer does. */
@@ -199,8 +199,8 @@ static void finish(struct hs_trace *trace, bool ends_inside_block)
 	bool changing = false;
 	if (is_file) {
 		changing = look_at_file_twice(trace);
-		ends_inside_block =
-			pass->offset < hs_input_size(trace->input) && !ends_in_torn_write(trace);
+		ends_inside_block = pass->offset < hs_byte_reader_size(trace->input) &&
+		                    !ends_in_torn_write(trace);
 	} else {
 		add_live_copies(trace);
 	}
@@ -229,7 +229,7 @@ static void finish(struct hs_trace *trace, bool ends_inside_block)
 static bool has_fallen_behind(struct hs_trace *trace)
 {
 	struct hs_pass *pass = &trace->pass;
-	return hs_input_is_file(trace->input) && !trace->repeats &&
+	return hs_byte_reader_is_file(trace->input) && !trace->repeats &&
 	       trace->stamp_limit == UINT64_MAX &&
 	       pass->offset > pass->offset_goal + MAX_LAG_BYTES && is_running(trace);
 }
@@ -246,7 +246,7 @@ void hs_trace_read_on(struct hs_trace *trace)
 
 	/* LIVE blocks before the damage are intact, and hold all the events of a short run. */
 	if (status == HS_BLOCK_DAMAGED) {
-		if (hs_input_is_file(trace->input))
+		if (hs_byte_reader_is_file(trace->input))
 			read_live_blocks(trace);
 		add_live_copies(trace);
 	}
@@ -264,7 +264,7 @@ static uint64_t count_gaps_ahead(struct hs_trace *trace)
 	struct hs_pass *pass = &trace->pass;
 	uint64_t events = 0, last_stamp = pass->last_stamp;
 	hs_vector_for_each(waiting, &pass->waiting) {
-		uint64_t stamp = hs_lane_survey(waiting->lane, &trace->context, &events);
+		uint64_t stamp = hs_lane_count_ahead(waiting->lane, &trace->context, &events);
 		last_stamp = HS_MAX(last_stamp, stamp);
 	}
 	uint64_t stamps = last_stamp - pass->last_stamp;

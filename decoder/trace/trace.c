@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "decoder/trace/input.h"
+#include "decoder/trace/byte_reader.h"
 #include "decoder/trace/slim.h"
 #include "decoder/trace/state.h"
 
@@ -61,7 +61,7 @@ static void begin_pass(struct hs_trace *trace)
 {
 	trace->context.time_us = 0;
 	trace->pass.ending.record.detail = hs_text_of(NULL);
-	trace->pass.offset_goal = hs_input_size(trace->input);
+	trace->pass.offset_goal = hs_byte_reader_size(trace->input);
 }
 
 static void drop_pass(struct hs_trace *trace)
@@ -100,9 +100,9 @@ struct hs_trace *hs_trace_open(const char *path, struct hs_open_options options,
 		hs_trace_close(trace);
 		return NULL;
 	}
-	trace->context.chains.is_tree = true;
-	for (uint32_t root = 0; root < HS_CHAIN_ROOTS; root++)
-		hs_pair_table_id(&trace->context.chains, UINT32_MAX, root);
+	trace->context.backtraces.is_tree = true;
+	for (uint32_t root = 0; root < HS_BACKTRACE_ROOTS; root++)
+		hs_pair_table_id(&trace->context.backtraces, UINT32_MAX, root);
 	begin_pass(trace);
 	hs_trace_read_front(trace);
 	return trace;
@@ -114,7 +114,7 @@ void hs_trace_close(struct hs_trace *trace)
 		return;
 	drop_pass(trace);
 	hs_hash_map_free(&trace->position_limit_by_lane);
-	hs_pair_table_free(&trace->context.chains);
+	hs_pair_table_free(&trace->context.backtraces);
 	hs_block_reader_close(trace->context.reader);
 	hs_vector_for_each(text, &trace->texts)
 		free(*text);
@@ -143,7 +143,8 @@ static void remember_extent(struct hs_trace *trace)
 bool hs_trace_rewind(struct hs_trace *trace, struct hs_error *err)
 {
 	bool input_ended = trace->pass.gap_rule != HS_GAP_READ_ON;
-	bool may_grow = !hs_ending_is_broken(&trace->pass.ending) && hs_input_is_file(trace->input);
+	bool may_grow =
+		!hs_ending_is_broken(&trace->pass.ending) && hs_byte_reader_is_file(trace->input);
 	if (input_ended && may_grow && !trace->repeats)
 		remember_extent(trace);
 
@@ -158,12 +159,12 @@ bool hs_trace_follow(struct hs_trace *trace)
 {
 	struct hs_pass *pass = &trace->pass;
 	if (!pass->done || pass->ending.kind != HS_ENDING_RUNNING || trace->repeats ||
-	    !hs_input_is_file(trace->input))
+	    !hs_byte_reader_is_file(trace->input))
 		return false;
 	pass->done = false;
 	pass->gap_rule = HS_GAP_READ_ON;
 	pass->unsettled_below = pass->last_stamp;
-	pass->offset_goal = hs_input_size(trace->input);
+	pass->offset_goal = hs_byte_reader_size(trace->input);
 	return true;
 }
 
@@ -188,9 +189,9 @@ const struct hs_ending *hs_trace_ending(const struct hs_trace *trace)
 	                                                                   : &trace->pass.ending;
 }
 
-const struct hs_pair_table *hs_trace_chains(const struct hs_trace *trace)
+const struct hs_pair_table *hs_trace_backtraces(const struct hs_trace *trace)
 {
-	return &trace->context.chains;
+	return &trace->context.backtraces;
 }
 
 void hs_trace_on_other_block(struct hs_trace *trace, hs_block_handler *handler, void *context)
@@ -206,6 +207,6 @@ void hs_trace_end_before(struct hs_trace *trace, uint64_t stamp)
 
 void hs_trace_progress(const struct hs_trace *trace, uint64_t *read_bytes, uint64_t *total_bytes)
 {
-	*read_bytes = hs_input_read_bytes(trace->input);
-	*total_bytes = hs_input_size(trace->input);
+	*read_bytes = hs_byte_reader_progress(trace->input);
+	*total_bytes = hs_byte_reader_size(trace->input);
 }

@@ -1,4 +1,4 @@
-#include "decoder/trace/input.h"
+#include "decoder/trace/byte_reader.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,7 +14,7 @@ enum {
 	MAGIC_BYTES = 4,
 };
 
-struct hs_input {
+struct hs_byte_reader {
 	int fd;
 	bool is_regular;
 	uint64_t start;      /* Standard input may stand anywhere in a regular file. */
@@ -40,7 +40,7 @@ static const char *temporary_folder(void)
 	return folder && *folder ? folder : access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
 }
 
-static void start_spool(struct hs_input *input)
+static void start_spool(struct hs_byte_reader *input)
 {
 	hs_auto_free char *path = hs_format("%s/heapscribe.XXXXXX", temporary_folder());
 	input->spool_fd = mkostemp(path, O_CLOEXEC);
@@ -51,7 +51,7 @@ static void start_spool(struct hs_input *input)
 }
 
 /* A failure matters only to a rewind, which reports it. */
-static void spool(struct hs_input *input, const uint8_t *bytes, size_t size)
+static void spool(struct hs_byte_reader *input, const uint8_t *bytes, size_t size)
 {
 	while (size && input->spool_fd >= 0 && !input->spool_errno) {
 		ssize_t written = TEMP_FAILURE_RETRY(write(input->spool_fd, bytes, size));
@@ -65,7 +65,7 @@ static void spool(struct hs_input *input, const uint8_t *bytes, size_t size)
 	}
 }
 
-static ssize_t read_pipe(struct hs_input *input, uint8_t *bytes, size_t size)
+static ssize_t read_pipe(struct hs_byte_reader *input, uint8_t *bytes, size_t size)
 {
 	ssize_t got;
 	while ((got = TEMP_FAILURE_RETRY(read(input->fd, bytes, size))) < 0 && errno == EAGAIN)
@@ -76,7 +76,7 @@ static ssize_t read_pipe(struct hs_input *input, uint8_t *bytes, size_t size)
 }
 
 /* Like read(), of the stored bytes. */
-static ssize_t read_stored(struct hs_input *input, uint8_t *bytes, size_t size)
+static ssize_t read_stored(struct hs_byte_reader *input, uint8_t *bytes, size_t size)
 {
 	off_t offset = (off_t)(input->start + input->read_bytes);
 	ssize_t got;
@@ -91,7 +91,7 @@ static ssize_t read_stored(struct hs_input *input, uint8_t *bytes, size_t size)
 	return got;
 }
 
-static enum hs_block_status read_file(struct hs_input *input, uint64_t offset, uint8_t *bytes,
+static enum hs_block_status read_file(struct hs_byte_reader *input, uint64_t offset, uint8_t *bytes,
                                       size_t size)
 {
 	uint64_t furthest = input->read_bytes;
@@ -110,7 +110,7 @@ static enum hs_block_status read_file(struct hs_input *input, uint64_t offset, u
 }
 
 /* Moves what it can from the buffer to `out`. False if zstd finds damage. */
-static bool drain_buffer(struct hs_input *input, ZSTD_outBuffer *out)
+static bool drain_buffer(struct hs_byte_reader *input, ZSTD_outBuffer *out)
 {
 	ZSTD_inBuffer *in = &input->buffered;
 	if (!input->zstd) {
@@ -126,7 +126,7 @@ static bool drain_buffer(struct hs_input *input, ZSTD_outBuffer *out)
 	return true;
 }
 
-static enum hs_block_status read_in_order(struct hs_input *input, void *bytes, size_t size)
+static enum hs_block_status read_in_order(struct hs_byte_reader *input, void *bytes, size_t size)
 {
 	ZSTD_outBuffer out = { .dst = bytes, .size = size };
 	while (out.pos < size) {
@@ -146,10 +146,10 @@ static enum hs_block_status read_in_order(struct hs_input *input, void *bytes, s
 	return HS_BLOCK_READ;
 }
 
-enum hs_block_status hs_input_read(struct hs_input *input, uint64_t offset, void *bytes,
-                                   size_t size)
+enum hs_block_status hs_byte_reader_read(struct hs_byte_reader *input, uint64_t offset, void *bytes,
+                                         size_t size)
 {
-	if (hs_input_is_file(input))
+	if (hs_byte_reader_is_file(input))
 		return read_file(input, offset, bytes, size);
 
 	while (input->offset < offset) {
@@ -163,7 +163,7 @@ enum hs_block_status hs_input_read(struct hs_input *input, uint64_t offset, void
 }
 
 /* Leaves the first bytes in the buffer. False with errno set. */
-static bool detect_zstd(struct hs_input *input)
+static bool detect_zstd(struct hs_byte_reader *input)
 {
 	size_t size = 0;
 	for (ssize_t got = 1; got && size < MAGIC_BYTES; size += (size_t)got) {
@@ -185,7 +185,8 @@ static bool detect_zstd(struct hs_input *input)
 }
 
 /* Returns what is wrong, or NULL. */
-static const char *attach(struct hs_input *input, const char *path, struct hs_open_options options)
+static const char *attach(struct hs_byte_reader *input, const char *path,
+                          struct hs_open_options options)
 {
 	struct stat status;
 	if (options.regular_only && stat(path, &status) == 0 && !S_ISREG(status.st_mode))
@@ -209,10 +210,10 @@ static const char *attach(struct hs_input *input, const char *path, struct hs_op
 	return detect_zstd(input) ? NULL : strerror(errno);
 }
 
-struct hs_input *hs_input_open(const char *path, struct hs_open_options options,
-                               struct hs_error *err)
+struct hs_byte_reader *hs_byte_reader_open(const char *path, struct hs_open_options options,
+                                           struct hs_error *err)
 {
-	struct hs_input *input = hs_new(struct hs_input);
+	struct hs_byte_reader *input = hs_new(struct hs_byte_reader);
 	input->fd = input->spool_fd = -1;
 	input->buffer = hs_resize(NULL, BUFFER_BYTES, 1);
 
@@ -220,11 +221,11 @@ struct hs_input *hs_input_open(const char *path, struct hs_open_options options,
 	if (!problem)
 		return input;
 	hs_fail(err, "cannot read '%s': %s", path, problem);
-	hs_input_close(input);
+	hs_byte_reader_close(input);
 	return NULL;
 }
 
-void hs_input_close(struct hs_input *input)
+void hs_byte_reader_close(struct hs_byte_reader *input)
 {
 	hs_cleanup_close(&input->fd);
 	hs_cleanup_close(&input->spool_fd);
@@ -233,12 +234,12 @@ void hs_input_close(struct hs_input *input)
 	free(input);
 }
 
-bool hs_input_is_file(const struct hs_input *input)
+bool hs_byte_reader_is_file(const struct hs_byte_reader *input)
 {
 	return input->is_regular && !input->zstd;
 }
 
-bool hs_input_rewind(struct hs_input *input, struct hs_error *err)
+bool hs_byte_reader_rewind(struct hs_byte_reader *input, struct hs_error *err)
 {
 	if (input->spool_errno)
 		return hs_fail(err,
@@ -257,7 +258,7 @@ bool hs_input_rewind(struct hs_input *input, struct hs_error *err)
 	return true;
 }
 
-uint64_t hs_input_size(const struct hs_input *input)
+uint64_t hs_byte_reader_size(const struct hs_byte_reader *input)
 {
 	struct stat status;
 	if (!input->is_regular || fstat(input->fd, &status) != 0)
@@ -265,7 +266,7 @@ uint64_t hs_input_size(const struct hs_input *input)
 	return HS_MAX((uint64_t)status.st_size, input->start) - input->start;
 }
 
-uint64_t hs_input_read_bytes(const struct hs_input *input)
+uint64_t hs_byte_reader_progress(const struct hs_byte_reader *input)
 {
 	return input->read_bytes;
 }
