@@ -4,10 +4,13 @@ decoder_dependencies = [zstd, deflate, libm]
 
 subdir('base')
 subdir('trace')
-subdir('replay')
 subdir('symbols')
+subdir('stacks')
+subdir('replay')
 subdir('analysis')
 subdir('graph')
+subdir('profile')
+subdir('query')
 subdir('output')
 
 decoder_library = static_library('decoder', common_sources, decoder_sources,

@@ -1,25 +1,21 @@
 #include "decoder/analysis/event_log.h"
 
-static void keep(struct hs_event_log *log, struct hs_logged_event event)
-{
-	event.name = event.name ? hs_strdup(event.name) : NULL;
-	if (log->ring.count < log->keep_last) {
-		hs_vector_push(&log->ring, event);
-		return;
-	}
-	free((void *)log->ring.items[log->oldest].name);
-	log->ring.items[log->oldest] = event;
-	log->oldest = (log->oldest + 1) % log->ring.count;
-}
-
 static void add(struct hs_event_log *log, struct hs_replay *replay, struct hs_logged_event event)
 {
 	event.instant = replay->now;
 	event.tid = replay->threads.items[replay->thread].tid;
-	if (log->keep_last)
-		keep(log, event);
-	else if (!log->emit(log->context, &event))
+	event.name = event.name ? hs_strdup(event.name) : NULL;
+	if (log->ring.count < HS_MAX(log->keep_last, 1)) {
+		hs_vector_push(&log->ring, event);
+		return;
+	}
+
+	struct hs_logged_event *oldest = &log->ring.items[log->oldest];
+	if (!log->keep_last && !log->emit(log->context, oldest, false))
 		hs_replay_stop(replay);
+	free((void *)oldest->name);
+	*oldest = event;
+	log->oldest = (log->oldest + 1) % log->ring.count;
 }
 
 static struct hs_logged_event of_block(enum hs_logged_kind kind, const struct hs_live_block *block)
@@ -52,11 +48,10 @@ static struct hs_logged_event of_mapping(enum hs_logged_kind kind, const struct 
 	};
 }
 
-static struct hs_logged_event of_load(enum hs_logged_kind kind, const struct hs_replay *replay,
-                                      const struct hs_module_load *load)
+static struct hs_logged_event of_load(enum hs_logged_kind kind, const struct hs_module_load *load)
 {
 	return (struct hs_logged_event){ kind, .address = load->start, .size = load->size,
-		                         .name = replay->modules.files.items[load->module]->path };
+		                         .name = load->module->path };
 }
 
 static void on_allocate(void *log, struct hs_replay *replay, const struct hs_live_block *block)
@@ -137,12 +132,12 @@ static void on_pause(void *log, struct hs_replay *replay, bool paused)
 
 static void on_module_load(void *log, struct hs_replay *replay, const struct hs_module_load *load)
 {
-	add(log, replay, of_load(HS_LOGGED_MODULE_LOAD, replay, load));
+	add(log, replay, of_load(HS_LOGGED_MODULE_LOAD, load));
 }
 
 static void on_module_unload(void *log, struct hs_replay *replay, const struct hs_module_load *load)
 {
-	add(log, replay, of_load(HS_LOGGED_MODULE_UNLOAD, replay, load));
+	add(log, replay, of_load(HS_LOGGED_MODULE_UNLOAD, load));
 }
 
 static void on_thread(void *log, struct hs_replay *replay, const struct hs_thread *thread)
@@ -188,7 +183,7 @@ void hs_event_log_finish(struct hs_event_log *log)
 	for (size_t i = 0; i < log->ring.count; i++) {
 		const struct hs_logged_event *event =
 			&log->ring.items[(log->oldest + i) % log->ring.count];
-		log->emit(log->context, event);
+		log->emit(log->context, event, i + 1 == log->ring.count);
 		free((void *)event->name);
 	}
 	hs_vector_free(&log->ring);

@@ -45,9 +45,11 @@ struct hs_logged_event {
 /* Set the first four members, and leave the rest zero. */
 struct hs_event_log {
 	/* The event holds only during the call. Returns false to stop the replay. */
-	bool (*emit)(void *context, const struct hs_logged_event *event);
+	bool (*emit)(void *context, const struct hs_logged_event *event, bool is_last);
 	void *context;
-	uint64_t keep_last;        /* If not 0, nothing is emitted before the finish. */
+	/* If not 0, nothing is emitted before the finish. Otherwise each is as the next one comes.
+	 */
+	uint64_t keep_last;
 	bool omits_process_events; /* Modules, threads and memory samples. */
 
 	HS_VECTOR(struct hs_logged_event) ring;

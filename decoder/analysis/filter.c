@@ -61,17 +61,16 @@ static bool names_thread(const char *rule, const struct hs_thread *thread, uint3
 	       (strcmp(rule, "main") == 0 && thread->tid == pid);
 }
 
-const char *hs_filter_choose_threads(struct hs_filter *filter)
+const char *hs_filter_choose_threads(struct hs_filter *filter, const hs_thread_list *threads,
+                                     uint32_t pid)
 {
-	const struct hs_replay *replay = filter->names->replay;
 	const char *unused = NULL;
 
 	for (size_t i = 0; i < filter->rules->thread_count; i++) {
 		const char *rule = filter->rules->threads[i];
 		bool used = false;
-		for (size_t thread = 1; thread < replay->threads.count; thread++) {
-			if (names_thread(rule, &replay->threads.items[thread],
-			                 replay->process->pid))
+		for (size_t thread = 1; thread < threads->count; thread++) {
+			if (names_thread(rule, &threads->items[thread], pid))
 				used = *hs_vector_at_grown(&filter->kept_by_thread, thread) = true;
 		}
 		unused = used ? unused : rule;
@@ -105,12 +104,12 @@ static bool matches_path(const struct hs_pattern *pattern, const char *path)
 	return path && matches_text(pattern, pattern->sees_folders ? path : basename(path));
 }
 
-static bool matches_frame(struct hs_names *names, const hs_patterns *patterns,
+static bool matches_frame(struct hs_stacks *stacks, const hs_patterns *patterns,
                           const struct hs_frame *frame)
 {
 	hs_vector_for_each(pattern, patterns) {
 		if (matches_text(pattern, frame->function) ||
-		    matches_text(pattern, hs_frame_short_name(names, frame)) ||
+		    matches_text(pattern, hs_frame_short_name(stacks, frame)) ||
 		    matches_path(pattern, frame->file) || matches_path(pattern, frame->module))
 			return true;
 	}
@@ -124,11 +123,11 @@ static uint8_t location_matches(struct hs_filter *filter, uint32_t location)
 		return *matches;
 
 	*matches = MATCH_KNOWN;
-	for (size_t i = 0; i < hs_location_frame_count(filter->names, location); i++) {
-		struct hs_frame frame = hs_location_frame(filter->names, location, i);
-		if (matches_frame(filter->names, &filter->rules->focus, &frame))
+	for (size_t i = 0; i < hs_location_frames(filter->stacks, location).count; i++) {
+		struct hs_frame frame = hs_location_frame(filter->stacks, location, i);
+		if (matches_frame(filter->stacks, &filter->rules->focus, &frame))
 			*matches |= MATCH_FOCUS;
-		if (matches_frame(filter->names, &filter->rules->ignore, &frame))
+		if (matches_frame(filter->stacks, &filter->rules->ignore, &frame))
 			*matches |= MATCH_IGNORE;
 	}
 	return *matches;
@@ -139,7 +138,7 @@ bool hs_filter_keeps_stack(struct hs_filter *filter, uint32_t stack)
 	if (!filters_stacks(filter))
 		return true;
 
-	const struct hs_stacks *stacks = &filter->names->replay->stacks;
+	const struct hs_stacks *stacks = filter->stacks;
 	uint8_t *matches = hs_vector_at_grown(&filter->matches_by_stack, stack);
 	if (!*matches) {
 		*matches = MATCH_KNOWN;
@@ -150,24 +149,16 @@ bool hs_filter_keeps_stack(struct hs_filter *filter, uint32_t stack)
 	       (*matches & MATCH_FOCUS || !filter->rules->focus.count);
 }
 
-bool hs_pattern_suppresses(struct hs_names *names, const char *pattern,
-                           const struct hs_frame *frame)
+static bool suppresses(struct hs_stacks *stacks, const char *pattern, uint32_t location)
 {
-	const char *texts[] = { frame->function, hs_frame_short_name(names, frame), frame->file,
-		                frame->module };
-	for (size_t i = 0; i < HS_COUNT_OF(texts); i++) {
-		if (texts[i] && hs_suppression_matches(pattern, texts[i]))
-			return true;
-	}
-	return false;
-}
-
-static bool suppresses(struct hs_names *names, const char *pattern, uint32_t location)
-{
-	for (size_t i = 0; i < hs_location_frame_count(names, location); i++) {
-		const struct hs_frame frame = hs_location_frame(names, location, i);
-		if (hs_pattern_suppresses(names, pattern, &frame))
-			return true;
+	for (size_t i = 0; i < hs_location_frames(stacks, location).count; i++) {
+		const struct hs_frame frame = hs_location_frame(stacks, location, i);
+		const char *texts[] = { frame.function, hs_frame_short_name(stacks, &frame),
+			                frame.file, frame.module };
+		for (size_t k = 0; k < HS_COUNT_OF(texts); k++) {
+			if (texts[k] && hs_suppression_matches(pattern, texts[k]))
+				return true;
+		}
 	}
 	return false;
 }
@@ -178,7 +169,7 @@ static uint32_t location_suppression(struct hs_filter *filter, uint32_t location
 	uint32_t *known = hs_vector_at_grown(&filter->suppression_by_location, location);
 
 	for (uint32_t i = 0; !*known && i < list->count; i++) {
-		if (suppresses(filter->names, list->items[i].pattern, location))
+		if (suppresses(filter->stacks, list->items[i].pattern, location))
 			*known = FIRST_SUPPRESSION + i;
 	}
 	if (!*known)
@@ -188,7 +179,7 @@ static uint32_t location_suppression(struct hs_filter *filter, uint32_t location
 
 const struct hs_suppression *hs_filter_suppression(struct hs_filter *filter, uint32_t stack)
 {
-	const struct hs_stacks *stacks = &filter->names->replay->stacks;
+	const struct hs_stacks *stacks = filter->stacks;
 	hs_suppressions *list = &filter->rules->suppressions;
 
 	for (; list->count && !hs_stack_is_root(stack); stack = hs_stack_parent(stacks, stack)) {

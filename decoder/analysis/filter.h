@@ -3,8 +3,9 @@
 
 #include <regex.h>
 
-#include "decoder/analysis/names.h"
 #include "decoder/analysis/suppressions.h"
+#include "decoder/replay/replay.h"
+#include "decoder/stacks/trim.h"
 
 struct hs_pattern {
 	regex_t regex;
@@ -26,10 +27,10 @@ struct hs_filter_rules {
 bool hs_patterns_add(hs_patterns *patterns, const char *text, struct hs_error *err);
 void hs_filter_rules_free(struct hs_filter_rules *rules);
 
-/* The rules, applied to one trace. Set the first two members, and leave the rest zero. */
+/* The rules, applied to one input. Set the first two members, and leave the rest zero. */
 struct hs_filter {
 	struct hs_filter_rules *rules;
-	struct hs_names *names;
+	struct hs_stacks *stacks;
 
 	HS_VECTOR(uint8_t) matches_by_stack;
 	HS_VECTOR(uint8_t) matches_by_location;
@@ -43,7 +44,8 @@ void hs_filter_free(struct hs_filter *filter);
  * Threads are chosen by their last names, so call this once the whole trace has been played, before
  * the pass that is filtered. Returns a rule that names no thread, or NULL.
  */
-const char *hs_filter_choose_threads(struct hs_filter *filter);
+const char *hs_filter_choose_threads(struct hs_filter *filter, const hs_thread_list *threads,
+                                     uint32_t pid);
 
 /* Does it leave anything out? Suppressions do not count. */
 bool hs_filter_is_active(const struct hs_filter *filter);
@@ -58,7 +60,3 @@ static inline bool hs_filter_keeps(struct hs_filter *filter, uint32_t stack, uin
 
 /* The suppression that matches a frame of the stack, or NULL. It is marked as used. */
 const struct hs_suppression *hs_filter_suppression(struct hs_filter *filter, uint32_t stack);
-
-/* Does a suppression's pattern match the frame, which need not be from this trace? */
-bool hs_pattern_suppresses(struct hs_names *names, const char *pattern,
-                           const struct hs_frame *frame);

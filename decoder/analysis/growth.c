@@ -1,7 +1,5 @@
 #include "decoder/analysis/growth.h"
 
-#include "decoder/analysis/figures.h"
-
 enum {
 	FIRST_SLICE_US = 1000,
 	/* A steady rise shows in each of this many parts of a span, */
@@ -86,8 +84,7 @@ static void on_allocate(void *context, struct hs_replay *replay, const struct hs
 	struct hs_growth_track *track = track_of(context, replay, block->stack);
 	struct hs_weight weight = hs_replay_weight(replay, block);
 
-	track->live.blocks += weight.blocks;
-	track->live.bytes += weight.bytes;
+	hs_weight_add(&track->live, weight);
 	if (hs_unlikely(replay->process->sample_bytes))
 		track->live_variance += hs_replay_variance(replay, block).bytes;
 }
@@ -246,8 +243,7 @@ static void add_track(struct ranking *ranking, size_t index, const struct hs_gro
 	struct hs_growing_site *site = hs_vector_at_grown(&ranking->sites, index);
 	if (track->live.bytes >= site->live.bytes)
 		site->stack = track->stack;
-	site->live.blocks += track->live.blocks;
-	site->live.bytes += track->live.bytes;
+	hs_weight_add(&site->live, track->live);
 	site->live_variance += track->live_variance;
 	for (size_t i = 0; track->floors && i < HS_GROWTH_SLICES; i++)
 		site->floors[i] += track->floors[i];
@@ -266,10 +262,10 @@ static void gather(struct ranking *ranking, const struct hs_growth *growth,
 		if ((!track->floors && !track->live.blocks) ||
 		    hs_filter_suppression(filter, track->stack))
 			continue;
-		struct hs_frame_cursor caller = hs_frames_of(filter->names, track->stack);
+
 		bool added;
-		uint64_t *index = hs_hash_map_put(&index_by_caller,
-		                                  hs_pair_key(caller.stack, caller.index), &added);
+		uint64_t *index = hs_hash_map_put(
+			&index_by_caller, hs_site_key(filter->stacks, track->stack), &added);
 		if (added)
 			*index = ranking->sites.count;
 		add_track(ranking, *index, track);
@@ -277,9 +273,9 @@ static void gather(struct ranking *ranking, const struct hs_growth *growth,
 	hs_hash_map_free(&index_by_caller);
 }
 
-static void count_ages(struct ranking *ranking, const struct hs_filter *filter, uint64_t now_us)
+static void count_ages(struct ranking *ranking, const struct hs_replay *replay,
+                       const struct hs_filter *filter, uint64_t now_us)
 {
-	const struct hs_replay *replay = filter->names->replay;
 	const struct hs_live_block *block;
 
 	hs_vector_for_each(site, &ranking->sites)
@@ -293,8 +289,7 @@ static void count_ages(struct ranking *ranking, const struct hs_filter *filter, 
 		struct hs_weight weight = hs_replay_weight(replay, block);
 		uint64_t age_us = rise(block->time_us, now_us);
 		struct hs_weight *age = &site->ages[age_us / hs_growth_age_step_us(now_us)];
-		age->blocks += weight.blocks;
-		age->bytes += weight.bytes;
+		hs_weight_add(age, weight);
 		site->youngest_us = HS_MIN(site->youngest_us, age_us);
 		site->oldest_us = HS_MAX(site->oldest_us, age_us);
 	}
@@ -311,12 +306,13 @@ static int compare_sites(const void *left, const void *right)
 	return order ? order : hs_compare_u64(a->stack, b->stack);
 }
 
-hs_growing_sites hs_growth_rank(struct hs_growth *growth, struct hs_filter *filter, uint64_t now_us)
+hs_growing_sites hs_growth_rank(struct hs_growth *growth, const struct hs_replay *replay,
+                                struct hs_filter *filter, uint64_t now_us)
 {
 	struct ranking ranking = { 0 };
 	advance(growth, now_us);
 	gather(&ranking, growth, filter);
-	count_ages(&ranking, filter, now_us);
+	count_ages(&ranking, replay, filter, now_us);
 
 	size_t kept = 0;
 	for (size_t i = 0; i < ranking.sites.count; i++) {

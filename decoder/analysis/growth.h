@@ -5,10 +5,9 @@
  * held. Churn does not move a floor, a cache moves it once, and a leak moves it all along.
  *
  *	hs_auto_growth struct hs_growth growth = { 0 };
- *	const struct hs_listener listener = hs_growth_listener(&growth);
- *	hs_replay_listen(replay, &listener);
+ *	hs_replay_listen(replay, hs_growth_listener(&growth));
  *	hs_replay_run(replay);
- *	hs_growing_sites sites = hs_growth_rank(&growth, &filter, replay->now.time_us);
+ *	hs_growing_sites sites = hs_growth_rank(&growth, replay, &filter, replay->now.time_us);
  */
 #pragma once
 
@@ -53,7 +52,7 @@ struct hs_growth {
 	uint64_t from_us;
 	size_t slice_count; /* Those that are over. */
 
-	/* Its own. */
+	/* Private. */
 	unsigned doublings;
 	uint64_t slice_end_us;
 	HS_VECTOR(struct hs_growth_track) tracks;
@@ -71,8 +70,8 @@ void hs_growth_restart(struct hs_growth *growth, uint64_t from_us);
  * then the fastest first. Suppressed ones are left out. The replay may play on, and this be
  * repeated. The caller frees the vector.
  */
-hs_growing_sites hs_growth_rank(struct hs_growth *growth, struct hs_filter *filter,
-                                uint64_t now_us);
+hs_growing_sites hs_growth_rank(struct hs_growth *growth, const struct hs_replay *replay,
+                                struct hs_filter *filter, uint64_t now_us);
 
 uint64_t hs_growth_slice_us(const struct hs_growth *growth);
 

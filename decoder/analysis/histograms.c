@@ -13,17 +13,11 @@ uint64_t hs_lifetime_bucket_limit_us(size_t bucket)
 	return limits_ms[bucket] * 1000;
 }
 
-static void add(struct hs_weight *sum, struct hs_weight weight)
-{
-	sum->blocks += weight.blocks;
-	sum->bytes += weight.bytes;
-}
-
 static void on_allocate(void *context, struct hs_replay *replay, const struct hs_live_block *block)
 {
 	struct hs_histograms *histograms = context;
 	int bucket = block->size <= 8 ? 0 : 61 - __builtin_clzll(block->size - 1);
-	add(&histograms->sizes[bucket], hs_replay_weight(replay, block));
+	hs_weight_add(&histograms->sizes[bucket], hs_replay_weight(replay, block));
 }
 
 static void on_free(void *context, struct hs_replay *replay, const struct hs_free *freed)
@@ -35,7 +29,7 @@ static void on_free(void *context, struct hs_replay *replay, const struct hs_fre
 	while (bucket < HS_LIFETIME_BUCKETS - 1 &&
 	       lifetime_us >= hs_lifetime_bucket_limit_us(bucket))
 		bucket++;
-	add(&histograms->lifetimes[bucket], hs_replay_weight(replay, freed->block));
+	hs_weight_add(&histograms->lifetimes[bucket], hs_replay_weight(replay, freed->block));
 }
 
 struct hs_listener hs_histograms_listener(struct hs_histograms *histograms)
@@ -51,8 +45,8 @@ struct hs_weight hs_histograms_unfreed(const struct hs_histograms *histograms)
 	struct hs_weight freed = { 0 };
 
 	for (size_t i = 0; i < HS_SIZE_BUCKETS; i++)
-		add(&allocated, histograms->sizes[i]);
+		hs_weight_add(&allocated, histograms->sizes[i]);
 	for (size_t i = 0; i < HS_LIFETIME_BUCKETS; i++)
-		add(&freed, histograms->lifetimes[i]);
+		hs_weight_add(&freed, histograms->lifetimes[i]);
 	return (struct hs_weight){ allocated.blocks - freed.blocks, allocated.bytes - freed.bytes };
 }

@@ -1,21 +1,13 @@
 #include "decoder/analysis/ledger.h"
 
-#include "decoder/analysis/figures.h"
-
 struct hs_ledger_stack {
-	struct hs_weight fresh; /* Allocated from nothing. */
+	struct hs_weight allocated; /* By calls that resized no block. */
 	struct hs_weight resized;
 	struct hs_weight freed;
 	/* A stack's blocks tend to be freed from one place, which saves a search. */
 	uint32_t latest_caller;
 	uint32_t latest_entry; /* Plus one. */
 };
-
-static void add_weight(struct hs_weight *sum, struct hs_weight weight)
-{
-	sum->blocks += weight.blocks;
-	sum->bytes += weight.bytes;
-}
 
 static void add_amounts(struct hs_ledger_amounts *sum, struct hs_ledger_amounts amounts)
 {
@@ -36,8 +28,8 @@ static uint32_t entry_of(struct hs_ledger *ledger, enum hs_ledger_section sectio
 static void on_allocate(void *context, struct hs_replay *replay, const struct hs_live_block *block)
 {
 	struct hs_ledger *ledger = context;
-	add_weight(&hs_vector_at_grown(&ledger->by_stack, block->stack)->fresh,
-	           hs_replay_weight(replay, block));
+	hs_weight_add(&hs_vector_at_grown(&ledger->by_stack, block->stack)->allocated,
+	              hs_replay_weight(replay, block));
 }
 
 static void on_free(void *context, struct hs_replay *replay, const struct hs_free *freed)
@@ -51,7 +43,7 @@ static void on_free(void *context, struct hs_replay *replay, const struct hs_fre
 		old->latest_entry = 1 + entry_of(ledger, HS_LEDGER_DEALLOCATIONS, freed->caller,
 		                                 freed->block->stack);
 	}
-	add_weight(&old->freed, weight);
+	hs_weight_add(&old->freed, weight);
 	add_amounts(&ledger->amounts_by_entry.items[old->latest_entry - 1],
 	            (struct hs_ledger_amounts){ weight.blocks, 0, weight.bytes });
 }
@@ -64,8 +56,8 @@ static void on_reallocate(void *context, struct hs_replay *replay, const struct 
 	struct hs_weight after = hs_replay_weight(replay, block);
 	uint32_t entry = entry_of(ledger, HS_LEDGER_REALLOCATIONS, block->stack, old->block->stack);
 
-	add_weight(&hs_vector_at_grown(&ledger->by_stack, old->block->stack)->freed, before);
-	add_weight(&hs_vector_at_grown(&ledger->by_stack, block->stack)->resized, after);
+	hs_weight_add(&hs_vector_at_grown(&ledger->by_stack, old->block->stack)->freed, before);
+	hs_weight_add(&hs_vector_at_grown(&ledger->by_stack, block->stack)->resized, after);
 	add_amounts(&ledger->amounts_by_entry.items[entry],
 	            (struct hs_ledger_amounts){ after.blocks, after.bytes, before.bytes });
 }
@@ -90,54 +82,55 @@ struct hs_listener hs_ledger_listener(struct hs_ledger *ledger)
 }
 
 /* What turns the counts by stack into counts by line. */
-struct books {
+struct merger {
 	struct hs_ledger *ledger;
-	struct hs_names *names;
+	struct hs_stacks *stacks;
 	struct hs_pair_table places;
 	struct hs_pair_table lines;
 	struct hs_hash_map override_by_row_and_line[HS_LEDGER_SECTIONS];
 };
 
 /* Copies of a line, inlined or in several modules, are one. Without a line, an address is one. */
-static uint32_t line_of(struct books *books, struct hs_frame frame)
+static uint32_t line_of(struct merger *merger, struct hs_frame frame)
 {
 	uint32_t place =
-		frame.line ? hs_pair_table_id(&books->places, frame.line, (uintptr_t)frame.file)
-			   : hs_pair_table_id(&books->places, 0, (uintptr_t)frame.module);
+		frame.line ? hs_pair_table_id(&merger->places, frame.line, (uintptr_t)frame.file)
+			   : hs_pair_table_id(&merger->places, 0, (uintptr_t)frame.module);
 	uint64_t within = frame.line ? (uintptr_t)frame.function : frame.offset;
 
-	uint32_t line = hs_pair_table_id(&books->lines, place, within);
-	if (line == books->ledger->lines.count)
-		hs_vector_push(&books->ledger->lines, frame);
+	uint32_t line = hs_pair_table_id(&merger->lines, place, within);
+	if (line == merger->ledger->lines.count)
+		hs_vector_push(&merger->ledger->lines, frame);
 	return line;
 }
 
-static uint32_t line_of_stack(struct books *books, uint32_t stack)
+static uint32_t line_of_stack(struct merger *merger, uint32_t stack)
 {
-	return line_of(books, hs_allocating_frame(books->names, stack));
+	return line_of(merger, hs_allocating_frame(merger->stacks, stack));
 }
 
 /* Until they are sorted, rows and holdings are kept at the index of their line. */
-static struct hs_ledger_row *row_of(struct books *books, enum hs_ledger_section section,
+static struct hs_ledger_row *row_of(struct merger *merger, enum hs_ledger_section section,
                                     uint32_t line)
 {
-	struct hs_ledger_row *row = hs_vector_at_grown(&books->ledger->rows[section], line);
+	struct hs_ledger_row *row = hs_vector_at_grown(&merger->ledger->rows[section], line);
 	row->line = line;
 	return row;
 }
 
-static void book_stack(struct books *books, struct hs_filter *filter, uint32_t stack)
+static void merge_stack(struct merger *merger, struct hs_filter *filter, uint32_t stack)
 {
-	struct hs_ledger *ledger = books->ledger;
+	struct hs_ledger *ledger = merger->ledger;
 	const struct hs_ledger_stack *counts = &ledger->by_stack.items[stack];
-	struct hs_weight live = counts->fresh;
-	add_weight(&live, counts->resized);
+	struct hs_weight live = counts->allocated;
+	hs_weight_add(&live, counts->resized);
 	if (!live.blocks)
 		return;
 
-	uint32_t line = line_of_stack(books, stack);
-	add_amounts(&row_of(books, HS_LEDGER_ALLOCATIONS, line)->amounts,
-	            (struct hs_ledger_amounts){ counts->fresh.blocks, counts->fresh.bytes, 0 });
+	uint32_t line = line_of_stack(merger, stack);
+	add_amounts(
+		&row_of(merger, HS_LEDGER_ALLOCATIONS, line)->amounts,
+		(struct hs_ledger_amounts){ counts->allocated.blocks, counts->allocated.bytes, 0 });
 
 	struct hs_ledger_holding *holding = hs_vector_at_grown(&ledger->holdings, line);
 	holding->line = line;
@@ -146,26 +139,26 @@ static void book_stack(struct books *books, struct hs_filter *filter, uint32_t s
 	live.blocks -= counts->freed.blocks;
 	live.bytes -= counts->freed.bytes;
 	if (live.blocks && hs_filter_suppression(filter, stack)) {
-		add_weight(&ledger->suppressed, live);
+		hs_weight_add(&ledger->suppressed, live);
 	} else {
-		add_weight(&holding->live, live);
-		add_weight(&ledger->live, live);
+		hs_weight_add(&holding->live, live);
+		hs_weight_add(&ledger->live, live);
 	}
 }
 
-static void book_entry(struct books *books, const struct hs_pair *entry,
-                       struct hs_ledger_amounts amounts)
+static void merge_entry(struct merger *merger, const struct hs_pair *entry,
+                        struct hs_ledger_amounts amounts)
 {
 	enum hs_ledger_section section = entry->owner;
 	uint32_t actor = (uint32_t)(entry->key >> 32);
-	uint32_t old_line = line_of_stack(books, (uint32_t)entry->key);
+	uint32_t old_line = line_of_stack(merger, (uint32_t)entry->key);
 	uint32_t line = section == HS_LEDGER_REALLOCATIONS
-	                        ? line_of_stack(books, actor)
-	                        : line_of(books, hs_calling_frame(books->names, actor));
-	struct hs_ledger_row *row = row_of(books, section, line);
+	                        ? line_of_stack(merger, actor)
+	                        : line_of(merger, hs_calling_frame(merger->stacks, actor));
+	struct hs_ledger_row *row = row_of(merger, section, line);
 
 	bool added;
-	uint64_t *index = hs_hash_map_put(&books->override_by_row_and_line[section],
+	uint64_t *index = hs_hash_map_put(&merger->override_by_row_and_line[section],
 	                                  hs_pair_key(line, old_line), &added);
 	if (added) {
 		*index = row->overrides.count;
@@ -224,19 +217,19 @@ static void put_in_order(struct hs_ledger *ledger)
 
 void hs_ledger_finish(struct hs_ledger *ledger, struct hs_filter *filter)
 {
-	struct books books = { .ledger = ledger, .names = filter->names };
+	struct merger merger = { .ledger = ledger, .stacks = filter->stacks };
 
 	for (uint32_t stack = 0; stack < ledger->by_stack.count; stack++)
-		book_stack(&books, filter, stack);
+		merge_stack(&merger, filter, stack);
 	for (size_t i = 0; i < ledger->amounts_by_entry.count; i++)
-		book_entry(&books, &ledger->entries.pairs.items[i],
-		           ledger->amounts_by_entry.items[i]);
+		merge_entry(&merger, &ledger->entries.pairs.items[i],
+		            ledger->amounts_by_entry.items[i]);
 	put_in_order(ledger);
 
-	hs_pair_table_free(&books.places);
-	hs_pair_table_free(&books.lines);
+	hs_pair_table_free(&merger.places);
+	hs_pair_table_free(&merger.lines);
 	for (size_t i = 0; i < HS_LEDGER_SECTIONS; i++)
-		hs_hash_map_free(&books.override_by_row_and_line[i]);
+		hs_hash_map_free(&merger.override_by_row_and_line[i]);
 }
 
 void hs_ledger_free(struct hs_ledger *ledger)

@@ -52,7 +52,7 @@ struct hs_ledger {
 	struct hs_weight suppressed;
 	uint64_t unmatched_frees;
 
-	/* Its own. An entry is a section, who acted, and the stack of the old block. */
+	/* Private. An entry is a section, who acted, and the stack of the old block. */
 	HS_VECTOR(struct hs_ledger_stack) by_stack;
 	struct hs_pair_table entries;
 	HS_VECTOR(struct hs_ledger_amounts) amounts_by_entry;

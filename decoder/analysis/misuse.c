@@ -93,30 +93,29 @@ struct hs_listener hs_misuses_listener(struct hs_misuses *misuses)
 	};
 }
 
-static bool is_in_operator(struct hs_names *names, uint32_t location)
+static bool is_in_operator(struct hs_stacks *stacks, uint32_t location)
 {
-	const struct hs_frame frame = hs_location_frame(names, location, 0);
-	const char *name = hs_frame_short_name(names, &frame);
+	const struct hs_frame frame = hs_location_frame(stacks, location, 0);
+	const char *name = hs_frame_short_name(stacks, &frame);
 	return name && (strstr(name, "operator new") || strstr(name, "operator delete"));
 }
 
 /* A module with a private copy of the operators reaches us through malloc and free. */
-static bool is_false_alarm(struct hs_names *names, const struct hs_misuse *misuse)
+static bool is_false_alarm(struct hs_stacks *stacks, const struct hs_misuse *misuse)
 {
 	if (misuse->kind != HS_MISUSE_MISMATCH)
 		return false;
 	if (hs_function_family(misuse->allocated_with) == HS_FAMILY_MALLOC)
-		return is_in_operator(names,
-		                      hs_stack_location(&names->replay->stacks, misuse->stack));
+		return is_in_operator(stacks, hs_stack_location(stacks, misuse->stack));
 	return hs_function_family(misuse->released_with) == HS_FAMILY_MALLOC &&
-	       is_in_operator(names, misuse->caller);
+	       is_in_operator(stacks, misuse->caller);
 }
 
 void hs_misuses_finish(struct hs_misuses *misuses)
 {
 	size_t kept = 0;
 	hs_vector_for_each(misuse, &misuses->list) {
-		if (!is_false_alarm(misuses->filter->names, misuse))
+		if (!is_false_alarm(misuses->filter->stacks, misuse))
 			misuses->list.items[kept++] = *misuse;
 	}
 	misuses->list.count = kept;

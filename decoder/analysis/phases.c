@@ -30,8 +30,7 @@ void hs_phases_begin(struct hs_phases *phases, const char *name, struct hs_insta
 static void count_live(struct hs_phase *phase, uint32_t stack, struct hs_weight weight,
                        uint64_t *stack_bytes)
 {
-	phase->live.blocks += weight.blocks;
-	phase->live.bytes += weight.bytes;
+	hs_weight_add(&phase->live, weight);
 	*stack_bytes += weight.bytes;
 	if (*stack_bytes > phase->top_stack_bytes ||
 	    (*stack_bytes == phase->top_stack_bytes && stack > phase->top_stack)) {
@@ -40,9 +39,9 @@ static void count_live(struct hs_phase *phase, uint32_t stack, struct hs_weight 
 	}
 }
 
-void hs_phases_finish(struct hs_phases *phases, struct hs_filter *filter, struct hs_instant now)
+void hs_phases_finish(struct hs_phases *phases, const struct hs_replay *replay,
+                      struct hs_filter *filter, struct hs_instant now)
 {
-	const struct hs_replay *replay = filter->names->replay;
 	struct hs_hash_map bytes_by_phase_and_stack = { 0 };
 
 	phases->list.items[phases->list.count - 1].end = now;

@@ -36,7 +36,8 @@ void hs_phases_restart(struct hs_phases *phases, struct hs_instant now, uint64_t
 void hs_phases_begin(struct hs_phases *phases, const char *name, struct hs_instant now,
                      uint64_t heap_bytes);
 /* Works out what each phase still holds. */
-void hs_phases_finish(struct hs_phases *phases, struct hs_filter *filter, struct hs_instant now);
+void hs_phases_finish(struct hs_phases *phases, const struct hs_replay *replay,
+                      struct hs_filter *filter, struct hs_instant now);
 void hs_phases_free(struct hs_phases *phases);
 
 /* The phase that an event belongs to. A mark belongs to the phase that it begins. */
@@ -48,10 +49,8 @@ HS_INLINE void hs_phases_allocate(struct hs_phases *phases, uint32_t block_id,
 	struct hs_phase *phase = &phases->list.items[phases->list.count - 1];
 	*hs_vector_at_grown(&phases->number_by_block, block_id) = (uint16_t)phases->list.count;
 	phase->peak_bytes = HS_MAX(phase->peak_bytes, heap_bytes);
-	phase->allocated.blocks += weight.blocks;
-	phase->allocated.bytes += weight.bytes;
-	phase->left.blocks += weight.blocks;
-	phase->left.bytes += weight.bytes;
+	hs_weight_add(&phase->allocated, weight);
+	hs_weight_add(&phase->left, weight);
 }
 
 HS_INLINE void hs_phases_release(struct hs_phases *phases, uint32_t block_id,

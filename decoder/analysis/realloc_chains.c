@@ -1,7 +1,5 @@
 #include "decoder/analysis/realloc_chains.h"
 
-#include "decoder/analysis/figures.h"
-
 static uint32_t *steps_of(struct hs_realloc_chains *chains, const struct hs_replay *replay,
                           const struct hs_live_block *block)
 {

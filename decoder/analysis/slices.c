@@ -39,6 +39,55 @@ static void cut(struct hs_slices *slices, struct hs_instant end, const char *mar
 	slices->open = (struct hs_slice){ .peak_bytes = slices->heap_bytes, .peak = end };
 }
 
+/*
+ * Doubles the step, just after a cut. A slice is joined with the next one unless it ends at a mark
+ * or at a multiple of the new step. No figure gets less exact.
+ */
+static void double_step(struct hs_slices *slices)
+{
+	struct hs_slice *list = slices->list.items;
+	const size_t count = slices->list.count;
+	hs_auto_free uint16_t *joined = hs_alloc(count + 1, sizeof(*joined)); /* By old slice. */
+	hs_auto_free size_t *highest = hs_alloc(count, sizeof(*highest)); /* By new: an old one. */
+	uint16_t kept = 0;
+	slices->step_us *= 2;
+	for (size_t i = 0; i < count; i++) {
+		const struct hs_slice slice = list[i];
+		if (!i || joined[i - 1] != kept || slice.peak_bytes > list[kept].peak_bytes) {
+			list[kept] = slice;
+			highest[kept] = i;
+		}
+		list[kept].end = slice.end;
+		list[kept].mark = slice.mark;
+		joined[i] = kept;
+		kept += slice.mark || slice.end.time_us % slices->step_us == 0 || i + 1 == count;
+	}
+	slices->list.count = joined[count] = kept;
+	hs_vector_for_each(born, &slices->born_by_block)
+		*born = joined[*born];
+
+	hs_slice_cells cells = { 0 };
+	struct hs_pair_table index = { 0 };
+	hs_vector_for_each(cell, &slices->cells) {
+		const size_t peak = highest[joined[cell->slice]];
+		if (cell->slice != peak)
+			cell->peak_bytes = cell->slice < peak ? cell->live_bytes : 0;
+		cell->born = joined[cell->born];
+		cell->slice = joined[cell->slice];
+		hs_slice_cells_add(&cells, &index, cell);
+	}
+	hs_pair_table_free(&index);
+	hs_vector_free(&slices->cells);
+	slices->cells = cells;
+	slices->first_open_cell = cells.count;
+}
+
+static bool wants_longer_step(const struct hs_slices *slices)
+{
+	return slices->cells.count > slices->most_cells &&
+	       slices->step_us <= slices->longest_step_us / 2;
+}
+
 /* Ends the slices that lie before the current event. */
 static void catch_up(struct hs_slices *slices, const struct hs_replay *replay)
 {
@@ -46,6 +95,9 @@ static void catch_up(struct hs_slices *slices, const struct hs_replay *replay)
 	       slices->list.count < MOST_SLICES) {
 		cut(slices, (struct hs_instant){ replay->now.event - 1, slices->next_cut_us },
 		    NULL);
+		while (wants_longer_step(slices) &&
+		       slices->next_cut_us % (2 * slices->step_us) == 0)
+			double_step(slices);
 		if (__builtin_add_overflow(slices->next_cut_us, slices->step_us,
 		                           &slices->next_cut_us))
 			slices->next_cut_us = UINT64_MAX;
@@ -62,16 +114,14 @@ static void follow_heap(struct hs_slices *slices, const struct hs_replay *replay
 	}
 }
 
-static struct hs_slice_cell *cell_to_change(struct hs_slices *slices, struct hs_replay *replay,
-                                            uint32_t stack, uint16_t born)
+static struct hs_slice_cell *cell_to_change(struct hs_slices *slices,
+                                            const struct hs_replay *replay, uint32_t stack,
+                                            uint16_t born)
 {
 	size_t index = slices->first_open_cell + hs_pair_table_id(&slices->open_cells, stack, born);
-	if (index == slices->cells.count) {
+	if (index == slices->cells.count)
 		hs_vector_push(&slices->cells, { stack, born, (uint16_t)slices->list.count,
 		                                 .saved_for_peak = UINT64_MAX });
-		if (slices->most_cells && index >= slices->most_cells)
-			hs_replay_stop(replay);
-	}
 
 	struct hs_slice_cell *cell = &slices->cells.items[index];
 	if (slices->open.peak.event != replay->now.event)
@@ -86,8 +136,14 @@ static void change_live(struct hs_slice_cell *cell, uint64_t blocks, uint64_t by
 	cell->live_bytes = (int64_t)((uint64_t)cell->live_bytes + bytes);
 }
 
-void hs_slice_cell_add(struct hs_slice_cell *sum, const struct hs_slice_cell *cell)
+void hs_slice_cells_add(hs_slice_cells *cells, struct hs_pair_table *index,
+                        const struct hs_slice_cell *cell)
 {
+	struct hs_slice_cell *sum = hs_vector_at_grown(
+		cells, hs_pair_table_id(index, cell->stack, hs_pair_key(cell->slice, cell->born)));
+	sum->stack = cell->stack;
+	sum->born = cell->born;
+	sum->slice = cell->slice;
 	sum->allocations += cell->allocations;
 	sum->allocated_bytes += cell->allocated_bytes;
 	sum->temporary += cell->temporary;
@@ -139,6 +195,8 @@ static void on_end(void *context, struct hs_replay *replay)
 {
 	catch_up(context, replay);
 	cut(context, replay->now, NULL);
+	while (wants_longer_step(context))
+		double_step(context);
 }
 
 struct hs_listener hs_slices_listener(struct hs_slices *slices)

@@ -33,18 +33,21 @@ struct hs_slice_cell {
 
 typedef HS_VECTOR(struct hs_slice_cell) hs_slice_cells;
 
-/* Adds the figures, and leaves the rest of `sum` alone. */
-void hs_slice_cell_add(struct hs_slice_cell *sum, const struct hs_slice_cell *cell);
+/* Adds a cell, or its figures to the like one that `index` knows of. */
+void hs_slice_cells_add(hs_slice_cells *cells, struct hs_pair_table *index,
+                        const struct hs_slice_cell *cell);
 
 enum {
 	HS_SLICES_MOST_MARKS = 64 /* Later marks end no slice. */
 };
 
-/* Set the first three members, and leave the rest zero. */
+/* Set the first four members, and leave the rest zero. */
 struct hs_slices {
 	struct hs_filter *filter;
-	uint64_t step_us;  /* At least a thousandth of the run. */
-	size_t most_cells; /* Beyond this the replay is stopped. 0: no limit. */
+	uint64_t step_us; /* At least a thousandth of the run. */
+	/* While there are more cells than this, the step doubles, up to `longest_step_us`. */
+	size_t most_cells;
+	uint64_t longest_step_us;
 
 	HS_VECTOR(struct hs_slice) list;
 	hs_slice_cells cells; /* By rising `slice`. */

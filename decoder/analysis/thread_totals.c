@@ -1,7 +1,5 @@
 #include "decoder/analysis/thread_totals.h"
 
-#include "decoder/analysis/figures.h"
-
 static void on_allocate(void *context, struct hs_replay *replay, const struct hs_live_block *block)
 {
 	hs_thread_totals *totals = context;

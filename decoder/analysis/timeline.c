@@ -17,8 +17,7 @@ static void extend(struct hs_timeline_point *point, const struct hs_timeline_poi
 {
 	raise_levels(&point->highest, &next->highest);
 	point->last = next->last;
-	point->allocated.blocks += next->allocated.blocks;
-	point->allocated.bytes += next->allocated.bytes;
+	hs_weight_add(&point->allocated, next->allocated);
 }
 
 static struct hs_timeline_point quiet_point(uint64_t start, struct hs_levels levels)
@@ -85,8 +84,7 @@ static void on_allocate(void *context, struct hs_replay *replay, const struct hs
 	struct hs_weight weight = hs_replay_weight(replay, block);
 	uint64_t heap_bytes = timeline->last.heap_bytes += weight.bytes;
 
-	open->allocated.blocks += weight.blocks;
-	open->allocated.bytes += weight.bytes;
+	hs_weight_add(&open->allocated, weight);
 	open->highest.heap_bytes = HS_MAX(open->highest.heap_bytes, heap_bytes);
 	if (heap_bytes > timeline->highest.heap_bytes) {
 		timeline->highest.heap_bytes = heap_bytes;
@@ -175,12 +173,12 @@ void hs_timeline_restart(struct hs_timeline *timeline, struct hs_instant from)
 	hs_phases_restart(&timeline->phases, from, timeline->last.heap_bytes);
 }
 
-void hs_timeline_finish(struct hs_timeline *timeline, struct hs_filter *filter,
-                        struct hs_instant to)
+void hs_timeline_finish(struct hs_timeline *timeline, const struct hs_replay *replay,
+                        struct hs_filter *filter, struct hs_instant to)
 {
 	timeline->to = to;
 	reopen(timeline, to);
-	hs_phases_finish(&timeline->phases, filter, to);
+	hs_phases_finish(&timeline->phases, replay, filter, to);
 }
 
 hs_timeline_points hs_timeline_resample(const struct hs_timeline *timeline, enum hs_axis axis,

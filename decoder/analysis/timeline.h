@@ -3,10 +3,9 @@
  * marks, in one pass.
  *
  *	hs_auto_timeline struct hs_timeline *timeline = hs_timeline_new();
- *	const struct hs_listener listener = hs_timeline_listener(timeline);
- *	hs_replay_listen(replay, &listener);
+ *	hs_replay_listen(replay, hs_timeline_listener(timeline));
  *	hs_replay_run(replay);
- *	hs_timeline_finish(timeline, &filter, replay->now);
+ *	hs_timeline_finish(timeline, replay, &filter, replay->now);
  *	hs_timeline_points points = hs_timeline_resample(timeline, HS_AXIS_TIME, 500);
  */
 #pragma once
@@ -58,7 +57,7 @@ struct hs_timeline {
 	struct hs_phases phases;
 
 	/*
-	 * Its own. Events gather in `open` for as long as they fall into one bucket of each axis.
+	 * Private. Events gather in `open` for as long as they fall into one bucket of each axis.
 	 */
 	struct hs_timeline_series series[HS_AXIS_COUNT];
 	struct hs_timeline_point open;
@@ -77,8 +76,8 @@ struct hs_listener hs_timeline_listener(struct hs_timeline *timeline);
 void hs_timeline_restart(struct hs_timeline *timeline, struct hs_instant from);
 
 /* Brings everything up to `to`, where the replay stands. It may play on, and this be repeated. */
-void hs_timeline_finish(struct hs_timeline *timeline, struct hs_filter *filter,
-                        struct hs_instant to);
+void hs_timeline_finish(struct hs_timeline *timeline, const struct hs_replay *replay,
+                        struct hs_filter *filter, struct hs_instant to);
 
 /* Of a finished timeline: at least one point, and at most `most`. The caller frees the vector. */
 hs_timeline_points hs_timeline_resample(const struct hs_timeline *timeline, enum hs_axis axis,

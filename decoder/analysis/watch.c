@@ -7,13 +7,14 @@ static double per_second(const struct hs_watch *watch, uint64_t before, uint64_t
 	               : 0;
 }
 
-void hs_watch_look(struct hs_watch *watch, struct hs_filter *filter, struct hs_instant now)
+void hs_watch_look(struct hs_watch *watch, const struct hs_replay *replay, struct hs_filter *filter,
+                   struct hs_instant now)
 {
 	now.time_us = HS_MAX(now.time_us, watch->now_us);
 	watch->interval_us = now.time_us - watch->now_us;
 	watch->now_us = now.time_us;
 
-	hs_timeline_finish(watch->timeline, filter, now);
+	hs_timeline_finish(watch->timeline, replay, filter, now);
 	hs_timeline_points all = hs_timeline_resample(watch->timeline, HS_AXIS_TIME, 1);
 	const struct hs_timeline_point whole = all.items[0];
 	hs_vector_free(&all);
@@ -28,7 +29,7 @@ void hs_watch_look(struct hs_watch *watch, struct hs_filter *filter, struct hs_i
 	watch->levels = whole.last;
 
 	hs_vector_free(&watch->sites);
-	watch->sites = hs_growth_rank(&watch->growth, filter, now.time_us);
+	watch->sites = hs_growth_rank(&watch->growth, replay, filter, now.time_us);
 }
 
 void hs_watch_free(struct hs_watch *watch)

@@ -21,7 +21,8 @@ struct hs_watch {
 };
 
 /* `now` is no earlier than the replay's time, which stands still while the process is idle. */
-void hs_watch_look(struct hs_watch *watch, struct hs_filter *filter, struct hs_instant now);
+void hs_watch_look(struct hs_watch *watch, const struct hs_replay *replay, struct hs_filter *filter,
+                   struct hs_instant now);
 
 void hs_watch_free(struct hs_watch *watch);
 

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "decoder/base/memory.h"
+
 static void set_message(struct hs_error *err, const char *format, va_list arguments)
 {
 	vsnprintf(err->message, sizeof(err->message), format, arguments);
@@ -15,6 +17,7 @@ bool hs_fail(struct hs_error *err, const char *format, ...)
 	va_start(arguments, format);
 	set_message(err, format, arguments);
 	va_end(arguments);
+	err->is_usage = false;
 	return false;
 }
 
@@ -38,10 +41,9 @@ void hs_warn(const struct hs_warner *warner, const char *format, ...)
 	if (!warner || !warner->warn)
 		return;
 
-	struct hs_error text;
 	va_list arguments;
 	va_start(arguments, format);
-	set_message(&text, format, arguments);
+	hs_auto_free char *message = hs_vformat(format, arguments);
 	va_end(arguments);
-	warner->warn(warner->context, text.message);
+	warner->warn(warner->context, message);
 }

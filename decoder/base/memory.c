@@ -63,12 +63,33 @@ char *hs_strdup(const char *text)
 	return checked(strdup(text));
 }
 
-char *hs_format(const char *format, ...)
+char *hs_vformat(const char *format, va_list arguments)
 {
 	char *text;
+	if (vasprintf(&text, format, arguments) < 0)
+		hs_out_of_memory();
+	return text;
+}
+
+char *hs_format(const char *format, ...)
+{
 	va_list arguments;
 	va_start(arguments, format);
-	int length = vasprintf(&text, format, arguments);
+	char *text = hs_vformat(format, arguments);
 	va_end(arguments);
-	return checked(length < 0 ? NULL : text);
+	return text;
+}
+
+FILE *hs_memory_stream(char **text, size_t *size)
+{
+	FILE *stream = open_memstream(text, size);
+	if (!stream)
+		hs_out_of_memory();
+	return stream;
+}
+
+void hs_memory_stream_close(FILE *stream)
+{
+	if (fclose(stream) != 0)
+		hs_out_of_memory();
 }

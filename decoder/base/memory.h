@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -25,6 +26,12 @@ void *hs_resize(void *block, size_t count, size_t item_bytes) __attribute__((ret
 void *hs_alloc_table(size_t count, size_t item_bytes);
 char *hs_strdup(const char *text) __attribute__((malloc, returns_nonnull));
 char *hs_format(const char *format, ...) HS_PRINTF(1, 2) __attribute__((malloc, returns_nonnull));
+
+char *hs_vformat(const char *format, va_list arguments) HS_PRINTF(1, 0);
+
+/* As open_memstream() and fclose(). */
+FILE *hs_memory_stream(char **text, size_t *size);
+void hs_memory_stream_close(FILE *stream);
 
 #define hs_new(type) ((type *)hs_alloc(1, sizeof(type)))
 

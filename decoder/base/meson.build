@@ -4,4 +4,6 @@ decoder_sources += files(
   'memory.c',
   'pair_table.c',
   'string_pool.c',
+  'suggestion.c',
+  'units.c',
 )

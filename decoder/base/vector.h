@@ -12,6 +12,8 @@
 		size_t capacity; \
 	}
 
+typedef HS_VECTOR(const char *) hs_word_list;
+
 /* The macros below evaluate `vector` more than once. Growing moves the items. */
 
 #define hs_vector_reserve(vector, wanted)                                                 \
@@ -64,4 +66,10 @@ static inline void *hs_vector_grow(void *items, size_t *capacity, size_t wanted,
 		return items;
 	*capacity = HS_MAX(wanted, *capacity + *capacity / 2 + 8);
 	return hs_resize(items, *capacity, item_bytes);
+}
+
+/* For sorting, the lower first. */
+static inline int hs_compare_u64(uint64_t a, uint64_t b)
+{
+	return (a > b) - (a < b);
 }

@@ -1,6 +1,6 @@
 #include "decoder/cli/arguments.h"
 
-#include "decoder/cli/suggestion.h"
+#include "decoder/base/suggestion.h"
 
 /* Not getopt_long, which takes any prefix of a flag: a new flag would then break scripts. */
 struct parser {

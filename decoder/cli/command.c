@@ -1,20 +1,6 @@
 #include "decoder/cli/command.h"
 
-const struct hs_command *const hs_commands[] = {
-#define HS_COMMAND(name) &hs_command_##name,
-#include "decoder/cli/command_table.h"
-#undef HS_COMMAND
-	NULL,
-};
-
-const struct hs_command *hs_command_find(const char *name)
-{
-	for (const struct hs_command *const *command = hs_commands; *command; command++) {
-		if (strcmp((*command)->name, name) == 0)
-			return *command;
-	}
-	return NULL;
-}
+#include "decoder/cli/diagnostics.h"
 
 static void add_table(hs_option_list *list, const struct hs_option *table)
 {
@@ -40,7 +26,81 @@ bool hs_refuse_terminal(struct hs_invocation *call, struct hs_error *err)
 {
 	if (!isatty(fileno(call->out.file)))
 		return true;
-	return hs_fail_usage(call, err,
-	                     "this output is not for a terminal\n"
-	                     "Name a file with -o FILE, or send it through a pipe.");
+	return hs_fail_usage(err, "this output is not for a terminal\n"
+	                          "Name a file with -o FILE, or send it through a pipe.");
+}
+
+struct hs_input *hs_open_operand(struct hs_invocation *call, unsigned flags, struct hs_error *err)
+{
+	return hs_input_open(&call->query, call->operands.items[0], flags, err);
+}
+
+bool hs_find_traces(struct hs_invocation *call, struct hs_error *err)
+{
+	return hs_trace_paths_expand(&call->operands, &call->traces, err);
+}
+
+bool hs_visit_traces(struct hs_invocation *call,
+                     bool (*visit)(struct hs_invocation *call, const char *path,
+                                   struct hs_error *err),
+                     struct hs_error *err)
+{
+	hs_vector_for_each(path, &call->traces) {
+		if (visit(call, *path, err))
+			continue;
+		if (call->traces.count == 1)
+			return false;
+		hs_report_failure(call, err);
+	}
+	return true;
+}
+
+bool hs_begin_answer(struct hs_invocation *call, const struct hs_input *input)
+{
+	if (!call->options->json) {
+		hs_print_preamble(&call->out, input);
+		return false;
+	}
+	hs_json_begin_document(&call->json);
+	hs_json_preamble_members(&call->json, input);
+	return true;
+}
+
+void hs_end_answer(struct hs_invocation *call)
+{
+	if (call->options->json)
+		hs_json_end_document(&call->json);
+}
+
+void hs_note_caveats(const struct hs_input *input)
+{
+	static struct hs_hash_map said;
+	hs_auto_caveats hs_caveats caveats = hs_caveats_of(input);
+	hs_vector_for_each(caveat, &caveats) {
+		bool is_new;
+		hs_hash_map_put(&said, (uintptr_t)hs_stacks_string(input->stacks, caveat->text),
+		                &is_new);
+		if (is_new)
+			hs_print_note("note: %s", caveat->text);
+	}
+}
+
+void hs_report_failure(struct hs_invocation *call, const struct hs_error *err)
+{
+	hs_print_error(err);
+	if (err->is_usage)
+		call->status = HS_STATUS_USAGE;
+	else if (call->status == HS_STATUS_DONE || call->status == HS_STATUS_CHECK_FAILED)
+		call->status = HS_STATUS_UNUSABLE_FILE;
+}
+
+void hs_apply_strict(struct hs_invocation *call)
+{
+	hs_vector_for_each(text, &call->query.strict_failures) {
+		hs_print_note("--strict: %s", *text);
+		free(*text);
+		if (call->status == HS_STATUS_DONE)
+			call->status = HS_STATUS_CHECK_FAILED;
+	}
+	call->query.strict_failures.count = 0;
 }

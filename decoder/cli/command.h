@@ -1,15 +1,14 @@
 /*
  * decoder/cli/command.h: what a command declares, and what it is handed.
  *
- * A new command is a file command_NAME.c that defines hs_command_NAME, and a row in
- * command_table.h.
+ * A new command is a file commands/NAME.c that defines hs_command_NAME, and a row in meson.build.
  */
 #pragma once
 
 #include "decoder/cli/option.h"
 #include "decoder/cli/shared_options.h"
-#include "decoder/output/json.h"
-#include "decoder/output/printer.h"
+#include "decoder/output/preamble.h"
+#include "decoder/query/paths.h"
 
 enum hs_status {
 	HS_STATUS_DONE = 0,
@@ -21,7 +20,7 @@ enum hs_status {
 struct hs_invocation {
 	const struct hs_command *command;
 	hs_word_list operands; /* Followed by a NULL. */
-	const struct hs_shared_options *options;
+	const struct hs_options *options;
 
 	/*
 	 * Both write to stdout, or to what -o names. Write errors are reported after the command.
@@ -29,10 +28,9 @@ struct hs_invocation {
 	struct hs_printer out;
 	struct hs_json json;
 
-	/* A command may set this. If it does not, failing gives HS_STATUS_UNUSABLE_FILE. */
-	int status;
-
-	struct hs_context *context; /* See context.h. */
+	struct hs_query query;
+	hs_path_list traces; /* See hs_find_traces(). */
+	int status;          /* A command may set this. If it fails without, the error decides. */
 };
 
 struct hs_example {
@@ -65,22 +63,35 @@ struct hs_command {
 	bool (*run)(struct hs_invocation *call, struct hs_error *err);
 };
 
-#define HS_COMMAND(name) extern const struct hs_command hs_command_##name;
-#include "decoder/cli/command_table.h"
-#undef HS_COMMAND
-
-/* Ends with NULL. */
-extern const struct hs_command *const hs_commands[];
-
-const struct hs_command *hs_command_find(const char *name);
-
 typedef HS_VECTOR(const struct hs_option *) hs_option_list;
 
 /* The command's own flags, then the shared ones that it takes. The caller frees the vector. */
 hs_option_list hs_command_options(const struct hs_command *command);
 
-/* As hs_fail, for a command line that makes no sense. */
-#define hs_fail_usage(call, err, ...) ((call)->status = HS_STATUS_USAGE, hs_fail(err, __VA_ARGS__))
-
 /* For a command whose output is not text: fails if it would go to a terminal. */
 bool hs_refuse_terminal(struct hs_invocation *call, struct hs_error *err);
+
+/* Opens the first operand. Returns NULL on failure. */
+struct hs_input *hs_open_operand(struct hs_invocation *call, unsigned flags, struct hs_error *err);
+
+/* Sets `traces` to the operands, with each folder's traces in its place. */
+bool hs_find_traces(struct hs_invocation *call, struct hs_error *err);
+/*
+ * Calls `visit` for each of those. Among several, one that fails is reported and sets the status,
+ * and does not keep the others from their turn.
+ */
+bool hs_visit_traces(struct hs_invocation *call,
+                     bool (*visit)(struct hs_invocation *call, const char *path,
+                                   struct hs_error *err),
+                     struct hs_error *err);
+
+/* Writes the preamble, as text or as the first members of a document. Returns true for --json. */
+bool hs_begin_answer(struct hs_invocation *call, const struct hs_input *input);
+void hs_end_answer(struct hs_invocation *call);
+/* For an output that has no place for caveats: says each on stderr, once. */
+void hs_note_caveats(const struct hs_input *input);
+
+/* Prints the error, and sets the status unless the command has. */
+void hs_report_failure(struct hs_invocation *call, const struct hs_error *err);
+/* Prints what --strict objects to in the inputs that have been closed, and sets the status. */
+void hs_apply_strict(struct hs_invocation *call);

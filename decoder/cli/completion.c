@@ -168,5 +168,6 @@ void hs_print_completions(FILE *out, char *const *words)
 		return;
 	}
 	const struct hs_command *command = hs_command_find(words[0]);
-	complete_command(out, command ? command : &hs_command_report, words, command ? 1 : 0);
+	complete_command(out, command ? command : hs_command_find("report"), words,
+	                 command ? 1 : 0);
 }

@@ -5,8 +5,8 @@
 #include <time.h>
 
 #include "decoder/base/memory.h"
-#include "decoder/output/printer.h"
-#include "decoder/output/units.h"
+#include "decoder/base/units.h"
+#include "decoder/output/text/printer.h"
 
 enum {
 	PROGRESS_DELAY_MS = 500,
@@ -37,11 +37,8 @@ static void print_message(enum hs_style style, const char *label, const char *me
 static void print_formatted(enum hs_style style, const char *label, const char *format,
                             va_list arguments)
 {
-	char *message;
-	if (vasprintf(&message, format, arguments) < 0)
-		hs_out_of_memory();
+	hs_auto_free char *message = hs_vformat(format, arguments);
 	print_message(style, label, message);
-	free(message);
 }
 
 void hs_print_error(const struct hs_error *err)
@@ -90,7 +87,9 @@ static bool progress_is_due(void)
 
 void hs_progress_show(const char *activity, uint64_t done_bytes, uint64_t total_bytes)
 {
-	if (!progress_is_due())
+	if (!activity)
+		hs_progress_clear();
+	if (!activity || !progress_is_due())
 		return;
 
 	const struct hs_printer out = hs_printer_for(stderr);

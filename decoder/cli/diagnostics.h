@@ -16,7 +16,7 @@ extern const struct hs_warner hs_stderr_warner;
 
 /*
  * Says how far `activity` has come, on a terminal only and once the work has proved long. `total`
- * is 0 if it is not known. Each call reads the clock. Clear the line before printing results.
+ * is 0 if it is not known. Each call reads the clock. NULL clears the line.
  */
 void hs_progress_show(const char *activity, uint64_t done_bytes, uint64_t total_bytes);
 void hs_progress_clear(void);

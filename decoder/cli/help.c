@@ -1,11 +1,28 @@
 #include "decoder/cli/help.h"
 
-#include "decoder/cli/suggestion.h"
+#include "decoder/base/suggestion.h"
 
 enum {
 	COMMAND_COLUMNS = 14,
 	OPTION_COLUMNS = 28,
 };
+
+/* meson.build defines HS_COMMANDS, as COMMAND(run) COMMAND(report) and so on. */
+#define COMMAND(name) extern const struct hs_command hs_command_##name;
+HS_COMMANDS COMMAND(help)
+#undef COMMAND
+
+#define COMMAND(name) &hs_command_##name,
+	const struct hs_command *const hs_commands[] = { HS_COMMANDS COMMAND(help) NULL };
+
+const struct hs_command *hs_command_find(const char *name)
+{
+	for (const struct hs_command *const *command = hs_commands; *command; command++) {
+		if (strcmp((*command)->name, name) == 0)
+			return *command;
+	}
+	return NULL;
+}
 
 const struct hs_option hs_program_flags[] = {
 	{ "help", 'h', .summary = "list the commands" },
@@ -97,6 +114,7 @@ bool hs_fail_unknown_command(const char *name, struct hs_error *err)
 	else
 		hs_fail(err, "Did you mean '%s%s'?", hs_command_find(suggestion.best) ? "" : "--",
 		        suggestion.best);
+	err->is_usage = true;
 	return hs_fail_within(err, "'%s' is not a command", name);
 }
 
@@ -108,10 +126,8 @@ static bool run(struct hs_invocation *call, struct hs_error *err)
 	}
 
 	const struct hs_command *command = hs_command_find(call->operands.items[0]);
-	if (!command) {
-		call->status = HS_STATUS_USAGE;
+	if (!command)
 		return hs_fail_unknown_command(call->operands.items[0], err);
-	}
 	hs_print_command_help(&call->out, command);
 	return true;
 }

@@ -1,7 +1,11 @@
-/* decoder/cli/help.h: --help, from the tables of commands and flags. */
+/* decoder/cli/help.h: the table of commands, and --help from it. */
 #pragma once
 
 #include "decoder/cli/command.h"
+
+/* Ends with NULL. */
+extern const struct hs_command *const hs_commands[];
+const struct hs_command *hs_command_find(const char *name);
 
 /* The flags that stand in place of a command. main.c acts on them. */
 extern const struct hs_option hs_program_flags[];

@@ -3,7 +3,6 @@
 
 #include "decoder/cli/arguments.h"
 #include "decoder/cli/completion.h"
-#include "decoder/cli/context.h"
 #include "decoder/cli/diagnostics.h"
 #include "decoder/cli/help.h"
 #include "decoder/cli/library.h"
@@ -61,24 +60,21 @@ static bool with_output(action *act, const char *path, struct hs_invocation *cal
 	call->json.file = output.stream;
 	bool done = act(call, err);
 	hs_progress_clear();
+	hs_apply_strict(call);
 	if (!done) {
 		hs_output_file_discard(&output);
 		return false;
 	}
 	/* Nothing may fail once the output has been replaced. */
-	hs_context_warn_of_unused_suppressions(call->context);
-	if (!hs_output_file_commit(&output, err)) {
-		call->status = HS_STATUS_UNUSABLE_FILE;
-		return false;
-	}
-	return true;
+	hs_query_warn_of_unused_suppressions(&call->query);
+	return hs_output_file_commit(&output, err);
 }
 
 static bool run_command(struct hs_invocation *call, char **words, struct hs_error *err)
 {
 	bool wants_help = false;
 	if (!hs_arguments_parse(call, words, &wants_help, err)) {
-		call->status = HS_STATUS_USAGE;
+		err->is_usage = true;
 		return false;
 	}
 	if (wants_help)
@@ -90,7 +86,8 @@ static bool run_command(struct hs_invocation *call, char **words, struct hs_erro
 		signal(SIGXFSZ, SIG_IGN); /* A file that is too large is a write error. */
 		hs_out_of_memory_catch_crashes();
 	}
-	return with_output(call->command->run, call->options->output, call, err);
+	return hs_query_prepare(&call->query, err) &&
+	       with_output(call->command->run, call->options->output, call, err);
 }
 
 static bool names_a_trace(const char *word)
@@ -124,7 +121,6 @@ static bool dispatch(struct hs_invocation *call, char **words, struct hs_error *
 	if (names_a_trace(first) || (first[0] == '-' && words[1]))
 		return run_command(call, words, err);
 
-	call->status = HS_STATUS_USAGE;
 	return hs_fail_unknown_command(first, err);
 }
 
@@ -141,13 +137,13 @@ int main(int argc, char **argv)
 	}
 
 	struct hs_invocation call = { .options = hs_shared_options() };
+	call.query =
+		(struct hs_query){ call.options, hs_stderr_warner, .progress = hs_progress_show };
 	struct hs_error err;
-	if (!dispatch(&call, argv + 1, &err)) {
-		hs_print_error(&err);
-		if (call.status == HS_STATUS_DONE || call.status == HS_STATUS_CHECK_FAILED)
-			call.status = HS_STATUS_UNUSABLE_FILE;
-	}
-	hs_context_free(call.context);
+	if (!dispatch(&call, argv + 1, &err))
+		hs_report_failure(&call, &err);
+	hs_query_free(&call.query);
+	hs_path_list_free(&call.traces);
 	hs_vector_free(&call.operands);
 	return call.status;
 }

@@ -1,49 +1,50 @@
 cli_sources = files(
   'arguments.c',
-  'baseline.c',
   'command.c',
-  'command_check.c',
-  'command_ctl.c',
-  'command_diff.c',
-  'command_events.c',
-  'command_export.c',
-  'command_html.c',
-  'command_growth.c',
-  'command_image.c',
-  'command_inspect.c',
-  'command_leaks.c',
-  'command_ledger.c',
-  'command_map.c',
-  'command_modules.c',
-  'command_pack.c',
-  'command_report.c',
-  'command_retainers.c',
-  'command_run.c',
-  'command_timeline.c',
   'completion.c',
-  'command_top.c',
-  'context.c',
   'diagnostics.c',
-  'heap.c',
   'help.c',
-  'input.c',
   'library.c',
   'main.c',
   'man_page.c',
   'option.c',
-  'preamble.c',
   'run/child.c',
   'run/destination.c',
+  'run/end_record.c',
   'run/environment.c',
-  'run/epitaph.c',
   'run/program.c',
   'screen.c',
   'shared_options.c',
-  'suggestion.c',
   'target.c',
-  'trace_paths.c',
-  'trace_warnings.c',
 )
+
+# In the order of `heapscribe --help`.
+commands = [
+  'run',
+  'report',
+  'ledger',
+  'timeline',
+  'growth',
+  'diff',
+  'check',
+  'leaks',
+  'retainers',
+  'image',
+  'inspect',
+  'map',
+  'html',
+  'events',
+  'modules',
+  'export',
+  'pack',
+  'top',
+  'ctl',
+]
+command_rows = ''
+foreach name : commands
+  cli_sources += files('commands/@0@.c'.format(name))
+  command_rows += 'COMMAND(@0@)'.format(name)
+endforeach
 
 libdir_from_bindir = run_command(relative_path,
   get_option('prefix') / get_option('bindir'),
@@ -51,3 +52,4 @@ libdir_from_bindir = run_command(relative_path,
   check: true,
 ).stdout().strip()
 cli_arguments = ['-DHS_LIBDIR_FROM_BINDIR="@0@"'.format(libdir_from_bindir)]
+cli_arguments += '-DHS_COMMANDS=' + command_rows

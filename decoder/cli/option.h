@@ -10,8 +10,6 @@
 #include "decoder/base/error.h"
 #include "decoder/base/vector.h"
 
-typedef HS_VECTOR(const char *) hs_word_list;
-
 struct hs_option {
 	const char *name;        /* Without the dashes. NULL ends a table. */
 	char letter;             /* 0: none. */

@@ -121,8 +121,7 @@ void hs_screen_show(const char *text)
 		fprintf(stream, "\033[%zuH\033[K%.*s", row, (int)length, text);
 		text += length + (text[length] != '\0');
 	}
-	if (fclose(stream) != 0)
-		hs_out_of_memory();
+	hs_memory_stream_close(stream);
 
 	/* A suspension in the middle would leave the rest to be drawn over the shell's screen. */
 	sigset_t suspension, usual;

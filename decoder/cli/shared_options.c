@@ -1,6 +1,6 @@
 #include "decoder/cli/shared_options.h"
 
-static struct hs_shared_options values;
+static struct hs_options values;
 
 const struct hs_shared_option hs_shared_option_table[] = {
 	{ HS_TAKES_OUTPUT,
@@ -75,12 +75,12 @@ const struct hs_shared_option hs_shared_option_table[] = {
 	{ 0 },
 };
 
-const struct hs_shared_options *hs_shared_options(void)
+const struct hs_options *hs_shared_options(void)
 {
 	return &values;
 }
 
-size_t hs_top_limit(const struct hs_shared_options *options, size_t text_default)
+size_t hs_top_limit(const struct hs_options *options, size_t text_default)
 {
 	if (options->has_top)
 		return options->top ? options->top : SIZE_MAX;

@@ -1,9 +1,8 @@
 /* decoder/cli/shared_options.h: the flags that mean the same to every command that takes them. */
 #pragma once
 
-#include "decoder/analysis/metric.h"
-#include "decoder/analysis/moment.h"
 #include "decoder/cli/option.h"
+#include "decoder/query/query.h"
 
 enum hs_option_group {
 	HS_TAKES_OUTPUT = 1 << 0,  /* -o, which is opened before the command runs. */
@@ -25,36 +24,6 @@ enum hs_option_group {
 	HS_TAKES_USUAL = HS_TAKES_OUTPUT | HS_TAKES_JSON | HS_TAKES_SYMBOLS | HS_TAKES_STRICT,
 };
 
-struct hs_shared_options {
-	const char *output;
-	bool json;
-	uint64_t top;
-	bool has_top;
-	enum hs_metric by;
-	bool has_by;
-
-	struct hs_moment at;
-	struct hs_moment from;
-	struct hs_moment to;
-	hs_word_list focus;
-	hs_word_list ignore;
-	hs_word_list threads;
-	hs_word_list suppression_files;
-
-	hs_word_list wrappers;
-	bool skip_common_wrappers;
-	bool has_skip_common_wrappers;
-	bool full_names;
-	bool source;
-	uint64_t frames;
-	bool has_frames;
-
-	hs_word_list debug_dirs;
-	const char *sysroot;
-	bool trust_build_id;
-	bool strict;
-};
-
 struct hs_shared_option {
 	enum hs_option_group group; /* 0 ends the table. */
 	struct hs_option option;
@@ -63,10 +32,10 @@ struct hs_shared_option {
 extern const struct hs_shared_option hs_shared_option_table[];
 
 /* What the table's flags have stored. */
-const struct hs_shared_options *hs_shared_options(void);
+const struct hs_options *hs_shared_options(void);
 
 /* How many rows to show: what --top says, else all in JSON, else `text_default`. */
-size_t hs_top_limit(const struct hs_shared_options *options, size_t text_default);
+size_t hs_top_limit(const struct hs_options *options, size_t text_default);
 
 bool hs_option_parse_moment(const struct hs_option *, const char *value, struct hs_error *err);
 #define HS_OPTION_MOMENT(pointer) HS_OPTION_OF(struct hs_moment, hs_option_parse_moment, pointer)

@@ -1,10 +1,10 @@
-/* decoder/graph/build.c: joins a snapshot's pointers with the blocks that the replay has live. */
-#include "decoder/analysis/figures.h"
-#include "decoder/analysis/runtime.h"
+#include "decoder/graph/build.h"
+
 #include "decoder/base/address_sort.h"
 #include "decoder/graph/reach.h"
 #include "decoder/graph/registers.h"
 #include "decoder/graph/roots.h"
+#include "decoder/stacks/runtime.h"
 
 enum {
 	WORD_BYTES = 8,
@@ -29,7 +29,7 @@ struct builder {
 	HS_VECTOR(uint64_t) index;
 	HS_VECTOR(struct root_pointer) root_pointers;
 	HS_VECTOR(uint8_t) is_loaders_plus_one; /* By stack. */
-	struct hs_territory territory;
+	struct hs_owners owners;
 	struct hs_root_finder finder;
 	uint64_t last_location;
 	uint32_t started_blocks; /* Those that begin at or below the present location. */
@@ -97,7 +97,7 @@ static bool is_as_good_as_start(struct builder *builder, const struct hs_node *b
 	/* The loader holds its tables of TLS by their second entry, and aligns TLS by hand. */
 	uint8_t *known = hs_vector_at_grown(&builder->is_loaders_plus_one, block->stack);
 	if (!*known)
-		*known = 1 + hs_stack_is_loaders(builder->replay, block->stack);
+		*known = 1 + hs_stack_is_loaders(builder->replay->stacks, block->stack);
 	return *known - 1;
 }
 
@@ -138,16 +138,16 @@ static void take_word(struct builder *builder, uint64_t location, uint64_t value
 		builder->started_blocks ? &builder->nodes.items[builder->started_blocks - 1] : NULL;
 	bool is_in_block = source && source->size >= WORD_BYTES &&
 	                   location - source->address <= source->size - WORD_BYTES;
-	const struct hs_claim *claim = hs_territory_claim(
-		&builder->territory, location, is_in_block ? HS_LAYER_STACKS : HS_LAYER_AREAS);
-	if (claim ? !claim->is_root : !is_in_block)
+	const struct hs_owned_range *range = hs_owner_of(
+		&builder->owners, location, is_in_block ? HS_LAYER_STACKS : HS_LAYER_AREAS);
+	if (range ? !range->is_root : !is_in_block)
 		return;
 
-	if (!claim)
+	if (!range)
 		add_pointer(builder, location - source->address, target, value);
-	else if (!claim->is_libc || !is_next_chunk(&builder->nodes.items[target], value))
+	else if (!range->is_libc || !is_next_chunk(&builder->nodes.items[target], value))
 		hs_vector_push(&builder->root_pointers,
-		               { .root = hs_root_at(&builder->finder, claim, location),
+		               { .root = hs_root_at(&builder->finder, range, location),
 		                 .at = location,
 		                 .value = value,
 		                 .target = target });
@@ -192,15 +192,15 @@ static bool take_words(struct builder *builder, hs_payload_list *payloads)
 static void take_registers(struct builder *builder)
 {
 	const uint64_t stack_pointer = hs_stack_pointer_number(builder->replay->process->machine);
-	hs_vector_for_each(region, &builder->territory.registers) {
-		const struct hs_claim claim = { .kind = HS_ROOT_REGISTERS,
-			                        .owner = region->tid,
-			                        .name = region->name };
+	hs_vector_for_each(region, &builder->owners.registers) {
+		const struct hs_owned_range range = { .kind = HS_ROOT_REGISTERS,
+			                              .owner = region->tid,
+			                              .name = region->name };
 		uint32_t target;
 		find_blocks(builder, &region->start, &target, 1);
 		if (target != HS_NO_NODE)
 			hs_vector_push(&builder->root_pointers,
-			               { hs_root_at(&builder->finder, &claim, 0), region->size,
+			               { hs_root_at(&builder->finder, &range, 0), region->size,
 			                 region->start, target, region->size == stack_pointer });
 	}
 }
@@ -254,7 +254,7 @@ static bool are_in_order(const hs_memory_pieces *pieces)
 /* A block that glibc maps alone lies just after the start of a page, or at a power of two. */
 static bool has_unknown_heaps(const struct builder *builder)
 {
-	const hs_claims *known = &builder->territory.layers[HS_LAYER_NO_ROOTS];
+	const hs_owned_ranges *known = &builder->owners.layers[HS_LAYER_NO_ROOTS];
 	const struct hs_process_record *process = builder->replay->process;
 	size_t at = 0;
 
@@ -275,12 +275,12 @@ static bool has_unknown_heaps(const struct builder *builder)
 	return false;
 }
 
-static bool connect(struct builder *builder, struct hs_snapshot_blocks *blocks,
+static bool connect(struct builder *builder, struct hs_snapshot_records *records,
                     struct hs_error *err)
 {
 	gather_blocks(builder);
-	if (!hs_territory_survey(&builder->territory, builder->replay, &blocks->regions) ||
-	    !take_words(builder, &blocks->pointers) || !are_in_order(&blocks->contents))
+	if (!hs_owners_find(&builder->owners, builder->replay, &records->regions) ||
+	    !take_words(builder, &records->pointers) || !are_in_order(&records->contents))
 		return hs_fail(err, "One of its blocks is malformed.");
 	builder->graph->snapshot.has_unknown_heaps = has_unknown_heaps(builder);
 	take_registers(builder);
@@ -301,29 +301,32 @@ static void classify(struct hs_graph *graph, struct hs_node *nodes)
 	hs_walk_free(&walk);
 }
 
-struct hs_graph *hs_graph_build(struct hs_names *names, struct hs_snapshot_blocks *blocks,
+struct hs_graph *hs_graph_build(const struct hs_replay *replay, struct hs_snapshot_records *records,
                                 unsigned parts, struct hs_error *err)
 {
 	struct hs_graph *graph = hs_new(struct hs_graph);
 	struct builder builder = {
 		.graph = graph,
-		.replay = names->replay,
-		.finder = { .names = names, .uses_symbols = parts & HS_GRAPH_ROOT_NAMES },
+		.replay = replay,
+		.finder = { .replay = replay, .uses_symbols = parts & HS_GRAPH_ROOT_NAMES },
 	};
-	bool is_connected = connect(&builder, blocks, err);
+	bool is_connected = connect(&builder, records, err);
 
 	hs_vector_free(&builder.index);
 	hs_vector_free(&builder.is_loaders_plus_one);
 	hs_vector_free(&builder.root_pointers);
-	hs_territory_free(&builder.territory);
+	hs_owners_free(&builder.owners);
 	hs_root_finder_free(&builder.finder);
-	graph->names = names;
+	graph->stacks = replay->stacks;
+	graph->process = replay->process;
+	hs_vector_for_each(thread, &replay->threads)
+		hs_vector_push(&graph->threads, *thread);
 	graph->nodes = builder.nodes.items;
 	graph->node_count = (uint32_t)builder.nodes.count;
 	graph->pointers = builder.pointers.items;
 	graph->pointer_count = (uint32_t)builder.pointers.count;
-	graph->contents = blocks->contents;
-	blocks->contents = (hs_memory_pieces){ 0 };
+	graph->contents = records->contents;
+	records->contents = (hs_memory_pieces){ 0 };
 	if (!is_connected) {
 		hs_graph_free(graph);
 		return NULL;

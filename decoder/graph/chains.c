@@ -1,6 +1,5 @@
 #include "decoder/graph/chains.h"
 
-#include "decoder/analysis/figures.h"
 #include "decoder/graph/reach.h"
 #include "decoder/graph/retainers.h"
 
@@ -68,13 +67,13 @@ static bool names_function(const char *name, const char *function)
 	return name && strcmp(name, function) == 0;
 }
 
-static bool stack_has(struct hs_names *names, uint32_t stack, const char *function)
+static bool stack_has(struct hs_stacks *stacks, uint32_t stack, const char *function)
 {
 	struct hs_frame frame;
 	for (struct hs_frame_cursor at = hs_all_frames_of(stack);
-	     hs_frame_next(names, &at, &frame);) {
+	     hs_frame_next(stacks, &at, &frame);) {
 		if (names_function(frame.function, function) ||
-		    names_function(hs_frame_short_name(names, &frame), function))
+		    names_function(hs_frame_short_name(stacks, &frame), function))
 			return true;
 	}
 	return false;
@@ -120,7 +119,7 @@ hs_suspects_list hs_suspects_of(struct hs_graph *graph, const char *function)
 		struct stack_facts *facts = hs_vector_at_grown(&facts_by_stack, stack);
 		if (!facts->is_known)
 			*facts = (struct stack_facts){ true,
-				                       stack_has(graph->names, stack, function),
+				                       stack_has(graph->stacks, stack, function),
 				                       hs_graph_call_key(graph, block) };
 		if (!facts->matches)
 			continue;

@@ -19,6 +19,7 @@ void hs_graph_free(struct hs_graph *graph)
 	hs_vector_for_each(piece, &graph->contents)
 		free(piece->bytes);
 	hs_vector_free(&graph->contents);
+	hs_vector_free(&graph->threads);
 	hs_hash_map_free(&graph->far_displacements);
 	free(graph);
 }

@@ -3,11 +3,12 @@
  *
  * The tables are those of a heap image, and may be a mapping of one. So read them through the
  * functions here: where a value is out of range these give a harmless one, and set `damage`.
- * decoder/cli/heap.h is the way to a graph.
+ * decoder/query/input.h is the way to a graph.
  */
 #pragma once
 
-#include "decoder/analysis/names.h"
+#include "decoder/replay/replay.h"
+#include "decoder/stacks/trim.h"
 
 /* As memcheck defines them, the worst first. */
 enum hs_reach {
@@ -94,8 +95,12 @@ typedef HS_VECTOR(struct hs_memory_piece) hs_memory_pieces;
 
 struct hs_graph {
 	struct hs_snapshot_info snapshot;
-	struct hs_names *names;
-	const char *damage; /* The first that was met, or NULL. */
+	struct hs_stacks *stacks; /* Borrowed. */
+	const struct hs_process_record *process;
+	hs_thread_list threads;
+	bool is_excerpt;         /* It has only what some of the roots reach. */
+	bool has_changed_module; /* So some of its frames lack their names. */
+	const char *damage;      /* The first that was met, or NULL. */
 
 	uint32_t block_count; /* The blocks are the first nodes, and the roots the rest. */
 	uint32_t node_count;
@@ -178,7 +183,7 @@ uint32_t hs_graph_parent(struct hs_graph *graph, uint32_t block);
 uint32_t hs_graph_source(const struct hs_graph *graph, uint32_t pointer);
 uint64_t hs_graph_displacement(struct hs_graph *graph, uint32_t pointer);
 
-/* The block's allocating stack, as `names` knows it. */
+/* The block's allocating stack. */
 uint32_t hs_graph_stack(struct hs_graph *graph, uint32_t block);
 
 struct hs_root_name {
@@ -222,12 +227,6 @@ uint32_t *hs_index_incoming(const void *targets, size_t stride_bytes, uint32_t p
 /* Copies a part of a block as it was in the process. What was not recorded reads as zeroes. */
 void hs_graph_read(struct hs_graph *graph, uint32_t block, uint64_t offset, void *bytes,
                    size_t size);
-
-static inline void hs_weight_add(struct hs_weight *sum, struct hs_weight weight)
-{
-	sum->blocks += weight.blocks;
-	sum->bytes += weight.bytes;
-}
 
 static inline struct hs_weight hs_graph_weight(const struct hs_graph *graph, uint32_t block)
 {

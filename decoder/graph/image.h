@@ -7,13 +7,11 @@
 bool hs_is_image(const char *path);
 
 /*
- * Checks the header, and reads no table. Set the `symbols` and `wrappers` of the graph's `names`
- * before use; its `replay` has only the process, the ending, the threads and the stacks asked for.
+ * Checks the header, and reads no table. Its stacks go into the store as they are asked for. Sets
+ * `ending` to that of the trace that it was made from.
  */
-struct hs_graph *hs_image_open(const char *path, struct hs_error *err);
-
-/* Was it written for some of the roots only? */
-bool hs_image_is_excerpt(const struct hs_image *image);
+struct hs_graph *hs_image_open(const char *path, struct hs_stacks *stacks, struct hs_ending *ending,
+                               struct hs_error *err);
 
 /* Where a node lies in the file. */
 uint64_t hs_image_offset(const struct hs_image *image, uint32_t node);

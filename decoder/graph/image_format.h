@@ -38,6 +38,7 @@ enum hs_image_flag {
 	HS_IMAGE_IS_EXCERPT = 4, /* Of what some of the roots reach. */
 	HS_IMAGE_HAS_UNKNOWN_HEAPS = 8,
 	HS_IMAGE_HAS_UNKNOWN_THREADS = 16,
+	HS_IMAGE_HAS_CHANGED_MODULE = 32,
 };
 
 struct hs_image_header {

@@ -16,11 +16,7 @@ struct hs_image {
 	size_t size;
 	struct hs_image_header header;
 
-	/* What stands in for the trace's, filled in as stacks are asked for. */
-	struct hs_replay replay;
 	struct hs_process_record process;
-	struct hs_names names;
-	struct hs_hash_map module_by_path;
 	uint32_t *stack_by_stored; /* 0: not yet known. */
 	HS_VECTOR(void *) owned;
 };
@@ -130,7 +126,7 @@ static void read_process(struct hs_graph *graph)
 		const char *name = hs_graph_string(graph, threads[i].name);
 		memcpy(thread.name, name ? name : "",
 		       name ? strnlen(name, sizeof(thread.name) - 1) : 0);
-		hs_vector_push(&image->replay.threads, thread);
+		hs_vector_push(&graph->threads, thread);
 	}
 }
 
@@ -151,18 +147,17 @@ static void describe_snapshot(struct hs_graph *graph)
 		.instant.time_us = header->time_us,
 		.knows_every_block = true,
 	};
-	image->replay.ending = (struct hs_ending){
-		.kind = header->ending <= HS_ENDING_DAMAGED ? header->ending : HS_ENDING_LACKING,
-		.record = { .reason = header->end_reason, .code = header->end_code },
-	};
+	graph->is_excerpt = header->flags & HS_IMAGE_IS_EXCERPT;
+	graph->has_changed_module = header->flags & HS_IMAGE_HAS_CHANGED_MODULE;
 }
 
-static struct hs_graph *graph_of(struct hs_image *image, const char *path)
+static struct hs_graph *graph_of(struct hs_image *image, struct hs_stacks *stacks)
 {
 	struct hs_graph *graph = hs_new(struct hs_graph);
 	*graph = (struct hs_graph){
 		.image = image,
-		.names = &image->names,
+		.stacks = stacks,
+		.process = &image->process,
 		.block_count = (uint32_t)count_of(image, HS_SECTION_PARENTS),
 		.node_count = (uint32_t)count_of(image, HS_SECTION_NODES),
 		.pointer_count = (uint32_t)count_of(image, HS_SECTION_POINTERS),
@@ -176,18 +171,16 @@ static struct hs_graph *graph_of(struct hs_image *image, const char *path)
 		.first_incoming = section(image, HS_SECTION_FIRST_INCOMING),
 		.incoming = section(image, HS_SECTION_INCOMING),
 	};
-	image->replay.path = own(image, hs_strdup(path));
-	image->replay.process = &image->process;
-	image->names.replay = &image->replay;
 	image->stack_by_stored =
 		own(image, hs_alloc(count_of(image, HS_SECTION_STACKS), sizeof(uint32_t)));
-	hs_stacks_init(&image->replay.stacks);
+
 	read_process(graph);
 	describe_snapshot(graph);
 	return graph;
 }
 
-struct hs_graph *hs_image_open(const char *path, struct hs_error *err)
+struct hs_graph *hs_image_open(const char *path, struct hs_stacks *stacks, struct hs_ending *ending,
+                               struct hs_error *err)
 {
 	struct stat status;
 	hs_auto_close int fd = open_for_mapping(path);
@@ -202,8 +195,15 @@ struct hs_graph *hs_image_open(const char *path, struct hs_error *err)
 	struct hs_image *image = hs_new(struct hs_image);
 	image->bytes = bytes;
 	image->size = (size_t)status.st_size;
-	if (check_header(image, err))
-		return graph_of(image, path);
+	if (check_header(image, err)) {
+		const struct hs_image_header *header = &image->header;
+		*ending = (struct hs_ending){
+			.kind = header->ending <= HS_ENDING_DAMAGED ? header->ending
+			                                            : HS_ENDING_LACKING,
+			.record = { .reason = header->end_reason, .code = header->end_code },
+		};
+		return graph_of(image, stacks);
+	}
 	hs_fail_within(err, "cannot read the image '%s'", path);
 	hs_image_close(image);
 	return NULL;
@@ -212,20 +212,10 @@ struct hs_graph *hs_image_open(const char *path, struct hs_error *err)
 void hs_image_close(struct hs_image *image)
 {
 	munmap((void *)image->bytes, image->size);
-	hs_names_free(&image->names);
-	hs_stacks_free(&image->replay.stacks);
-	hs_vector_free(&image->replay.modules.files);
-	hs_vector_free(&image->replay.threads);
-	hs_hash_map_free(&image->module_by_path);
 	hs_vector_for_each(memory, &image->owned)
 		free(*memory);
 	hs_vector_free(&image->owned);
 	free(image);
-}
-
-bool hs_image_is_excerpt(const struct hs_image *image)
-{
-	return image->header.flags & HS_IMAGE_IS_EXCERPT;
 }
 
 uint64_t hs_image_offset(const struct hs_image *image, uint32_t node)
@@ -233,52 +223,27 @@ uint64_t hs_image_offset(const struct hs_image *image, uint32_t node)
 	return ((const uint64_t *)section(image, HS_SECTION_OFFSETS))[node];
 }
 
-static uint32_t import_module(struct hs_graph *graph, uint32_t path_offset)
-{
-	struct hs_image *image = graph->image;
-	const char *path = hs_graph_string(graph, path_offset);
-	if (!path)
-		return HS_NO_MODULE;
-
-	bool is_new;
-	uint64_t *id = hs_hash_map_put(&image->module_by_path, path_offset, &is_new);
-	if (is_new) {
-		struct hs_module *module = own(image, hs_new(struct hs_module));
-		*id = image->replay.modules.files.count;
-		*module = (struct hs_module){ .id = (uint32_t)*id, .path = path };
-		hs_vector_push(&image->replay.modules.files, module);
-	}
-	return (uint32_t)*id;
-}
-
-/* With its frames in place, `names` never looks for a module's file. */
 static uint32_t import_location(struct hs_graph *graph, const struct hs_image_stack *stored)
 {
-	struct hs_image *image = graph->image;
-	const struct hs_location place = { import_module(graph, stored->module), stored->offset };
-	const uint32_t location = hs_location_id(&image->replay.stacks, place);
-	struct hs_source_frames *known =
-		hs_vector_at_grown(&image->names.frames_by_location, location);
-	if (known->count)
-		return location;
-
-	bool is_sound =
-		hs_graph_expect(graph,
-	                        stored->frame_count && stored->frame_count <= MAX_INLINED_FRAMES &&
-	                                (uint64_t)stored->first_frame + stored->frame_count <=
-	                                        count_of(image, HS_SECTION_FRAMES),
-	                        "a stack's frames lie outside their table");
-	const size_t count = is_sound ? stored->frame_count : 1;
-	struct hs_source_frame *frames = own(image, hs_alloc(count, sizeof(*frames)));
-	const struct hs_image_frame *table = section(image, HS_SECTION_FRAMES);
-	for (size_t i = 0; is_sound && i < count; i++) {
+	const size_t count = stored->frame_count;
+	if (!hs_graph_expect(graph,
+	                     count && count <= MAX_INLINED_FRAMES &&
+	                             stored->first_frame + count <=
+	                                     count_of(graph->image, HS_SECTION_FRAMES),
+	                     "a stack's frames lie outside their table"))
+		return HS_NO_LOCATION;
+	const struct hs_image_frame *table = section(graph->image, HS_SECTION_FRAMES);
+	hs_auto_free struct hs_frame *frames = hs_alloc(count, sizeof(*frames));
+	for (size_t i = 0; i < count; i++) {
 		const struct hs_image_frame *frame = &table[stored->first_frame + i];
-		frames[i] = (struct hs_source_frame){ hs_graph_string(graph, frame->function),
-			                              hs_graph_string(graph, frame->file),
-			                              frame->line, i + 1 < count };
+		frames[i] = (struct hs_frame){ hs_graph_string(graph, frame->function),
+			                       hs_graph_string(graph, frame->file),
+			                       frame->line,
+			                       i + 1 < count,
+			                       hs_graph_string(graph, stored->module),
+			                       stored->offset };
 	}
-	*known = (struct hs_source_frames){ frames, count };
-	return location;
+	return hs_location_of_frames(graph->stacks, frames, count);
 }
 
 uint32_t hs_image_stack(struct hs_graph *graph, uint32_t stored_stack)
@@ -300,12 +265,11 @@ uint32_t hs_image_stack(struct hs_graph *graph, uint32_t stored_stack)
 	}
 
 	uint32_t stack = hs_stack_is_root(at) ? at : image->stack_by_stored[at];
-	if (!hs_graph_expect(graph,
-	                     hs_stack_depth(&image->replay.stacks, stack) + depth <= HS_MAX_DEPTH,
+	if (!hs_graph_expect(graph, hs_stack_depth(graph->stacks, stack) + depth <= HS_MAX_DEPTH,
 	                     "a stack is too deep"))
 		return HS_STACK_WHOLE;
 	while (depth--) {
-		stack = hs_stack_child(&image->replay.stacks, stack,
+		stack = hs_stack_child(graph->stacks, stack,
 		                       import_location(graph, &table[way[depth]]));
 		image->stack_by_stored[way[depth]] = stack;
 	}

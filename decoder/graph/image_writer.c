@@ -1,7 +1,9 @@
 #include "decoder/graph/image.h"
-#include "decoder/graph/image_names.h"
+#include "decoder/graph/image_format.h"
 #include "decoder/graph/reach.h"
 #include "decoder/graph/sparse_writer.h"
+#include "decoder/graph/string_table.h"
+#include "decoder/stacks/copy.h"
 
 #define MAX_HEAP_BYTES ((uint64_t)1 << 43)
 
@@ -21,7 +23,10 @@ struct writer {
 	uint64_t *offsets; /* By new number. */
 
 	struct hs_image_header header;
-	struct hs_image_names names;
+	struct hs_string_table strings;
+	struct hs_stack_copier copier; /* Its store numbers the stacks as the image does. */
+	HS_VECTOR(struct hs_image_stack) stacks;
+	HS_VECTOR(struct hs_image_frame) frames;
 	HS_VECTOR(struct hs_root) roots;
 	HS_VECTOR(struct hs_image_thread) threads;
 	struct hs_byte_buffer process;
@@ -32,7 +37,7 @@ struct writer {
 
 static uint32_t add_string(struct writer *writer, const char *text)
 {
-	return hs_string_table_add(&writer->names.strings, text);
+	return hs_string_table_add(&writer->strings, text);
 }
 
 static void choose_nodes(struct writer *writer, const bool *chosen)
@@ -59,6 +64,31 @@ static void choose_nodes(struct writer *writer, const bool *chosen)
 	memset(writer->new_by_old, 0xff, graph->node_count * sizeof(uint32_t));
 	for (uint32_t i = 0; i < writer->node_count; i++)
 		writer->new_by_old[walk->order[i]] = i;
+}
+
+static uint32_t stored_stack(struct writer *writer, uint32_t block)
+{
+	return hs_stack_copy(&writer->copier,
+	                     hs_all_frames_of(hs_graph_stack(writer->graph, block)));
+}
+
+static void describe_stacks(struct writer *writer)
+{
+	struct hs_stacks *stacks = writer->copier.to;
+	hs_vector_for_each(frame, &stacks->frames) {
+		const uint32_t function = add_string(writer, frame->function);
+		hs_vector_push(&writer->frames,
+		               { function, add_string(writer, frame->file), frame->line });
+	}
+	hs_vector_at_grown(&writer->stacks, HS_STACK_ROOTS - 1);
+	for (uint32_t stack = HS_STACK_ROOTS; stack < hs_stack_count(stacks); stack++) {
+		const struct hs_frame_span span =
+			hs_location_frames(stacks, hs_stack_location(stacks, stack));
+		const struct hs_frame *frame = &stacks->frames.items[span.first];
+		hs_vector_push(&writer->stacks,
+		               { frame->offset, add_string(writer, frame->module),
+		                 hs_stack_parent(stacks, stack), span.first, span.count });
+	}
 }
 
 /* The trace does not say what was asked for, so this is the most that can have been. */
@@ -91,8 +121,7 @@ static uint64_t place_nodes(struct writer *writer)
 		} else {
 			end += (node->address - end) & (alignment_of(node) - 1);
 			size = HS_MAX(node->size, 1);
-			hs_image_names_add_stack(&writer->names, graph->names,
-			                         hs_graph_stack(graph, old));
+			stored_stack(writer, old);
 		}
 		writer->offsets[i] = end;
 		if (size > MAX_HEAP_BYTES || (end += size) > MAX_HEAP_BYTES)
@@ -103,11 +132,11 @@ static uint64_t place_nodes(struct writer *writer)
 
 static void describe_process(struct writer *writer)
 {
-	const struct hs_replay *replay = writer->graph->names->replay;
-	hs_vector_for_each(thread, &replay->threads)
+
+	hs_vector_for_each(thread, &writer->graph->threads)
 		hs_vector_push(&writer->threads, { thread->tid, add_string(writer, thread->name) });
 
-	struct hs_process_record process = *replay->process;
+	struct hs_process_record process = *writer->graph->process;
 	for (size_t room = HS_KIB;; room *= 2) {
 		hs_vector_reserve(&writer->process, room);
 		struct hs_fields fields = hs_fields_writing(writer->process.items, room);
@@ -131,6 +160,7 @@ static void make_header(struct writer *writer, uint64_t heap_end, bool is_excerp
 		         (snapshot->note.is_at_exit ? HS_IMAGE_AT_EXIT : 0) |
 		         (snapshot->has_unknown_heaps ? HS_IMAGE_HAS_UNKNOWN_HEAPS : 0) |
 		         (snapshot->note.has_unknown_threads ? HS_IMAGE_HAS_UNKNOWN_THREADS : 0) |
+		         (writer->graph->has_changed_module ? HS_IMAGE_HAS_CHANGED_MODULE : 0) |
 		         (is_excerpt ? HS_IMAGE_IS_EXCERPT : 0),
 		.name = add_string(writer, snapshot->note.name.bytes),
 		.threads = snapshot->note.threads,
@@ -146,15 +176,15 @@ static void make_header(struct writer *writer, uint64_t heap_end, bool is_excerp
 		[HS_SECTION_LOCATIONS] = writer->pointer_count,
 		[HS_SECTION_OFFSETS] = writer->node_count,
 		[HS_SECTION_ROOTS] = writer->roots.count,
-		[HS_SECTION_STRINGS] = writer->names.strings.bytes.count,
+		[HS_SECTION_STRINGS] = writer->strings.bytes.count,
 		[HS_SECTION_NODES] = writer->node_count,
 		[HS_SECTION_POINTERS] = writer->pointer_count,
 		[HS_SECTION_PARENTS] = writer->walk.count,
 		[HS_SECTION_BY_ADDRESS] = writer->walk.count,
 		[HS_SECTION_FIRST_INCOMING] = (uint64_t)writer->walk.count + 1,
 		[HS_SECTION_INCOMING] = writer->pointer_count,
-		[HS_SECTION_STACKS] = writer->names.stacks.count,
-		[HS_SECTION_FRAMES] = writer->names.frames.count,
+		[HS_SECTION_STACKS] = writer->stacks.count,
+		[HS_SECTION_FRAMES] = writer->frames.count,
 		[HS_SECTION_THREADS] = writer->threads.count,
 		[HS_SECTION_PROCESS] = writer->process.count,
 	};
@@ -260,8 +290,7 @@ static void put_nodes(struct writer *writer)
 		first_pointer += span.end - span.first;
 		if (node < writer->walk.count) {
 			stored.reach = writer->walk.reaches[old];
-			stored.stack = hs_image_names_add_stack(&writer->names, graph->names,
-			                                        hs_graph_stack(graph, old));
+			stored.stack = stored_stack(writer, old);
 		}
 		hs_sparse_put(&writer->out, &stored, sizeof(stored));
 	}
@@ -319,12 +348,12 @@ static void put_all(struct writer *writer)
 	put_locations(writer);
 	put_section(writer, HS_SECTION_OFFSETS, writer->offsets);
 	put_section(writer, HS_SECTION_ROOTS, writer->roots.items);
-	put_section(writer, HS_SECTION_STRINGS, writer->names.strings.bytes.items);
+	put_section(writer, HS_SECTION_STRINGS, writer->strings.bytes.items);
 	put_nodes(writer);
 	hs_auto_free uint32_t *targets = put_pointers(writer);
 	put_indexes(writer, targets);
-	put_section(writer, HS_SECTION_STACKS, writer->names.stacks.items);
-	put_section(writer, HS_SECTION_FRAMES, writer->names.frames.items);
+	put_section(writer, HS_SECTION_STACKS, writer->stacks.items);
+	put_section(writer, HS_SECTION_FRAMES, writer->frames.items);
 	put_section(writer, HS_SECTION_THREADS, writer->threads.items);
 	put_section(writer, HS_SECTION_PROCESS, writer->process.items);
 }
@@ -332,20 +361,28 @@ static void put_all(struct writer *writer)
 bool hs_image_write(struct hs_graph *graph, const bool *chosen, const struct hs_ending *ending,
                     FILE *file, struct hs_error *err)
 {
-	struct writer writer = { .graph = graph, .out = hs_sparse_writer_for(file) };
+	struct writer writer = { .graph = graph,
+		                 .copier = { graph->stacks,
+		                             hs_stacks_new(graph->stacks->symbols,
+		                                           (struct hs_wrappers){ 0 }) },
+		                 .out = hs_sparse_writer_for(file) };
 	choose_nodes(&writer, chosen);
 	const uint64_t heap_end = place_nodes(&writer);
 	if (heap_end && !graph->damage) {
+		describe_stacks(&writer);
 		describe_process(&writer);
-		make_header(&writer, heap_end,
-		            chosen || (graph->image && hs_image_is_excerpt(graph->image)), ending);
+		make_header(&writer, heap_end, chosen || graph->is_excerpt, ending);
 		put_all(&writer);
 	}
 
 	hs_walk_free(&writer.walk);
 	free(writer.new_by_old);
 	free(writer.offsets);
-	hs_image_names_free(&writer.names);
+	hs_string_table_free(&writer.strings);
+	hs_stacks_unref(writer.copier.to);
+	hs_stack_copier_free(&writer.copier);
+	hs_vector_free(&writer.stacks);
+	hs_vector_free(&writer.frames);
 	hs_vector_free(&writer.roots);
 	hs_vector_free(&writer.threads);
 	hs_vector_free(&writer.process);

@@ -1,7 +1,5 @@
 #include "decoder/graph/leaks.h"
 
-#include "decoder/analysis/figures.h"
-
 struct stack_facts {
 	bool is_known;
 	bool is_suppressed;
@@ -37,10 +35,10 @@ static struct stack_facts *facts_of(struct finder *finder, uint32_t stack)
 {
 	struct stack_facts *facts = hs_vector_at_grown(&finder->facts_by_stack, stack);
 	if (!facts->is_known) {
-		const struct hs_frame_cursor caller = hs_frames_of(finder->graph->names, stack);
+
 		facts->is_known = true;
 		facts->is_suppressed = hs_filter_suppression(finder->filter, stack) != NULL;
-		facts->caller = hs_pair_key(caller.stack, caller.index);
+		facts->caller = hs_site_key(finder->graph->stacks, stack);
 	}
 	return facts;
 }

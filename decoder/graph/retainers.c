@@ -1,9 +1,8 @@
 #include "decoder/graph/retainers.h"
 
-#include "decoder/analysis/figures.h"
 #include "decoder/graph/dominators.h"
 
-struct folder {
+struct grouper {
 	struct hs_graph *graph;
 	struct hs_retainers result;
 	HS_VECTOR(uint64_t) call_by_group;
@@ -14,14 +13,13 @@ struct folder {
 uint64_t hs_graph_call_key(struct hs_graph *graph, uint32_t block)
 {
 	const struct hs_frame_cursor caller =
-		hs_frames_of(graph->names, hs_graph_stack(graph, block));
-	return hs_pair_key(hs_stack_location(&graph->names->replay->stacks, caller.stack),
-	                   caller.index);
+		hs_frames_of(graph->stacks, hs_graph_stack(graph, block));
+	return hs_pair_key(hs_stack_location(graph->stacks, caller.stack), caller.index);
 }
 
-static uint32_t add_group(struct folder *folder, uint32_t node, uint32_t parent, uint64_t call)
+static uint32_t add_group(struct grouper *grouper, uint32_t node, uint32_t parent, uint64_t call)
 {
-	struct hs_retainers *result = &folder->result;
+	struct hs_retainers *result = &grouper->result;
 	const uint32_t index = (uint32_t)result->items.count;
 	const bool is_top = parent == HS_NO_NODE;
 
@@ -29,40 +27,41 @@ static uint32_t add_group(struct folder *folder, uint32_t node, uint32_t parent,
 	               { .node = node,
 	                 .parent = is_top ? index : parent,
 	                 .depth = is_top ? 0 : result->items.items[parent].depth + 1 });
-	hs_vector_push(&folder->call_by_group, call);
+	hs_vector_push(&grouper->call_by_group, call);
 	if (!is_top)
 		hs_vector_push(&result->items.items[parent].children, index);
 	return index;
 }
 
-static uint32_t choose_group(struct folder *folder, uint32_t above, uint32_t block, uint64_t call)
+static uint32_t choose_group(struct grouper *grouper, uint32_t above, uint32_t block, uint64_t call)
 {
-	const struct hs_retainer *items = folder->result.items.items;
+	const struct hs_retainer *items = grouper->result.items.items;
 	for (uint32_t group = above; items[group].depth; group = items[group].parent) {
-		if (folder->call_by_group.items[group] == call)
+		if (grouper->call_by_group.items[group] == call)
 			return group;
 	}
-	return items[above].depth == HS_RETAINERS_MAX_DEPTH ? above
-	                                                    : add_group(folder, block, above, call);
+	return items[above].depth == HS_RETAINERS_MAX_DEPTH
+	               ? above
+	               : add_group(grouper, block, above, call);
 }
 
-static uint32_t add_block(struct folder *folder, uint32_t above, uint32_t block)
+static uint32_t add_block(struct grouper *grouper, uint32_t above, uint32_t block)
 {
-	struct hs_graph *graph = folder->graph;
-	uint64_t *known = hs_vector_at_grown(&folder->call_by_stack, hs_graph_stack(graph, block));
+	struct hs_graph *graph = grouper->graph;
+	uint64_t *known = hs_vector_at_grown(&grouper->call_by_stack, hs_graph_stack(graph, block));
 	if (!*known)
 		*known = hs_graph_call_key(graph, block) + 1;
 
-	uint32_t step = hs_pair_table_id(&folder->steps, above, *known);
-	uint32_t *group_plus_one = &folder->steps.pairs.items[step].extra;
+	uint32_t step = hs_pair_table_id(&grouper->steps, above, *known);
+	uint32_t *group_plus_one = &grouper->steps.pairs.items[step].extra;
 	if (!*group_plus_one)
-		*group_plus_one = choose_group(folder, above, block, *known) + 1;
+		*group_plus_one = choose_group(grouper, above, block, *known) + 1;
 
 	const uint32_t index = *group_plus_one - 1;
-	struct hs_retainer *group = &folder->result.items.items[index];
+	struct hs_retainer *group = &grouper->result.items.items[index];
 	hs_weight_add(&group->own, hs_graph_weight(graph, block));
 	if (graph->nodes[block].size > graph->nodes[group->node].size &&
-	    folder->call_by_group.items[index] == *known)
+	    grouper->call_by_group.items[index] == *known)
 		group->node = block;
 	return index;
 }
@@ -94,20 +93,20 @@ static void add_up(struct hs_retainers *result)
 
 struct hs_retainers hs_retainers_find(struct hs_graph *graph)
 {
-	struct folder folder = { .graph = graph };
-	struct hs_retainers *result = &folder.result;
+	struct grouper grouper = { .graph = graph };
+	struct hs_retainers *result = &grouper.result;
 	struct hs_dominators tree = hs_dominators_find(graph);
 
 	/* A place's parent is read just before its group is known, so the two share an array. */
 	uint32_t *groups = tree.parents;
-	groups[0] = result->shared = add_group(&folder, HS_NO_NODE, HS_NO_NODE, 0);
+	groups[0] = result->shared = add_group(&grouper, HS_NO_NODE, HS_NO_NODE, 0);
 	for (uint32_t place = 1; place < tree.count; place++) {
 		const uint32_t node = tree.nodes[place];
 		if (hs_graph_is_root(graph, node)) {
-			groups[place] = add_group(&folder, node, HS_NO_NODE, 0);
+			groups[place] = add_group(&grouper, node, HS_NO_NODE, 0);
 			hs_vector_push(&result->roots, groups[place]);
 		} else {
-			groups[place] = add_block(&folder, groups[tree.parents[place]], node);
+			groups[place] = add_block(&grouper, groups[tree.parents[place]], node);
 		}
 	}
 	add_up(result);
@@ -117,9 +116,9 @@ struct hs_retainers hs_retainers_find(struct hs_graph *graph)
 			hs_weight_add(&result->lost, hs_graph_weight(graph, block));
 	}
 	hs_dominators_free(&tree);
-	hs_vector_free(&folder.call_by_group);
-	hs_vector_free(&folder.call_by_stack);
-	hs_pair_table_free(&folder.steps);
+	hs_vector_free(&grouper.call_by_group);
+	hs_vector_free(&grouper.call_by_stack);
+	hs_pair_table_free(&grouper.steps);
 	return *result;
 }
 

@@ -1,49 +1,50 @@
 #include "decoder/graph/roots.h"
 
-static char *thread_root_name(const struct hs_replay *replay, const struct hs_claim *claim)
+static char *thread_root_name(const struct hs_replay *replay, const struct hs_owned_range *range)
 {
-	const char *part = claim->kind == HS_ROOT_STACK ? "stack"
-	                   : claim->kind == HS_ROOT_TLS ? "thread-local variables"
+	const char *part = range->kind == HS_ROOT_STACK ? "stack"
+	                   : range->kind == HS_ROOT_TLS ? "thread-local variables"
 	                                                : "registers";
-	if (claim->owner == replay->process->pid)
+	if (range->owner == replay->process->pid)
 		return hs_format("%s of the main thread", part);
-	return hs_format("%s of thread %u (%.*s)", part, claim->owner, (int)claim->name.size,
-	                 claim->name.bytes);
+	return hs_format("%s of thread %u (%.*s)", part, range->owner, (int)range->name.size,
+	                 range->name.bytes);
 }
 
 static char *mapping_name(struct hs_root_finder *finder, uint32_t stack, struct hs_root_name *root)
 {
 	const struct hs_frame frame = finder->uses_symbols
-	                                      ? hs_allocating_frame(finder->names, stack)
+	                                      ? hs_allocating_frame(finder->replay->stacks, stack)
 	                                      : (struct hs_frame){ 0 };
 	root->file = frame.file;
 	root->line = frame.line;
 	root->module = frame.module;
 	if (frame.function)
-		return hs_format("memory mapped by %s", hs_frame_short_name(finder->names, &frame));
+		return hs_format("memory mapped by %s",
+		                 hs_frame_short_name(finder->replay->stacks, &frame));
 	return hs_format("memory mapped by %s",
 	                 frame.module ? basename(frame.module) : "the program");
 }
 
-static struct hs_root describe(struct hs_root_finder *finder, const struct hs_claim *claim,
+static struct hs_root describe(struct hs_root_finder *finder, const struct hs_owned_range *range,
                                const struct hs_variable *variable)
 {
-	const struct hs_replay *replay = finder->names->replay;
-	struct hs_root_name root = { .kind = variable ? HS_ROOT_GLOBAL : claim->kind };
+	const struct hs_replay *replay = finder->replay;
+	struct hs_root_name root = { .kind = variable ? HS_ROOT_GLOBAL : range->kind };
 	hs_auto_free char *name = NULL;
 
-	if (claim->kind == HS_ROOT_DATA) {
-		root.module = replay->modules.files.items[claim->owner]->path;
+	if (range->kind == HS_ROOT_DATA) {
+		root.module = replay->stacks->modules.items[range->owner]->path;
 		root.file = variable ? variable->file : NULL;
 		root.line = variable ? variable->line : 0;
 		name = variable ? hs_strdup(variable->name)
 		                : hs_format("data of %s", basename(root.module));
-	} else if (claim->kind == HS_ROOT_MAPPING) {
-		name = mapping_name(finder, claim->owner, &root);
-	} else if (claim->kind != HS_ROOT_OTHER) {
-		name = thread_root_name(replay, claim);
-	} else if (claim->name.size && claim->name.bytes[0] == '/') {
-		name = hs_format("mapping of %.*s", (int)claim->name.size, claim->name.bytes);
+	} else if (range->kind == HS_ROOT_MAPPING) {
+		name = mapping_name(finder, range->owner, &root);
+	} else if (range->kind != HS_ROOT_OTHER) {
+		name = thread_root_name(replay, range);
+	} else if (range->name.size && range->name.bytes[0] == '/') {
+		name = hs_format("mapping of %.*s", (int)range->name.size, range->name.bytes);
 	} else {
 		name = hs_strdup("other memory, such as the loader's");
 	}
@@ -57,29 +58,31 @@ static struct hs_root describe(struct hs_root_finder *finder, const struct hs_cl
 	};
 }
 
-static uint64_t key_of(const struct hs_root_finder *finder, const struct hs_claim *claim)
+static uint64_t key_of(const struct hs_root_finder *finder, const struct hs_owned_range *range)
 {
-	if (claim->kind == HS_ROOT_MAPPING)
-		return hs_stack_location(&finder->names->replay->stacks, claim->owner);
-	if (claim->kind == HS_ROOT_OTHER && claim->name.size && claim->name.bytes[0] == '/')
-		return hs_hash_bytes(claim->name.bytes, claim->name.size);
-	return claim->owner;
+	if (range->kind == HS_ROOT_MAPPING)
+		return hs_stack_location(finder->replay->stacks, range->owner);
+	if (range->kind == HS_ROOT_OTHER && range->name.size && range->name.bytes[0] == '/')
+		return hs_hash_bytes(range->name.bytes, range->name.size);
+	return range->owner;
 }
 
-uint32_t hs_root_at(struct hs_root_finder *finder, const struct hs_claim *claim, uint64_t location)
+uint32_t hs_root_at(struct hs_root_finder *finder, const struct hs_owned_range *range,
+                    uint64_t location)
 {
 	const struct hs_variable *variable =
-		claim->kind == HS_ROOT_DATA && finder->uses_symbols
-			? hs_symbol_module_variable(hs_names_module(finder->names, claim->owner),
-	                                            location - claim->bias)
+		range->kind == HS_ROOT_DATA && finder->uses_symbols
+			? hs_symbol_module_variable(
+				  finder->replay->stacks->modules.items[range->owner]->symbols,
+				  location - range->bias)
 			: NULL;
-	const uint64_t address = variable ? variable->offset + claim->bias : 0;
+	const uint64_t address = variable ? variable->offset + range->bias : 0;
 
 	uint32_t index =
 		variable ? hs_pair_table_id(&finder->keys, HS_ROOT_GLOBAL, address)
-			 : hs_pair_table_id(&finder->keys, claim->kind, key_of(finder, claim));
+			 : hs_pair_table_id(&finder->keys, range->kind, key_of(finder, range));
 	if (index == finder->roots.count)
-		hs_vector_push(&finder->roots, { describe(finder, claim, variable), address,
+		hs_vector_push(&finder->roots, { describe(finder, range, variable), address,
 		                                 variable ? variable->size : 0 });
 	return index;
 }

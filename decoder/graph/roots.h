@@ -1,8 +1,8 @@
 /* decoder/graph/roots.h: sorts the places that hold pointers into roots, and names those. */
 #pragma once
 
+#include "decoder/graph/owners.h"
 #include "decoder/graph/string_table.h"
-#include "decoder/graph/territory.h"
 
 struct hs_found_root {
 	struct hs_root root;
@@ -12,7 +12,7 @@ struct hs_found_root {
 
 /* Set the first two members, and leave the rest zero. */
 struct hs_root_finder {
-	struct hs_names *names;
+	const struct hs_replay *replay;
 	bool uses_symbols;
 
 	HS_VECTOR(struct hs_found_root) roots;
@@ -21,6 +21,7 @@ struct hs_root_finder {
 };
 
 /* The index of the root of which `location` is a part. */
-uint32_t hs_root_at(struct hs_root_finder *finder, const struct hs_claim *claim, uint64_t location);
+uint32_t hs_root_at(struct hs_root_finder *finder, const struct hs_owned_range *range,
+                    uint64_t location);
 
 void hs_root_finder_free(struct hs_root_finder *finder);

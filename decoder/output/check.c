@@ -14,32 +14,9 @@ static const struct {
 	[HS_VERDICT_UNDECIDED] = { "undecided", "UNDECIDED", HS_STYLE_WARNING },
 };
 
-static enum hs_verdict verdict_on_lost(const struct hs_check *check)
-{
-	return check->graph && hs_leaks_lost(&check->leaks).bytes > check->max_lost_bytes
-	               ? HS_VERDICT_FAIL
-	               : HS_VERDICT_PASS;
-}
-
-bool hs_check_has_passed(const struct hs_check *check)
-{
-	hs_vector_for_each(budget, &check->budgets) {
-		if (budget->verdict != HS_VERDICT_PASS)
-			return false;
-	}
-	return (check->budgets.count || check->graph) && !check->problems.count &&
-	       verdict_on_lost(check) == HS_VERDICT_PASS;
-}
-
 static struct hs_diff *causes_of(struct hs_check *check, const struct hs_budget *budget)
 {
 	return budget->is_relative ? &check->from_baseline : &check->from_nothing;
-}
-
-static struct hs_diff_view view_of(const struct hs_check *check, const struct hs_budget *budget)
-{
-	return (struct hs_diff_view){ check->style, budget->metric, HS_LARGEST_RISE_FIRST,
-		                      check->top };
 }
 
 static size_t print_verdict(const struct hs_printer *out, enum hs_verdict verdict)
@@ -66,14 +43,8 @@ static void print_budget(const struct hs_printer *out, const struct hs_budget *b
 	hs_print(out, "\n");
 }
 
-static struct hs_budget budget_of_lost(const struct hs_check *check)
-{
-	return (struct hs_budget){ HS_METRIC_LIVE, .limit = check->max_lost_bytes,
-		                   .value = hs_leaks_lost(&check->leaks).bytes,
-		                   .verdict = verdict_on_lost(check) };
-}
-
-void hs_print_check(const struct hs_printer *out, struct hs_check *check)
+void hs_print_check(const struct hs_printer *out, struct hs_check *check,
+                    const struct hs_stack_style *style, size_t top)
 {
 	bool is_undecided = false;
 
@@ -84,9 +55,9 @@ void hs_print_check(const struct hs_printer *out, struct hs_check *check)
 		print_budget(out, budget, hs_metric_title(budget->metric));
 		is_undecided |= budget->verdict == HS_VERDICT_UNDECIDED;
 	}
-	const struct hs_budget lost = budget_of_lost(check);
+
 	if (check->graph)
-		print_budget(out, &lost, "Lost");
+		print_budget(out, &check->lost, "Lost");
 	if (is_undecided)
 		hs_print(out,
 		         "\nA limit is within the margin of sampling. Record without --sample.\n");
@@ -94,15 +65,15 @@ void hs_print_check(const struct hs_printer *out, struct hs_check *check)
 	hs_vector_for_each(budget, &check->budgets) {
 		if (budget->verdict != HS_VERDICT_FAIL)
 			continue;
-		const struct hs_diff_view view = view_of(check, budget);
+		const struct hs_diff_view view = { style, budget->metric, HS_LARGEST_RISE_FIRST,
+			                           top };
 		hs_print_heading(out, "%s: the stacks that %s", hs_metric_title(budget->metric),
 		                 budget->is_relative ? "rose most" : "account for most");
 		hs_print_changes(out, causes_of(check, budget), &view);
 	}
-	if (lost.verdict == HS_VERDICT_FAIL)
-		hs_print_leak_sites(
-			out, &(struct hs_graph_view){ check->graph, check->style, check->top },
-			&check->leaks, HS_DEFINITELY_LOST);
+	if (check->lost.verdict == HS_VERDICT_FAIL)
+		hs_print_leak_sites(out, &(struct hs_graph_view){ check->graph, style, top },
+		                    &check->leaks, HS_DEFINITELY_LOST);
 }
 
 static void begin_budget(struct hs_json *json, const struct hs_budget *budget, const char *figure)
@@ -116,9 +87,10 @@ static void begin_budget(struct hs_json *json, const struct hs_budget *budget, c
 	hs_json_uint_or_null(json, "baseline", budget->baseline, budget->is_relative);
 }
 
-void hs_json_check_members(struct hs_json *json, struct hs_check *check)
+void hs_json_check_members(struct hs_json *json, struct hs_check *check,
+                           const struct hs_stack_style *style, size_t top)
 {
-	hs_json_bool(json, "passed", hs_check_has_passed(check));
+	hs_json_bool(json, "passed", check->has_passed);
 	hs_json_begin_array(json, "problems");
 	hs_vector_for_each(problem, &check->problems)
 		hs_json_string(json, NULL, *problem);
@@ -126,7 +98,7 @@ void hs_json_check_members(struct hs_json *json, struct hs_check *check)
 
 	hs_json_begin_array(json, "checks");
 	hs_vector_for_each(budget, &check->budgets) {
-		struct hs_diff_view view = view_of(check, budget);
+		struct hs_diff_view view = { style, budget->metric, HS_LARGEST_RISE_FIRST, top };
 		if (budget->verdict == HS_VERDICT_PASS)
 			view.top = 0;
 		begin_budget(json, budget, hs_metric_member(budget->metric));
@@ -134,11 +106,11 @@ void hs_json_check_members(struct hs_json *json, struct hs_check *check)
 		hs_json_end_object(json);
 	}
 	if (check->graph) {
-		const struct hs_budget lost = budget_of_lost(check);
-		const struct hs_graph_view view = { check->graph, check->style,
-			                            lost.verdict == HS_VERDICT_PASS ? 0
-			                                                            : check->top };
-		begin_budget(json, &lost, "lost_bytes");
+
+		const struct hs_graph_view view = { check->graph, style,
+			                            check->lost.verdict == HS_VERDICT_PASS ? 0
+			                                                                   : top };
+		begin_budget(json, &check->lost, "lost_bytes");
 		hs_json_leak_sites(json, &view, &check->leaks, HS_DEFINITELY_LOST);
 		hs_json_end_object(json);
 	}

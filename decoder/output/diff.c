@@ -1,11 +1,11 @@
 #include "decoder/output/diff.h"
 
-#include "decoder/output/stack_json.h"
+#include "decoder/output/json/stack.h"
+#include "decoder/output/preamble.h"
 
 enum {
 	FIGURE_COLUMNS = 13,
 	INDENT = FIGURE_COLUMNS + 2,
-	SAVED_DEPTH = 8,
 };
 
 static const struct {
@@ -64,7 +64,7 @@ static void print_margin(const struct hs_printer *out, const struct hs_figures f
 										 : "");
 }
 
-void hs_print_diff_totals(const struct hs_printer *out, const struct hs_diff *diff)
+static void print_totals(const struct hs_printer *out, const struct hs_diff *diff)
 {
 	const struct hs_figures totals[] = { diff->profile[HS_OLD]->total,
 		                             diff->profile[HS_NEW]->total };
@@ -86,37 +86,15 @@ void hs_print_diff_totals(const struct hs_printer *out, const struct hs_diff *di
 	}
 }
 
-static void print_stack(const struct hs_printer *out, struct hs_stack_style style,
-                        const struct hs_profile *profile, const struct hs_profile_site *site)
-{
-	style.names = profile->names;
-	if (!profile->is_saved) {
-		hs_print_stack(out, &style, site->stack, INDENT);
-		hs_print_runtime_note(out, style.names, site->stack, INDENT);
-		return;
-	}
-
-	size_t depth = style.depth ? style.depth : SAVED_DEPTH;
-	struct hs_frame_cursor at = site->start;
-	struct hs_frame frame = { 0 };
-	for (size_t i = 0; i < depth && (hs_profile_next_frame(profile, &at, &frame) || !i); i++) {
-		hs_print(out, "%*s", i ? INDENT : 0, "");
-		hs_print_frame(out, &style, &frame, i ? HS_STYLE_PLAIN : HS_STYLE_NAME, INDENT);
-		hs_print(out, "\n");
-		if (frame.function && strcmp(frame.function, "main") == 0)
-			break;
-	}
-}
-
 static void print_site(const struct hs_printer *out, const struct hs_diff *diff,
                        const struct hs_change *change, const struct hs_diff_view *view)
 {
 	enum hs_side side = hs_change_side(change);
-	const struct hs_profile *profile = diff->profile[side];
 
 	print_change(out, view->metric, hs_change_in(change->figures, view->metric));
 	hs_print(out, "  ");
-	print_stack(out, *view->style, profile, change->site[side]);
+	hs_print_stack(out, view->style, change->site[side]->stack, INDENT);
+	hs_print_runtime_note(out, view->style->stacks, change->site[side]->stack, INDENT);
 	if (!diff->profile[HS_OLD]->path)
 		return;
 
@@ -141,7 +119,7 @@ static bool is_shown(const struct hs_change *change, enum hs_metric metric,
 	return order == HS_LARGEST_RISE_FIRST ? by > 0 : by != 0;
 }
 
-bool hs_diff_has_changes(const struct hs_diff *diff, enum hs_metric metric)
+static bool has_changes(const struct hs_diff *diff, enum hs_metric metric)
 {
 	hs_vector_for_each(change, &diff->changes) {
 		if (is_shown(change, metric, HS_LARGEST_CHANGE_FIRST))
@@ -197,7 +175,7 @@ static void write_figures(struct hs_json *json, const struct hs_diff *diff,
 	hs_json_end_object(json);
 }
 
-void hs_json_diff_totals(struct hs_json *json, const struct hs_diff *diff)
+static void write_totals(struct hs_json *json, const struct hs_diff *diff)
 {
 	const struct hs_figures totals[] = { diff->profile[HS_OLD]->total,
 		                             diff->profile[HS_NEW]->total };
@@ -210,8 +188,6 @@ static void write_site(struct hs_json *json, const struct hs_diff *diff,
                        const struct hs_change *change)
 {
 	enum hs_side side = hs_change_side(change);
-	struct hs_frame_cursor at = change->site[side]->start;
-	struct hs_frame frame;
 
 	hs_json_begin_object(json, NULL);
 	hs_json_string(json, "status",
@@ -220,10 +196,7 @@ static void write_site(struct hs_json *json, const struct hs_diff *diff,
 	                                      : "added");
 	hs_json_bool(json, "ambiguous", change->is_ambiguous);
 	write_figures(json, diff, change->figures);
-	hs_json_begin_array(json, "stack");
-	while (hs_profile_next_frame(diff->profile[side], &at, &frame))
-		hs_json_frame(json, NULL, &frame);
-	hs_json_end_array(json);
+	hs_json_stack(json, "stack", diff->profile[side]->stacks, change->site[side]->stack);
 	hs_json_end_object(json);
 }
 
@@ -250,4 +223,54 @@ void hs_json_changes(struct hs_json *json, const char *key, struct hs_diff *diff
 			write_site(json, diff, change);
 	}
 	hs_json_end_array(json);
+}
+
+/* Without the other side's caveats. */
+static struct hs_input side_of(const struct hs_input *input, enum hs_side side)
+{
+	struct hs_input alone = side == HS_OLD && input->baseline ? *input->baseline : *input;
+	alone.baseline = NULL;
+	return alone;
+}
+
+void hs_print_diff(const struct hs_printer *out, const struct hs_input *input, struct hs_diff *diff,
+                   struct hs_diff_view view)
+{
+	for (enum hs_side side = input->baseline ? HS_OLD : HS_NEW; side < HS_SIDES; side++) {
+		const struct hs_input alone = side_of(input, side);
+		if (input->baseline)
+			hs_print(out, side == HS_OLD ? "Old: %s\n" : "\nNew: %s\n", alone.path);
+		hs_print_preamble(out, &alone);
+	}
+	print_totals(out, diff);
+
+	const bool has_by = input->query->options->has_by;
+	const enum hs_metric last = has_by ? view.metric : HS_METRIC_ALLOCATIONS;
+	bool has_any = false;
+	for (; view.metric <= last; view.metric++) {
+		if (!has_changes(diff, view.metric))
+			continue;
+		hs_print_heading(out, "%s: the stacks that changed most",
+		                 hs_metric_title(view.metric));
+		hs_print_changes(out, diff, &view);
+		has_any = true;
+	}
+	if (!has_any)
+		hs_print(out, "\nNo stack differs by the measures that are ranked.\n");
+}
+
+void hs_json_diff(struct hs_json *json, const struct hs_input *input, struct hs_diff *diff,
+                  struct hs_diff_view view)
+{
+	hs_json_begin_document(json);
+	hs_json_caveats(json, "caveats", input);
+	for (enum hs_side side = 0; side < HS_SIDES; side++) {
+		const struct hs_input alone = side_of(input, side);
+		hs_json_begin_object(json, side == HS_OLD ? "old" : "new");
+		hs_json_preamble_members(json, &alone);
+		hs_json_end_object(json);
+	}
+	write_totals(json, diff);
+	hs_json_changes(json, "sites", diff, &view);
+	hs_json_end_document(json);
 }

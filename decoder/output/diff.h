@@ -1,12 +1,13 @@
 /* decoder/output/diff.h: what changed between two profiles, for people and as JSON. */
 #pragma once
 
-#include "decoder/analysis/diff.h"
-#include "decoder/output/json.h"
-#include "decoder/output/stack_text.h"
+#include "decoder/output/json/json.h"
+#include "decoder/output/text/stack.h"
+#include "decoder/profile/diff.h"
+#include "decoder/query/input.h"
 
 struct hs_diff_view {
-	const struct hs_stack_style *style; /* Of either side. */
+	const struct hs_stack_style *style;
 	enum hs_metric metric;
 	enum hs_diff_order order; /* With rises first, only rises are shown. */
 	size_t top;
@@ -19,11 +20,14 @@ const char *hs_metric_member(enum hs_metric metric);
 /* A size or a count. */
 struct hs_short_text hs_metric_text(enum hs_metric metric, uint64_t value);
 
-void hs_print_diff_totals(const struct hs_printer *out, const struct hs_diff *diff);
-void hs_json_diff_totals(struct hs_json *json, const struct hs_diff *diff);
-
-/* Has any site changed by that metric? */
-bool hs_diff_has_changes(const struct hs_diff *diff, enum hs_metric metric);
+/*
+ * The whole answer about an input and its baseline, or else two of its moments. Without --by, text
+ * ranks by each metric from the view's to HS_METRIC_ALLOCATIONS.
+ */
+void hs_print_diff(const struct hs_printer *out, const struct hs_input *input, struct hs_diff *diff,
+                   struct hs_diff_view view);
+void hs_json_diff(struct hs_json *json, const struct hs_input *input, struct hs_diff *diff,
+                  struct hs_diff_view view);
 
 /* These two sort the diff. Text has the sites that changed by the metric; JSON by any. */
 void hs_print_changes(const struct hs_printer *out, struct hs_diff *diff,

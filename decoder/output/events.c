@@ -2,7 +2,8 @@
 
 #include <inttypes.h>
 
-#include "decoder/output/stack_json.h"
+#include "decoder/output/json/stack.h"
+#include "decoder/output/preamble.h"
 
 enum field {
 	HAS_FUNCTION = 1,
@@ -58,14 +59,22 @@ static const char *stack_json(struct hs_event_writer *writer, uint32_t stack)
 
 	free(slot->json);
 	slot->stack = stack;
-	size_t size;
-	struct hs_json json = { .file = open_memstream(&slot->json, &size) };
-	if (!json.file)
-		hs_out_of_memory();
-	hs_json_stack(&json, NULL, writer->style->names, stack);
-	if (fclose(json.file) != 0)
-		hs_out_of_memory();
+	struct hs_json json = { .file = hs_memory_stream(&slot->json, &writer->size) };
+	hs_json_stack(&json, NULL, writer->input->stacks, stack);
+	hs_memory_stream_close(json.file);
 	return slot->json;
+}
+
+/* A line has those that are known by then, so only the last has them all. */
+static const char *caveats_json(struct hs_event_writer *writer, bool may_have_changed)
+{
+	if (writer->caveats && !may_have_changed)
+		return writer->caveats;
+	free(writer->caveats);
+	struct hs_json json = { .file = hs_memory_stream(&writer->caveats, &writer->size) };
+	hs_json_caveats(&json, NULL, writer->input);
+	hs_memory_stream_close(json.file);
+	return writer->caveats;
 }
 
 static void write_json_block(struct hs_json *json, const struct hs_logged_event *event)
@@ -93,7 +102,8 @@ static void write_json_block(struct hs_json *json, const struct hs_logged_event 
 		hs_json_bool(json, "inherited", true);
 }
 
-static void write_json(struct hs_event_writer *writer, const struct hs_logged_event *event)
+static void write_json(struct hs_event_writer *writer, const struct hs_logged_event *event,
+                       bool is_last)
 {
 	struct hs_json json = { .file = writer->out->file };
 	unsigned fields = writer->with_stacks ? kinds[event->kind].fields : 0;
@@ -109,7 +119,9 @@ static void write_json(struct hs_event_writer *writer, const struct hs_logged_ev
 	if (fields & HAS_STACK)
 		hs_json_raw(&json, "stack", stack_json(writer, event->stack));
 	if (fields & HAS_CALLER)
-		hs_json_location(&json, "caller", writer->style->names, event->caller);
+		hs_json_location(&json, "caller", writer->input->stacks, event->caller);
+	hs_json_raw(&json, "caveats",
+	            caveats_json(writer, is_last || event->kind == HS_LOGGED_PAUSE));
 	hs_json_end_document(&json);
 }
 
@@ -140,7 +152,7 @@ static size_t print_remarks(const struct hs_printer *out, const struct hs_logged
 static void print_text(const struct hs_event_writer *writer, const struct hs_logged_event *event)
 {
 	const struct hs_printer *out = writer->out;
-	struct hs_names *names = writer->style->names;
+	struct hs_stacks *stacks = writer->input->stacks;
 	unsigned fields = kinds[event->kind].fields;
 
 	size_t used = hs_print(out, "%4" PRIu64 ".%03" PRIu64 " %7u %-13s",
@@ -156,25 +168,25 @@ static void print_text(const struct hs_event_writer *writer, const struct hs_log
 	used += print_remarks(out, event);
 
 	if (fields & HAS_STACK && writer->with_stacks) {
-		hs_print_stack(out, writer->style, event->stack, used);
+		hs_print_stack(out, &writer->input->style, event->stack, used);
 		return;
 	}
 	if (event->name) {
 		hs_print(out, "%s", event->name);
 	} else if (fields & (HAS_STACK | HAS_CALLER)) {
 		const struct hs_frame frame = fields & HAS_STACK
-		                                      ? hs_allocating_frame(names, event->stack)
-		                                      : hs_calling_frame(names, event->caller);
-		hs_print_frame(out, writer->style, &frame, HS_STYLE_NAME, used);
+		                                      ? hs_allocating_frame(stacks, event->stack)
+		                                      : hs_calling_frame(stacks, event->caller);
+		hs_print_frame(out, &writer->input->style, &frame, HS_STYLE_NAME, used);
 	}
 	hs_print(out, "\n");
 }
 
-bool hs_event_write(void *context, const struct hs_logged_event *event)
+bool hs_event_write(void *context, const struct hs_logged_event *event, bool is_last)
 {
 	struct hs_event_writer *writer = context;
 	if (writer->as_json)
-		write_json(writer, event);
+		write_json(writer, event, is_last);
 	else
 		print_text(writer, event);
 	return !ferror_unlocked(writer->out->file);
@@ -185,4 +197,5 @@ void hs_event_writer_free(struct hs_event_writer *writer)
 	for (size_t i = 0; writer->rendered && i < RENDERED_STACKS; i++)
 		free(writer->rendered[i].json);
 	free(writer->rendered);
+	free(writer->caveats);
 }

@@ -1,7 +1,7 @@
 #include "decoder/output/growth.h"
 
-#include "decoder/output/chart.h"
-#include "decoder/output/stack_json.h"
+#include "decoder/output/json/stack.h"
+#include "decoder/output/text/chart.h"
 
 enum {
 	FIGURE_COLUMNS = 15,
@@ -77,8 +77,8 @@ static void print_site(const struct hs_printer *out, const struct hs_growth_view
 					       : hs_size_change_text((int64_t)site->grown_bytes);
 
 	hs_print_styled(out, HS_STYLE_FIGURE, "%*s  ", FIGURE_COLUMNS, figure.text);
-	hs_print_stack(out, view->style, site->stack, INDENT);
-	hs_print_runtime_note(out, view->style->names, site->stack, INDENT);
+	hs_print_stack(out, &view->input->style, site->stack, INDENT);
+	hs_print_runtime_note(out, view->input->stacks, site->stack, INDENT);
 	if (hs_growth_can_tell(view->growth))
 		print_history(out, view, site);
 	if (site->live.blocks)
@@ -143,7 +143,7 @@ static void write_site(struct hs_json *json, const struct hs_growth_view *view,
 	hs_json_uint(json, "grown_bytes", site->grown_bytes);
 	hs_json_uint(json, "live_bytes", site->live.bytes);
 	hs_json_uint(json, "live_blocks", site->live.blocks);
-	if (view->style->names->replay->process->sample_bytes) {
+	if (view->input->process->sample_bytes) {
 		hs_json_begin_object(json, "margins");
 		hs_json_uint(json, "live_bytes", hs_margin(site->live_variance));
 		hs_json_end_object(json);
@@ -153,7 +153,7 @@ static void write_site(struct hs_json *json, const struct hs_growth_view *view,
 		hs_json_uint(json, NULL, site->floors[i]);
 	hs_json_end_array(json);
 	write_ages(json, site);
-	hs_json_stack_members(json, view->style->names, site->stack);
+	hs_json_stack_members(json, view->input->stacks, site->stack);
 	hs_json_end_object(json);
 }
 

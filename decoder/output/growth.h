@@ -2,11 +2,12 @@
 #pragma once
 
 #include "decoder/analysis/growth.h"
-#include "decoder/output/json.h"
-#include "decoder/output/stack_text.h"
+#include "decoder/output/json/json.h"
+#include "decoder/output/text/stack.h"
+#include "decoder/query/input.h"
 
 struct hs_growth_view {
-	const struct hs_stack_style *style;
+	const struct hs_input *input;
 	const struct hs_growth *growth;
 	const hs_growing_sites *sites;
 	uint64_t now_us; /* As they were ranked for. */

@@ -1,6 +1,6 @@
 #include "decoder/output/ledger.h"
 
-#include "decoder/output/stack_json.h"
+#include "decoder/output/json/stack.h"
 
 #define COLUMNS "%13s %12s %12s  "
 
@@ -21,7 +21,8 @@ struct page {
 
 static void end_with_line(const struct page *page, uint32_t line, enum hs_style style, size_t used)
 {
-	hs_print_frame(page->out, page->view->style, &page->ledger->lines.items[line], style, used);
+	hs_print_frame(page->out, &page->view->input->style, &page->ledger->lines.items[line],
+	               style, used);
 	hs_print(page->out, "\n");
 }
 
@@ -98,8 +99,7 @@ static void print_heap(const struct page *page)
 	if (ledger->suppressed.blocks)
 		hs_print(out, "  Suppressed: %s in %s.\n", HS_SIZE(ledger->suppressed.bytes),
 		         HS_COUNTED(ledger->suppressed.blocks, "block"));
-	if (ledger->unmatched_frees &&
-	    hs_replay_knows_every_block(page->view->style->names->replay))
+	if (ledger->unmatched_frees && hs_replay_knows_every_block(page->view->input->replay))
 		hs_print(out, "  In no row: %s of addresses that were not live.\n",
 		         HS_COUNTED(ledger->unmatched_frees, "free"));
 }
@@ -176,6 +176,6 @@ void hs_json_ledger_members(struct hs_json *json, const struct hs_ledger *ledger
 	hs_json_uint(json, "suppressed_bytes", ledger->suppressed.bytes);
 	hs_json_uint(json, "suppressed_blocks", ledger->suppressed.blocks);
 	hs_json_uint_or_null(json, "unmatched_frees", ledger->unmatched_frees,
-	                     hs_replay_knows_every_block(view->style->names->replay));
+	                     hs_replay_knows_every_block(view->input->replay));
 	hs_json_end_object(json);
 }

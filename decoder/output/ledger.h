@@ -2,11 +2,12 @@
 #pragma once
 
 #include "decoder/analysis/ledger.h"
-#include "decoder/output/json.h"
-#include "decoder/output/stack_text.h"
+#include "decoder/output/json/json.h"
+#include "decoder/output/text/stack.h"
+#include "decoder/query/input.h"
 
 struct hs_ledger_view {
-	const struct hs_stack_style *style;
+	const struct hs_input *input;
 	size_t top;           /* Rows of each section. */
 	size_t top_overrides; /* Under each row, in text. */
 	bool heap_only;

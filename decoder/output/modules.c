@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "decoder/output/units.h"
+#include "decoder/base/units.h"
 #include "decoder/symbols/elf_file.h"
 
 enum {
@@ -15,12 +15,6 @@ static const char *role_name(enum hs_module_role role)
 	return names[role < HS_COUNT_OF(names) ? role : HS_MODULE_LIBRARY];
 }
 
-static const struct hs_module_verdict *verdict_of(struct hs_names *names,
-                                                  const struct hs_module *module)
-{
-	return hs_symbol_module_verdict(hs_names_module(names, module->id));
-}
-
 static void write_crc(struct hs_json *json, const char *key, uint32_t crc, bool known)
 {
 	char text[sizeof("12345678")];
@@ -28,12 +22,11 @@ static void write_crc(struct hs_json *json, const char *key, uint32_t crc, bool 
 	hs_json_string(json, key, known ? text : NULL);
 }
 
-static void write_load(struct hs_json *json, struct hs_names *names,
-                       const struct hs_module_load *load)
+static void write_load(struct hs_json *json, const struct hs_module_load *load)
 {
-	const struct hs_module *module = names->replay->modules.files.items[load->module];
+	const struct hs_module *module = load->module;
 	const struct hs_identity *identity = &module->identity;
-	const struct hs_module_verdict *verdict = verdict_of(names, module);
+	const struct hs_module_verdict *verdict = hs_symbol_module_verdict(module->symbols);
 	char build_id[HS_BUILD_ID_TEXT_BYTES];
 
 	hs_json_begin_object(json, NULL);
@@ -58,12 +51,13 @@ static void write_load(struct hs_json *json, struct hs_names *names,
 	hs_json_end_object(json);
 }
 
-void hs_modules_write_json(struct hs_json *json, struct hs_names *names)
+void hs_json_modules(struct hs_json *json, const struct hs_input *input)
 {
 	hs_json_begin_document(json);
+	hs_json_caveats(json, "caveats", input);
 	hs_json_begin_array(json, "modules");
-	hs_vector_for_each(load, &names->replay->modules.loads)
-		write_load(json, names, load);
+	hs_vector_for_each(load, &input->replay->modules.loads)
+		write_load(json, load);
 	hs_json_end_array(json);
 	hs_json_end_document(json);
 }
@@ -74,15 +68,14 @@ static void print_detail(const struct hs_printer *out, char *text)
 	free(text);
 }
 
-static char *describe_place(const struct hs_module *module, const struct hs_module_load *load)
+static char *describe_place(const struct hs_module_load *load, size_t load_count)
 {
 	hs_auto_free char *history =
-		module->load_count > 1
-			? hs_format(", loaded %s", HS_COUNTED(module->load_count, "time"))
+		load_count > 1   ? hs_format(", loaded %s", HS_COUNTED(load_count, "time"))
 		: load->unloaded ? hs_format(", unloaded at %s", HS_DURATION(load->unload_time_us))
 				 : hs_strdup("");
 	return hs_format("%s at 0x%" PRIx64 "%s%s", HS_SIZE(load->size), load->start, history,
-	                 module->role == HS_MODULE_TRACER ? ", the tracer's" : "");
+	                 load->module->role == HS_MODULE_TRACER ? ", the tracer's" : "");
 }
 
 static char *describe_crc(const struct hs_module *module, const struct hs_module_verdict *verdict)
@@ -117,9 +110,8 @@ static char *describe_symbols(const struct hs_module *module,
 }
 
 /* Most libraries get the same advice, so each is given once, below the list. */
-typedef HS_VECTOR(const char *) advice_list;
 
-static size_t number_advice(advice_list *list, const char *advice)
+static size_t number_advice(hs_word_list *list, const char *advice)
 {
 	hs_vector_for_each(known, list) {
 		if (*known == advice)
@@ -129,21 +121,21 @@ static size_t number_advice(advice_list *list, const char *advice)
 	return list->count;
 }
 
-static void print_module(const struct hs_printer *out, struct hs_names *names,
-                         const struct hs_module_load *load, advice_list *advice)
+static void print_module(const struct hs_printer *out, const struct hs_module_load *load,
+                         size_t load_count, hs_word_list *advice)
 {
 	static const enum hs_style styles[] = { [HS_MODULE_OK] = HS_STYLE_GOOD,
 		                                [HS_MODULE_CHANGED] = HS_STYLE_BAD,
 		                                [HS_MODULE_MISSING] = HS_STYLE_BAD,
 		                                [HS_MODULE_UNVERIFIED] = HS_STYLE_DIM };
-	const struct hs_module *module = names->replay->modules.files.items[load->module];
-	const struct hs_module_verdict *verdict = verdict_of(names, module);
+	const struct hs_module *module = load->module;
+	const struct hs_module_verdict *verdict = hs_symbol_module_verdict(module->symbols);
 	hs_print_styled(out, styles[verdict->status], "%-*s", STATUS_COLUMNS,
 	                hs_module_status_name(verdict->status));
 	hs_print_styled(out, HS_STYLE_NAME, "%s", module->path);
 	hs_print(out, "\n");
 
-	hs_auto_free char *place = describe_place(module, load);
+	hs_auto_free char *place = describe_place(load, load_count);
 	hs_auto_free char *crc = describe_crc(module, verdict);
 	print_detail(out, hs_format("%s; %s", place, crc));
 	/* Neither has frames that anyone would want named. */
@@ -158,16 +150,18 @@ static void print_module(const struct hs_printer *out, struct hs_names *names,
 	print_detail(out, symbols);
 }
 
-static void print_summary(const struct hs_printer *out, struct hs_names *names)
+static void print_summary(const struct hs_printer *out, const struct hs_stacks *stacks,
+                          const size_t *load_counts)
 {
 	size_t counts[HS_MODULE_UNVERIFIED + 1] = { 0 };
 	size_t total = 0;
 	bool packed = false;
-	hs_vector_for_each(module, &names->replay->modules.files) {
-		if ((*module)->load_count == 0)
+	for (size_t id = 0; id < stacks->modules.count; id++) {
+		const struct hs_module *module = stacks->modules.items[id];
+		if (!load_counts[id])
 			continue;
-		counts[verdict_of(names, *module)->status]++;
-		packed |= verdict_of(names, *module)->packed;
+		counts[hs_symbol_module_verdict(module->symbols)->status]++;
+		packed |= hs_symbol_module_verdict(module->symbols)->packed;
 		total++;
 	}
 	hs_print_styled(out, HS_STYLE_FIGURE, "%s", HS_COUNTED(total, "module"));
@@ -179,20 +173,23 @@ static void print_summary(const struct hs_printer *out, struct hs_names *names)
 		         hs_module_status_name(status));
 		separator = ", ";
 	}
-	hs_print(out, "\n\n");
+	hs_print(out, "\n");
 }
 
-void hs_modules_print(const struct hs_printer *out, struct hs_names *names)
+void hs_print_modules(const struct hs_printer *out, const struct hs_input *input)
 {
-	const struct hs_modules *modules = &names->replay->modules;
-	print_summary(out, names);
+	hs_auto_free size_t *load_counts = hs_alloc(input->stacks->modules.count, sizeof(size_t));
+	hs_vector_for_each(load, &input->replay->modules.loads)
+		load_counts[load->module->id]++;
+	print_summary(out, input->stacks, load_counts);
+	hs_print_caveats(out, input);
+	hs_print(out, "\n");
 
-	advice_list advice = { 0 };
-	hs_auto_free bool *shown = hs_alloc(modules->files.count, sizeof(*shown));
-	hs_vector_for_each(load, &modules->loads) {
-		if (!shown[load->module])
-			print_module(out, names, load, &advice);
-		shown[load->module] = true;
+	hs_word_list advice = { 0 };
+	hs_vector_for_each(load, &input->replay->modules.loads) {
+		if (load_counts[load->module->id])
+			print_module(out, load, load_counts[load->module->id], &advice);
+		load_counts[load->module->id] = 0;
 	}
 
 	if (advice.count > 0)

@@ -1,10 +1,9 @@
 /* decoder/output/modules.h: every load of a module, with its verdict and its source of symbols. */
 #pragma once
 
-#include "decoder/analysis/names.h"
-#include "decoder/output/json.h"
-#include "decoder/output/printer.h"
+#include "decoder/output/preamble.h"
 
-/* The replay has ended. */
-void hs_modules_print(const struct hs_printer *out, struct hs_names *names);
-void hs_modules_write_json(struct hs_json *json, struct hs_names *names);
+/* The input has been played. */
+void hs_print_modules(const struct hs_printer *out, const struct hs_input *input);
+/* A whole document. */
+void hs_json_modules(struct hs_json *json, const struct hs_input *input);

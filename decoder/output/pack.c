@@ -1,6 +1,5 @@
 #include "decoder/output/pack.h"
 
-#include "decoder/analysis/figures.h"
 #include "decoder/replay/inheritance.h"
 #include "decoder/symbols/packed.h"
 #include "decoder/trace/rewrite.h"
@@ -34,10 +33,10 @@ static void hear_other_note(void *context, struct hs_replay *replay, uint32_t ty
 void hs_pack_listen(struct hs_pack *pack, struct hs_replay *replay)
 {
 	pack->slim |= hs_replay_is_slim(replay);
-	hs_replay_listen(replay, &(struct hs_listener){ .context = pack,
-	                                                .begin = hear_begin,
-	                                                .other_block = hear_other_block,
-	                                                .other_note = hear_other_note });
+	hs_replay_listen(replay, (struct hs_listener){ .context = pack,
+	                                               .begin = hear_begin,
+	                                               .other_block = hear_other_block,
+	                                               .other_note = hear_other_note });
 }
 
 static int compare_offsets(const void *left, const void *right)
@@ -47,43 +46,36 @@ static int compare_offsets(const void *left, const void *right)
 
 typedef HS_VECTOR(uint64_t) offset_list;
 
-static void pack_symbols(struct hs_pack *pack, struct hs_names *names)
+static void pack_symbols(struct hs_pack *pack, const struct hs_stacks *stacks)
 {
-	const struct hs_replay *replay = names->replay;
-	const size_t module_count = replay->modules.files.count;
-	/* One more list, for generated code. */
-	hs_auto_free offset_list *lists = hs_alloc(module_count + 1, sizeof(*lists));
-	for (uint32_t id = HS_NO_LOCATION + 1; id < hs_location_count(&replay->stacks); id++) {
-		struct hs_location location = hs_location_get(&replay->stacks, id);
-		hs_vector_push(&lists[HS_MIN(location.module, module_count)], location.offset);
+	hs_auto_free offset_list *lists = hs_alloc(stacks->modules.count, sizeof(*lists));
+	for (uint32_t id = HS_NO_LOCATION + 1; id < hs_location_count(stacks); id++) {
+		struct hs_location location = hs_location_get(stacks, id);
+		hs_vector_push(&lists[location.module->id], location.offset);
 	}
 
-	for (size_t id = 0; id <= module_count; id++) {
-		const struct hs_module *module =
-			id < module_count ? replay->modules.files.items[id] : NULL;
+	for (size_t id = 0; id < stacks->modules.count; id++) {
+		const struct hs_module *module = stacks->modules.items[id];
 		hs_vector_sort(&lists[id], compare_offsets);
 		struct hs_wanted_symbols wanted = { .offsets = lists[id].items,
 			                            .offset_count = lists[id].count };
 		/* Only snapshots need variables, and finding them reads all of a module's DWARF. */
-		if (module && module->role != HS_MODULE_TRACER && pack->has_other_records &&
-		    !pack->slim) {
+		if (module->role != HS_MODULE_TRACER && pack->has_other_records && !pack->slim) {
 			wanted.segments = module->segments;
 			wanted.segment_count = module->segment_count;
 		}
-		if (module || wanted.offset_count > 0)
-			hs_symbol_module_pack(
-				hs_names_module(names, module ? module->id : HS_NO_MODULE), &wanted,
-				&pack->packing);
+		if (module->path || wanted.offset_count > 0)
+			hs_symbol_module_pack(module->symbols, &wanted, &pack->packing);
 		hs_vector_free(&lists[id]);
 	}
 }
 
-bool hs_pack_write(struct hs_pack *pack, struct hs_names *names, FILE *file, struct hs_error *err)
+bool hs_pack_write(struct hs_pack *pack, struct hs_replay *replay, FILE *file, struct hs_error *err)
 {
-	pack_symbols(pack, names);
+	pack_symbols(pack, replay->stacks);
 	pack->packing.flags |= pack->slim ? HS_PACKED_SLIM : 0;
-	return hs_trace_rewrite(hs_replay_trace(names->replay), &pack->packing,
-	                        &pack->inherited_addresses, file, err);
+	return hs_trace_rewrite(hs_replay_trace(replay), &pack->packing, &pack->inherited_addresses,
+	                        file, err);
 }
 
 void hs_pack_free(struct hs_pack *pack)

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "decoder/analysis/timeline.h"
-#include "decoder/output/json.h"
-#include "decoder/output/stack_text.h"
+#include "decoder/output/json/json.h"
+#include "decoder/output/text/stack.h"
+#include "decoder/query/input.h"
 
 struct hs_timeline_view {
-	const struct hs_stack_style *style;
+	const struct hs_input *input;
 	enum hs_axis axis;
 	size_t most_points; /* In JSON. */
 	size_t most_phases;
@@ -26,4 +27,4 @@ void hs_json_timeline_members(struct hs_json *json, const struct hs_timeline *ti
 
 /* The members "phases" and "dropped_marks". */
 void hs_json_phases_members(struct hs_json *json, const struct hs_phases *phases,
-                            struct hs_names *names);
+                            struct hs_stacks *stacks);

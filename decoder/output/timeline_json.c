@@ -1,5 +1,5 @@
-/* decoder/output/timeline_json.c: docs/timeline.md lists the members. */
-#include "decoder/output/stack_json.h"
+/* decoder/output/timeline_json.c: docs/reference/json.md lists the members. */
+#include "decoder/output/json/stack.h"
 #include "decoder/output/timeline.h"
 
 static void write_levels(struct hs_json *json, const struct hs_levels *levels, bool has_mappings)
@@ -9,7 +9,8 @@ static void write_levels(struct hs_json *json, const struct hs_levels *levels, b
 	hs_json_uint_or_null(json, "rss_bytes", levels->rss_bytes, levels->rss_bytes != 0);
 }
 
-static void write_phase(struct hs_json *json, const struct hs_phase *phase, struct hs_names *names)
+static void write_phase(struct hs_json *json, const struct hs_phase *phase,
+                        struct hs_stacks *stacks)
 {
 	hs_json_begin_object(json, NULL);
 	hs_json_string(json, "name", phase->name);
@@ -26,7 +27,7 @@ static void write_phase(struct hs_json *json, const struct hs_phase *phase, stru
 	if (phase->live.blocks) {
 		hs_json_begin_object(json, "top_site");
 		hs_json_uint(json, "live_bytes", phase->top_stack_bytes);
-		hs_json_stack_members(json, names, phase->top_stack);
+		hs_json_stack_members(json, stacks, phase->top_stack);
 		hs_json_end_object(json);
 	} else {
 		hs_json_null(json, "top_site");
@@ -35,11 +36,11 @@ static void write_phase(struct hs_json *json, const struct hs_phase *phase, stru
 }
 
 void hs_json_phases_members(struct hs_json *json, const struct hs_phases *phases,
-                            struct hs_names *names)
+                            struct hs_stacks *stacks)
 {
 	hs_json_begin_array(json, "phases");
 	hs_vector_for_each(phase, &phases->list)
-		write_phase(json, phase, names);
+		write_phase(json, phase, stacks);
 	hs_json_end_array(json);
 	hs_json_uint(json, "dropped_marks", phases->dropped_marks);
 }
@@ -47,7 +48,7 @@ void hs_json_phases_members(struct hs_json *json, const struct hs_phases *phases
 void hs_json_timeline_members(struct hs_json *json, const struct hs_timeline *timeline,
                               const struct hs_timeline_view *view)
 {
-	bool has_mappings = view->style->names->replay->process->records_mappings;
+	bool has_mappings = view->input->process->records_mappings;
 	hs_timeline_points points = hs_timeline_resample(timeline, view->axis, view->most_points);
 
 	hs_json_string(json, "axis", hs_axis_names[view->axis]);
@@ -69,5 +70,5 @@ void hs_json_timeline_members(struct hs_json *json, const struct hs_timeline *ti
 	}
 	hs_json_end_array(json);
 	hs_vector_free(&points);
-	hs_json_phases_members(json, &timeline->phases, view->style->names);
+	hs_json_phases_members(json, &timeline->phases, view->input->stacks);
 }

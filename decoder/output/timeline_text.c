@@ -1,7 +1,6 @@
 /* decoder/output/timeline_text.c: the charts, their axis, and the table of phases. */
-#include "decoder/analysis/figures.h"
-#include "decoder/output/chart.h"
 #include "decoder/output/escape.h"
+#include "decoder/output/text/chart.h"
 #include "decoder/output/timeline.h"
 
 enum {
@@ -150,7 +149,7 @@ void hs_print_timeline(const struct hs_printer *out, const struct hs_timeline *t
 	if (timeline->highest.heap_bytes)
 		print_peak(&plot);
 	hs_vector_free(&plot.points);
-	hs_print_phases(out, &timeline->phases, view->style, view->most_phases);
+	hs_print_phases(out, &timeline->phases, &view->input->style, view->most_phases);
 }
 
 typedef HS_VECTOR(const struct hs_phase *) phase_list;
@@ -198,7 +197,7 @@ static void print_phase(const struct hs_printer *out, const struct hs_phase *pha
 	if (!phase->live.bytes)
 		return;
 
-	const struct hs_frame frame = hs_allocating_frame(style->names, phase->top_stack);
+	const struct hs_frame frame = hs_allocating_frame(style->stacks, phase->top_stack);
 	used = hs_print_styled(out, HS_STYLE_DIM, "      %s still live from ",
 	                       HS_SIZE(phase->top_stack_bytes));
 	hs_print_frame(out, style, &frame, HS_STYLE_PLAIN, used);

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "decoder/output/chart.h"
 #include "decoder/output/growth.h"
-#include "decoder/output/process.h"
+#include "decoder/output/preamble.h"
+#include "decoder/output/text/chart.h"
 
 enum {
 	LABEL_COLUMNS = 12,
@@ -90,7 +90,7 @@ static void print_site(const struct hs_printer *out, const struct hs_stack_style
 static void print_sites(const struct hs_printer *out, const struct hs_top_view *view)
 {
 	const struct hs_watch *watch = view->watch;
-	struct hs_stack_style style = *view->style;
+	struct hs_stack_style style = view->input->style;
 	style.depth = style.depth ? style.depth : DEFAULT_DEPTH;
 
 	if (!watch->sites.count) {
@@ -105,13 +105,8 @@ static void print_sites(const struct hs_printer *out, const struct hs_top_view *
 
 void hs_print_top(const struct hs_printer *out, const struct hs_top_view *view)
 {
-	const struct hs_replay *replay = view->style->names->replay;
-
-	hs_print_process(out, replay->process, &replay->ending, view->watch->now_us);
-	if (replay->process->sample_bytes)
-		hs_print(out, "Estimated from a sample every %s.\n",
-		         HS_SIZE(replay->process->sample_bytes));
-	if (replay->paused) {
+	hs_print_process(out, view->input, view->watch->now_us);
+	if (view->input->replay->paused) {
 		hs_print_styled(out, HS_STYLE_WARNING, "Paused: new blocks are not counted.");
 		hs_print(out, "\n");
 	}
@@ -126,11 +121,11 @@ void hs_print_top(const struct hs_printer *out, const struct hs_top_view *view)
 
 void hs_json_top(struct hs_json *json, const struct hs_top_view *view)
 {
-	const struct hs_replay *replay = view->style->names->replay;
+	const struct hs_replay *replay = view->input->replay;
 	const struct hs_watch *watch = view->watch;
 
 	hs_json_begin_document(json);
-	hs_json_process_members(json, replay, &replay->ending);
+	hs_json_process_members(json, view->input);
 	hs_json_bool(json, "paused", replay->totals.pauses != 0);
 	hs_json_bool(json, "paused_now", replay->paused);
 	hs_json_uint(json, "duration_us", watch->now_us);
@@ -153,7 +148,7 @@ void hs_json_top(struct hs_json *json, const struct hs_top_view *view)
 	hs_json_end_object(json);
 
 	hs_json_growth_members(json,
-	                       &(struct hs_growth_view){ view->style, &watch->growth, &watch->sites,
+	                       &(struct hs_growth_view){ view->input, &watch->growth, &watch->sites,
 	                                                 watch->now_us, view->most_sites });
 	hs_json_end_document(json);
 }

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "decoder/analysis/watch.h"
-#include "decoder/output/json.h"
-#include "decoder/output/stack_text.h"
+#include "decoder/output/json/json.h"
+#include "decoder/output/text/stack.h"
+#include "decoder/query/input.h"
 
 struct hs_top_view {
-	const struct hs_stack_style *style;
+	const struct hs_input *input;
 	const struct hs_watch *watch;
 	size_t most_sites;
 	size_t rows; /* Of the screen. The frame may be longer; 0 if there is none. */

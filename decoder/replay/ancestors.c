@@ -47,7 +47,7 @@ static void inherit_block(struct hs_live_block *block)
 
 static void start_descendant(struct hs_player *player, struct hs_trace *trace)
 {
-	hs_player_start_image(player, trace);
+	hs_player_start_process(player, trace);
 
 	struct hs_inherited_totals *totals = &player->replay.totals.inherited;
 	hs_vector_for_each(block, &player->live.blocks) {
@@ -55,8 +55,7 @@ static void start_descendant(struct hs_player *player, struct hs_trace *trace)
 			continue;
 		inherit_block(block);
 		struct hs_weight weight = hs_replay_weight(&player->replay, block);
-		totals->live.blocks += weight.blocks;
-		totals->live.bytes += weight.bytes;
+		hs_weight_add(&totals->live, weight);
 	}
 	totals->at_fork = totals->live;
 	hs_vector_for_each(entry, &player->pools.blocks)
@@ -76,7 +75,7 @@ static bool play_parent(struct hs_player *player, struct hs_trace *parent,
 	hs_trace_end_before(parent, hs_trace_process(child)->parent_stamp);
 	hs_player_play(player, parent);
 	hs_player_reattach_all(player);
-	player->ancestor_paused |= player->replay.totals.pauses > 0;
+	player->replay.ancestor_paused |= player->replay.totals.pauses > 0;
 
 	return hs_trace_reached_its_limit(parent) ||
 	       hs_fail(err, "'%s' ends before the fork", hs_trace_path(parent));

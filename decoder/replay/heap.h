@@ -3,6 +3,7 @@
 
 #include "common/function.h"
 #include "common/note.h"
+#include "decoder/base/vector.h"
 
 struct hs_live_block {
 	uint64_t address;
@@ -10,10 +11,10 @@ struct hs_live_block {
 	uint64_t time_us; /* Of its allocation; 0 if inherited. */
 	uint32_t stack;
 	uint32_t thread;    /* An index into the replay's threads; 0 if inherited. */
-	uint32_t next;      /* The table's own. */
+	uint32_t next;      /* Private to the table. */
 	uint8_t function;   /* enum hs_function */
 	bool inherited : 1; /* From the parent of a forked child. It is in no total but its own. */
-	bool in_use : 1;    /* The table's own. */
+	bool in_use : 1;    /* Private to the table. */
 	bool detached : 1;  /* Likewise. */
 	uint16_t dither;    /* Rounds its weight in a sampled trace. */
 };
@@ -37,8 +38,10 @@ struct hs_thread {
 	bool ended;
 	uint64_t start_time_us;
 	uint64_t end_time_us;
-	uint32_t last_block; /* The replay's own. */
+	uint32_t last_block; /* Private to the replay. */
 };
+
+typedef HS_VECTOR(struct hs_thread) hs_thread_list;
 
 /* A place in the trace. Events count from 1, so event 0 is the state before the first. */
 struct hs_instant {
@@ -51,6 +54,12 @@ struct hs_weight {
 	uint64_t blocks;
 	uint64_t bytes;
 };
+
+static inline void hs_weight_add(struct hs_weight *sum, struct hs_weight weight)
+{
+	sum->blocks += weight.blocks;
+	sum->bytes += weight.bytes;
+}
 
 /* In a sampled trace, the heap's figures are sums of weights. */
 struct hs_heap_totals {

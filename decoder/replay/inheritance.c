@@ -77,15 +77,18 @@ void hs_replay_pack_inheritance(const struct hs_replay *replay, struct hs_packin
 	hs_vector_for_each(module, &replay->modules.files)
 		put_module(&out, *module);
 
-	const struct hs_stacks *stacks = &replay->stacks;
+	const struct hs_stacks *stacks = replay->stacks;
 	for (uint32_t stack = HS_STACK_ROOTS; stack < hs_stack_count(stacks); stack++) {
 		struct hs_location location =
 			hs_location_get(stacks, hs_stack_location(stacks, stack));
 		PUT(&out, RECORD_STACK, stack - 1 - hs_stack_parent(stacks, stack),
-		    location.module == HS_NO_MODULE ? 0 : location.module + 1, location.offset);
+		    location.module && location.module->path
+		            ? replay->modules.number_by_id.items[location.module->id]
+		            : 0,
+		    location.offset);
 	}
 	put_blocks(&out, replay);
-	PUT(&out, RECORD_END, hs_player_of(replay)->ancestor_paused);
+	PUT(&out, RECORD_END, replay->ancestor_paused);
 	hs_packing_add(packing, HS_BLOCK_INHERITED, &out.payload);
 	packing->flags |= HS_PACKED_INHERITANCE;
 }
@@ -93,7 +96,7 @@ void hs_replay_pack_inheritance(const struct hs_replay *replay, struct hs_packin
 struct reader {
 	struct hs_player *player;
 	struct hs_fields fields;
-	HS_VECTOR(uint32_t) modules; /* The replay's ids, by the numbers in the blocks. */
+	HS_VECTOR(struct hs_module *) modules; /* By the numbers in the blocks. */
 	HS_VECTOR(uint32_t) stacks;
 	uint64_t address;
 	bool has_ended;
@@ -106,14 +109,15 @@ static void take_module(struct reader *in)
 	hs_note_fields(&nested, &note);
 	in->fields.failed |= nested.failed;
 	if (!in->fields.failed)
-		hs_vector_push(
-			&in->modules,
-			hs_modules_load(&in->player->replay.modules, &note.module, 0)->module);
+		hs_vector_push(&in->modules,
+		               hs_modules_load(&in->player->replay.modules,
+		                               in->player->replay.stacks, &note.module, 0)
+		                       ->module);
 }
 
 static void take_stack(struct reader *in)
 {
-	struct hs_stacks *stacks = &in->player->replay.stacks;
+	struct hs_stacks *stacks = in->player->replay.stacks;
 	size_t count = in->stacks.count;
 	uint32_t parent = in->stacks.items[count - 1 - hs_fields_take_below(&in->fields, count)];
 	struct hs_location location = {
@@ -168,7 +172,7 @@ static void take_record(struct reader *in)
 	} else if (type == RECORD_STACK) {
 		take_stack(in);
 	} else if (type == RECORD_END) {
-		in->player->ancestor_paused |= hs_fields_take(&in->fields) != 0;
+		in->player->replay.ancestor_paused |= hs_fields_take(&in->fields) != 0;
 		in->has_ended = !in->fields.failed;
 	} else {
 		take_memory(in, type);
@@ -178,7 +182,7 @@ static void take_record(struct reader *in)
 bool hs_player_unpack_inheritance(struct hs_player *player, const struct hs_packing *packing)
 {
 	struct reader in = { .player = player };
-	hs_vector_push(&in.modules, HS_NO_MODULE);
+	hs_vector_push(&in.modules, player->resolver.generated_code);
 	for (uint32_t root = 0; root < HS_STACK_ROOTS; root++)
 		hs_vector_push(&in.stacks, root);
 

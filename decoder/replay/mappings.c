@@ -110,7 +110,7 @@ void hs_player_map(struct hs_player *player, struct hs_lane_state *lane,
 		return;
 
 	clear_range(player, mapping.address, end_of(&mapping),
-	            hs_stack_location(&replay->stacks, stack), HS_FN_MMAP);
+	            hs_stack_location(replay->stacks, stack), HS_FN_MMAP);
 	insert(player, &mapping, mapping.address, end_of(&mapping));
 	account(&replay->totals, &mapping, mapping.size);
 	replay->totals.mapped.maps += !(mapping.flags & HS_MAP_ALLOCATOR);

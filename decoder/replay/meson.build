@@ -6,9 +6,9 @@ decoder_sources += files(
   'modules.c',
   'notes.c',
   'play.c',
+  'player.c',
   'pools.c',
   'replay.c',
   'resolver.c',
   'sampling.c',
-  'stacks.c',
 )

@@ -1,26 +1,10 @@
 /* decoder/replay/modules.h: which files were loaded, where and when. */
 #pragma once
 
-#include "common/note.h"
-#include "decoder/base/hash_map.h"
-#include "decoder/base/vector.h"
-
-#define HS_NO_MODULE UINT32_MAX
-
-/* A file. One that is loaded twice, with the same path and identity, is one module. */
-struct hs_module {
-	uint32_t id;
-	const char *path;
-	enum hs_module_role role;
-	struct hs_identity identity;
-	uint32_t crc_errno; /* Why there is no CRC. */
-	uint32_t segment_count;
-	struct hs_segment segments[HS_MODULE_MAX_SEGMENTS];
-	uint32_t load_count; /* 0 if only a forked child's ancestors had it. */
-};
+#include "decoder/stacks/stacks.h"
 
 struct hs_module_load {
-	uint32_t module;
+	struct hs_module *module;
 	uint64_t bias;
 	uint64_t start;
 	uint64_t size;
@@ -31,11 +15,12 @@ struct hs_module_load {
 
 /* All zeroes is an empty table. */
 struct hs_modules {
-	HS_VECTOR(struct hs_module *) files;    /* By id. A module never moves. */
+	HS_VECTOR(struct hs_module *)
+	files; /* Each once, with those of a forked child's ancestors. */
 	HS_VECTOR(struct hs_module_load) loads; /* In order of loading. */
 
-	HS_VECTOR(uint32_t) loaded; /* Indexes of the loads that stand, by rising address. */
-	struct hs_hash_map id_by_hash;
+	HS_VECTOR(uint32_t) loaded;       /* Indexes of the loads that stand, by rising address. */
+	HS_VECTOR(uint32_t) number_by_id; /* Its place among the files, from 1. */
 	struct hs_hash_map load_by_serial;
 };
 
@@ -47,12 +32,12 @@ const struct hs_module_load *hs_modules_find(const struct hs_modules *modules, u
 /* A load that stands in the note's way, or NULL. It must be unloaded first. */
 struct hs_module_load *hs_modules_overlap(struct hs_modules *modules,
                                           const struct hs_module_note *note);
-struct hs_module_load *hs_modules_load(struct hs_modules *modules,
+struct hs_module_load *hs_modules_load(struct hs_modules *modules, struct hs_stacks *stacks,
                                        const struct hs_module_note *note, uint64_t time_us);
 /* NULL if no load that stands has this serial. */
 struct hs_module_load *hs_modules_by_serial(struct hs_modules *modules, uint32_t serial);
 void hs_modules_unload(struct hs_modules *modules, struct hs_module_load *load, uint64_t time_us);
 
-/* Keeps the files and their ids. */
+/* Keeps the files. */
 void hs_modules_forget_loads(struct hs_modules *modules);
 void hs_modules_free(struct hs_modules *modules);

@@ -47,16 +47,15 @@ static void load_module(struct hs_player *player, const struct hs_module_note *n
 		unload_module(player, old);
 
 	const struct hs_module_load *load =
-		hs_modules_load(modules, note, player->replay.now.time_us);
+		hs_modules_load(modules, player->replay.stacks, note, player->replay.now.time_us);
 	hs_resolver_module_loaded(&player->resolver);
 	HS_TELL(player, module_load, load);
 }
 
-static void play_failure(struct hs_player *player, struct hs_lane_state *lane,
-                         const struct hs_call_note *call, const struct hs_event *event)
+static void play_failure(struct hs_player *player, const struct hs_call_note *call,
+                         const struct hs_event *event)
 {
-	if (call->address)
-		hs_player_reattach(player, lane);
+
 	player->replay.totals.failed++;
 	const struct hs_failed_allocation failure = {
 		.size = call->size,
@@ -108,7 +107,7 @@ void hs_player_note(struct hs_player *player, struct hs_lane_state *lane,
 		              hs_modules_by_serial(&player->replay.modules, note->unloaded_module));
 		break;
 	case HS_NOTE_FAILED:
-		play_failure(player, lane, &note->call, event);
+		play_failure(player, &note->call, event);
 		break;
 	case HS_NOTE_MAP:
 		hs_player_map(player, lane, &note->call, hs_resolve(resolver, event->backtrace));

@@ -120,7 +120,7 @@ static void play_reallocate(struct hs_player *player, struct hs_lane_state *lane
 {
 	struct hs_replay *replay = &player->replay;
 	uint32_t stack = hs_resolve(&player->resolver, event->backtrace);
-	uint32_t caller = hs_stack_location(&replay->stacks, stack);
+	uint32_t caller = hs_stack_location(replay->stacks, stack);
 	uint32_t id = claim(player, lane, event->old_address);
 	replay->totals.reallocations++;
 	if (!id) {
@@ -163,7 +163,8 @@ static bool lost_its_address(const struct hs_player *player, const struct hs_lan
 	                     player->live.blocks.items[lane->detached_block].address);
 }
 
-void hs_player_reattach(struct hs_player *player, struct hs_lane_state *lane)
+/* The lane's realloc failed, or will never be heard of: its block, if any, goes back. */
+static void reattach(struct hs_player *player, struct hs_lane_state *lane)
 {
 	if (!lane->detached_block)
 		return;
@@ -181,15 +182,23 @@ void hs_player_reattach_all(struct hs_player *player)
 		/* An event of its own, or it would seem to precede a peak that the last one set. */
 		if (lane->detached_block && lost_its_address(player, lane))
 			player->replay.now.event++;
-		hs_player_reattach(player, lane);
+		reattach(player, lane);
 	}
+}
+
+static void play_note(struct hs_player *player, struct hs_lane_state *lane,
+                      const struct hs_event *event)
+{
+	if (player->batch.note.type == HS_NOTE_FAILED && player->batch.note.call.address)
+		reattach(player, lane);
+	hs_player_note(player, lane, event);
 }
 
 HS_INLINE void play_event(struct hs_player *player, const struct hs_event *event)
 {
 	struct hs_lane_state *lane = hs_vector_at_grown(&player->lanes, event->lane);
 	if (hs_unlikely(event->kind == HS_EVENT_DETACH)) {
-		hs_player_reattach(player, lane);
+		reattach(player, lane);
 		lane->detached_block = hs_live_unlink(&player->live, event->address);
 		player->live.blocks.items[lane->detached_block].detached = true;
 		return;
@@ -206,7 +215,7 @@ HS_INLINE void play_event(struct hs_player *player, const struct hs_event *event
 	else if (event->kind == HS_EVENT_UNSEEN_FREE)
 		play_unseen_free(player, event);
 	else
-		hs_player_note(player, lane, event);
+		play_note(player, lane, event);
 }
 
 /*

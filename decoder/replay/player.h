@@ -1,8 +1,8 @@
 /*
  * decoder/replay/player.h: the whole state of a replay, shared by its parts.
  *
- * play.c plays the heap's events, and hands the rarer ones to notes.c, mappings.c and pools.c.
- * ancestors.c plays what led up to a fork.
+ * Each part calls only those after it: replay.c is the interface, ancestors.c plays what led up to
+ * a fork, play.c plays the heap's events, and notes.c, mappings.c and pools.c the rarer ones.
  */
 #pragma once
 
@@ -34,7 +34,7 @@ struct hs_player {
 	HS_VECTOR(struct hs_listener) listeners;
 
 	bool begun;
-	bool ancestor_paused;
+
 	uint64_t stop_event;
 	uint64_t stop_time_us;
 	uint64_t batches;
@@ -91,10 +91,10 @@ HS_INLINE void hs_totals_remove_block(struct hs_heap_totals *totals, struct hs_w
 	totals->implicit_frees += freed->implicit ? weight.blocks : 0;
 }
 
-/* replay.c */
+/* player.c */
 
-/* Starts on a process image: forgets all but the ids, the live blocks and the mappings. */
-void hs_player_start_image(struct hs_player *player, struct hs_trace *trace);
+/* Starts on a process: forgets all but the ids, the live blocks and the mappings. */
+void hs_player_start_process(struct hs_player *player, struct hs_trace *trace);
 /* Forgets the live blocks and the mappings. */
 void hs_player_drop_heap(struct hs_player *player);
 
@@ -102,9 +102,7 @@ void hs_player_drop_heap(struct hs_player *player);
 
 /* Plays until the trace ends, which it says, or until `stop_event` or `stop_time_us`. */
 bool hs_player_play(struct hs_player *player, struct hs_trace *trace);
-/* The lane's realloc failed, or will never be heard of: its block, if any, goes back. */
-void hs_player_reattach(struct hs_player *player, struct hs_lane_state *lane);
-/* The same for all lanes, at the end. */
+/* At the end: gives back the blocks of the reallocs that will never be heard of. */
 void hs_player_reattach_all(struct hs_player *player);
 
 /* notes.c */

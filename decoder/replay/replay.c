@@ -9,33 +9,6 @@ static void tell_other_block(void *context, const struct hs_block_header *header
 	HS_TELL(player, other_block, header, payload);
 }
 
-void hs_player_start_image(struct hs_player *player, struct hs_trace *trace)
-{
-	struct hs_replay *replay = &player->replay;
-	replay->now = (struct hs_instant){ 0 };
-	replay->totals = (struct hs_totals){ 0 };
-	replay->thread = 0;
-	replay->paused = replay->ended = false;
-	replay->threads.count = 0;
-	hs_vector_push(&replay->threads, { 0 });
-	hs_modules_forget_loads(&replay->modules);
-
-	hs_resolver_start(&player->resolver, hs_trace_backtraces(trace));
-	hs_hash_map_free(&player->thread_by_serial);
-	hs_hash_map_free(&player->pools.last_key_by_thread);
-	player->lanes.count = 0;
-	player->next_in_batch = player->batch.count = 0;
-	player->stop_event = player->stop_time_us = UINT64_MAX;
-}
-
-void hs_player_drop_heap(struct hs_player *player)
-{
-	hs_live_table_free(&player->live);
-	hs_live_table_init(&player->live);
-	hs_pools_free(&player->pools);
-	hs_player_drop_mappings(player);
-}
-
 struct hs_replay *hs_replay_open(const char *path, struct hs_replay_options options,
                                  struct hs_error *err)
 {
@@ -47,14 +20,16 @@ struct hs_replay *hs_replay_open(const char *path, struct hs_replay_options opti
 	struct hs_replay *replay = &player->replay;
 	replay->path = hs_trace_path(trace);
 	replay->process = hs_trace_process(trace);
-	hs_stacks_init(&replay->stacks);
+	replay->stacks = options.stacks ? hs_stacks_ref(options.stacks)
+	                                : hs_stacks_new(NULL, (struct hs_wrappers){ 0 });
 
 	player->options = options;
 	player->trace = trace;
 	player->resolver.modules = &replay->modules;
-	player->resolver.stacks = &replay->stacks;
+	player->resolver.stacks = replay->stacks;
+	player->resolver.generated_code = hs_stacks_generated_code(replay->stacks, replay->process);
 	hs_live_table_init(&player->live);
-	hs_player_start_image(player, trace);
+	hs_player_start_process(player, trace);
 	return replay;
 }
 
@@ -72,17 +47,17 @@ void hs_replay_close(struct hs_replay *replay)
 	hs_vector_free(&player->listeners);
 	hs_trace_close(player->trace);
 
-	hs_stacks_free(&replay->stacks);
+	hs_stacks_unref(replay->stacks);
 	hs_modules_free(&replay->modules);
 	hs_vector_free(&replay->threads);
 	free(player);
 }
 
-void hs_replay_listen(struct hs_replay *replay, const struct hs_listener *listener)
+void hs_replay_listen(struct hs_replay *replay, struct hs_listener listener)
 {
 	struct hs_player *player = hs_player_of(replay);
-	hs_vector_push(&player->listeners, *listener);
-	if (listener->other_block)
+	hs_vector_push(&player->listeners, listener);
+	if (listener.other_block)
 		hs_trace_on_other_block(player->trace, tell_other_block, player);
 }
 
@@ -156,7 +131,7 @@ bool hs_replay_rewind(struct hs_replay *replay, struct hs_error *err)
 
 	player->begun = false;
 	hs_player_drop_heap(player);
-	hs_player_start_image(player, player->trace);
+	hs_player_start_process(player, player->trace);
 	return true;
 }
 
@@ -168,7 +143,17 @@ struct hs_trace *hs_replay_trace(const struct hs_replay *replay)
 bool hs_replay_knows_every_block(const struct hs_replay *replay)
 {
 	return !replay->process->sample_bytes && !replay->totals.pauses &&
-	       !hs_player_of(replay)->ancestor_paused && replay->inheritance != HS_INHERITS_UNKNOWN;
+	       !replay->ancestor_paused && replay->inheritance != HS_INHERITS_UNKNOWN;
+}
+
+const struct hs_module *hs_replay_changed_module(const struct hs_replay *replay, size_t *position)
+{
+	while (*position < replay->modules.files.count) {
+		const struct hs_module *module = replay->modules.files.items[(*position)++];
+		if (module->has_locations && hs_symbol_module_has_changed(module->symbols))
+			return module;
+	}
+	return NULL;
 }
 
 const struct hs_live_block *hs_replay_next_block(const struct hs_replay *replay, size_t *position)

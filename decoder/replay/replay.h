@@ -2,7 +2,7 @@
  * decoder/replay/replay.h: plays a trace's events into tables, and tells the listeners.
  *
  *	hs_auto_replay struct hs_replay *replay = hs_replay_open(path, options, err);
- *	hs_replay_listen(replay, &(struct hs_listener){ .context = sites, .allocate = count });
+ *	hs_replay_listen(replay, (struct hs_listener){ .context = sites, .allocate = count });
  *	hs_replay_run(replay);
  *
  * Once open, a replay does not fail: it plays what precedes any damage, and `ending` tells.
@@ -10,11 +10,11 @@
 #pragma once
 
 #include "decoder/replay/listener.h"
-#include "decoder/replay/stacks.h"
 #include "decoder/trace/trace.h"
 
 struct hs_replay_options {
 	struct hs_open_options open;
+	struct hs_stacks *stacks; /* To which it adds its own. NULL: a new store. */
 	/* Told why what a forked child inherited is not known. */
 	struct hs_warner warner;
 	/* Called after each MiB or so of work. `total_bytes` is 0 for a pipe. */
@@ -38,13 +38,14 @@ struct hs_replay {
 	bool paused;
 	struct hs_totals totals;
 	enum hs_inheritance inheritance;
+	bool ancestor_paused; /* So some of what was inherited is not known. */
 
 	bool ended;
 	struct hs_ending ending; /* Once `ended`. */
 
-	struct hs_stacks stacks;
+	struct hs_stacks *stacks;
 	struct hs_modules modules;
-	HS_VECTOR(struct hs_thread) threads;
+	hs_thread_list threads;
 };
 
 /* Reads no further than the PROCESS block. "-" is standard input. Returns NULL on failure. */
@@ -53,8 +54,8 @@ struct hs_replay *hs_replay_open(const char *path, struct hs_replay_options opti
 /* Takes NULL too. */
 void hs_replay_close(struct hs_replay *replay);
 
-/* Copies `listener`. Listeners are called in the order of adding. Not from a callback. */
-void hs_replay_listen(struct hs_replay *replay, const struct hs_listener *listener);
+/*  Listeners are called in the order of adding. Not from a callback. */
+void hs_replay_listen(struct hs_replay *replay, struct hs_listener listener);
 
 /* These play on from `now`. They return true at the trace's end, and false if stopped before. */
 bool hs_replay_run(struct hs_replay *replay);
@@ -94,6 +95,9 @@ static inline bool hs_replay_is_slim(const struct hs_replay *replay)
  */
 bool hs_replay_knows_every_block(const struct hs_replay *replay);
 
+/* Visits the changed modules that have frames, which then lack names. Start with `*position` 0. */
+const struct hs_module *hs_replay_changed_module(const struct hs_replay *replay, size_t *position);
+
 /* The tables, inherited entries included. Pointers into them hold until the next event. */
 
 /* Visits the live blocks in no order: start with `*position` 0; NULL ends. */
@@ -132,10 +136,10 @@ struct hs_variance {
 	double bytes;
 };
 
-/*
- * What a block adds to the variance of a sum of weights; 0 if the trace is not sampled. The truth
- * is within 1.96 times the root of the summed variances about 19 times in 20.
- */
+/* The truth is within this of an estimate about 19 times in 20. */
+uint64_t hs_margin(double variance);
+
+/* What a block adds to the variance of a sum of weights; 0 if the trace is not sampled. */
 struct hs_variance hs_replay_variance(const struct hs_replay *replay,
                                       const struct hs_live_block *block);
 

@@ -30,11 +30,11 @@ void hs_resolver_module_loaded(struct hs_resolver *resolver)
 /* False for an address in the tracer's own code. */
 static bool locate(struct hs_resolver *resolver, uint64_t return_address, uint32_t *id)
 {
-	struct hs_location location = { .module = HS_NO_MODULE, .offset = return_address };
+	struct hs_location location = { resolver->generated_code, return_address };
 	const struct hs_module_load *load = hs_modules_find(resolver->modules, return_address - 1);
 	if (!load)
 		resolver->met_stray_address = true;
-	else if (resolver->modules->files.items[load->module]->role == HS_MODULE_TRACER)
+	else if (load->module->role == HS_MODULE_TRACER)
 		return false;
 	else
 		location = (struct hs_location){ load->module, return_address - load->bias };

@@ -1,7 +1,7 @@
 /* decoder/replay/resolver.h: from a trace's backtraces of addresses to stacks and locations. */
 #pragma once
 
-#include "decoder/replay/stacks.h"
+#include "decoder/replay/modules.h"
 #include "decoder/trace/events.h"
 
 struct hs_resolution {
@@ -13,6 +13,7 @@ struct hs_resolver {
 	const struct hs_pair_table *backtraces;
 	const struct hs_modules *modules;
 	struct hs_stacks *stacks;
+	struct hs_module *generated_code; /* Takes the addresses that lie in no module. */
 
 	/* Rises whenever an address may have come to mean something else. */
 	uint32_t epoch;
@@ -21,7 +22,7 @@ struct hs_resolver {
 	HS_VECTOR(uint32_t) path;
 };
 
-/* Forgets all that was resolved. `modules` and `stacks` must be set. */
+/* Forgets all that was resolved. The three members after `backtraces` must be set. */
 void hs_resolver_start(struct hs_resolver *resolver, const struct hs_pair_table *backtraces);
 void hs_resolver_free(struct hs_resolver *resolver);
 

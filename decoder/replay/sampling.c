@@ -45,3 +45,10 @@ struct hs_variance hs_replay_variance(const struct hs_replay *replay,
 		.bytes = sampling * (double)block->size * (double)block->size,
 	};
 }
+
+uint64_t hs_margin(double variance)
+{
+	/* Adding and subtracting can leave a variance a little below zero. */
+	double margin = variance > 0 ? 1.96 * sqrt(variance) : 0;
+	return margin < 0x1p63 ? (uint64_t)(margin + 0.5) : UINT64_MAX;
+}

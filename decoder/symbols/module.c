@@ -12,6 +12,15 @@ static void seek_perf_map(struct hs_symbol_module *module)
 	};
 }
 
+static struct hs_module_files *check_file(struct hs_symbol_module *module)
+{
+	if (!module->has_checked_file)
+		module->files = hs_module_files_check(&module->recorded, &module->symbols->search,
+		                                      &module->symbols->strings);
+	module->has_checked_file = true;
+	return &module->files;
+}
+
 static struct hs_module_files *files_of(struct hs_symbol_module *module)
 {
 	if (module->has_sought_files)
@@ -20,8 +29,9 @@ static struct hs_module_files *files_of(struct hs_symbol_module *module)
 	if (module->is_jit)
 		seek_perf_map(module);
 	else
-		module->files = hs_module_files_find(&module->recorded, &module->symbols->search,
-		                                     &module->symbols->strings);
+		module->files =
+			hs_module_files_find(&module->recorded, &module->symbols->search,
+		                             &module->symbols->strings, *check_file(module));
 	return &module->files;
 }
 
@@ -37,25 +47,24 @@ bool hs_symbol_module_uses_packed(struct hs_symbol_module *module)
 	return files_of(module)->verdict.quality <= packed->quality;
 }
 
-/* For answers that rest on this machine's files, and so count for --strict. */
-static struct hs_module_files *rely_on_files(struct hs_symbol_module *module)
+bool hs_symbol_module_has_changed(struct hs_symbol_module *module)
 {
-	struct hs_module_files *files = files_of(module);
-	enum hs_module_status status = files->verdict.status;
-	if (!files->is_proved && (status == HS_MODULE_CHANGED || status == HS_MODULE_MISSING))
-		module->symbols->met_changed_module = true;
-	return files;
+	if (module->is_jit || hs_symbol_module_uses_packed(module))
+		return false;
+	enum hs_module_status status = check_file(module)->verdict.status;
+	return (status == HS_MODULE_CHANGED || status == HS_MODULE_MISSING) &&
+	       !files_of(module)->is_proved;
 }
 
 const struct hs_module_verdict *hs_symbol_module_verdict(struct hs_symbol_module *module)
 {
 	return hs_symbol_module_uses_packed(module) ? &module->packed_verdict
-	                                            : &rely_on_files(module)->verdict;
+	                                            : &files_of(module)->verdict;
 }
 
 static void warn_once(struct hs_symbol_module *module)
 {
-	const char *warning = rely_on_files(module)->warning;
+	const char *warning = files_of(module)->warning;
 	if (warning && !module->has_warned)
 		hs_warn(&module->symbols->search.options.warner, "%s", warning);
 	module->has_warned = true;
@@ -167,9 +176,6 @@ static const struct hs_resolved *find_known(struct hs_symbol_module *module, uin
 
 struct hs_source_frames hs_symbol_module_resolve(struct hs_symbol_module *module, uint64_t offset)
 {
-	static const struct hs_source_frame unknown = { 0 };
-	if (!module)
-		return (struct hs_source_frames){ .items = &unknown, .count = 1 };
 
 	const struct hs_resolved *resolved = find_known(module, offset);
 	if (!resolved) {
@@ -181,8 +187,7 @@ struct hs_source_frames hs_symbol_module_resolve(struct hs_symbol_module *module
 
 const char *hs_symbol_module_function(struct hs_symbol_module *module, uint64_t offset)
 {
-	const char *symbol =
-		module && !find_known(module, offset) ? symbol_at(module, offset - 1) : NULL;
+	const char *symbol = !find_known(module, offset) ? symbol_at(module, offset - 1) : NULL;
 	if (symbol)
 		return symbol;
 	struct hs_source_frames frames = hs_symbol_module_resolve(module, offset);
@@ -192,8 +197,6 @@ const char *hs_symbol_module_function(struct hs_symbol_module *module, uint64_t 
 const struct hs_variable *hs_symbol_module_variable(struct hs_symbol_module *module,
                                                     uint64_t offset)
 {
-	if (!module)
-		return NULL;
 	if (module->has_packed_variables && hs_symbol_module_uses_packed(module)) {
 		const struct hs_range *range =
 			hs_range_index_find(&module->packed.variables, offset, NULL);

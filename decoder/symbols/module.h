@@ -11,7 +11,6 @@ struct hs_symbols {
 	struct hs_string_pool strings;
 	struct hs_hash_map modules; /* By a hash of path and identity. */
 	struct hs_frame_list scratch;
-	bool met_changed_module;
 };
 
 struct hs_resolved {
@@ -38,6 +37,7 @@ struct hs_symbol_module {
 	struct hs_perf_map_owner jit_owner;
 	struct hs_perf_map perf_map;
 
+	bool has_checked_file;
 	bool has_sought_files;
 	struct hs_module_files files;
 	struct hs_elf_file *mini_debug_info;

@@ -17,15 +17,6 @@ struct inquiry {
 	struct hs_search *search;
 	struct hs_string_pool *strings;
 	struct hs_module_files files;
-
-	/* About the file at the recorded path. */
-	int open_errno;
-	struct stat status;
-	bool has_same_build_id;
-
-	const char *debuglink;
-	uint32_t debuglink_crc;
-	const char *damaged_path; /* A file that should have had symbols. */
 };
 
 static struct hs_identity checksum(int fd)
@@ -64,7 +55,7 @@ static bool note_source(struct inquiry *inquiry, const struct hs_elf_file *file,
 	struct hs_module_verdict *verdict = &inquiry->files.verdict;
 	const char *path = hs_string_pool_add(inquiry->strings, file->path);
 	if (file->damaged)
-		inquiry->damaged_path = path;
+		inquiry->files.damaged_path = path;
 	if (quality_of(file) <= verdict->quality)
 		return false;
 	verdict->quality = quality_of(file);
@@ -84,8 +75,8 @@ static void accept_binary(struct inquiry *inquiry, struct hs_elf_file *file, con
 	const char *name = hs_bytes_string(&link);
 	if (name && *name) {
 		hs_bytes_take(&link, -(strlen(name) + 1) % 4);
-		inquiry->debuglink_crc = (uint32_t)hs_bytes_fixed(&link, 4);
-		inquiry->debuglink = link.failed ? NULL : hs_path_name(name);
+		inquiry->files.debuglink_crc = (uint32_t)hs_bytes_fixed(&link, 4);
+		inquiry->files.debuglink = link.failed ? NULL : hs_path_name(name);
 	}
 }
 
@@ -93,13 +84,13 @@ static int open_recorded_path(struct inquiry *inquiry, char **path)
 {
 	const char *sysroot = inquiry->search->options.sysroot;
 	*path = hs_format("%s%s", sysroot ? sysroot : "", inquiry->module->path);
-	int fd = hs_open_regular_file(*path, &inquiry->status);
+	int fd = hs_open_regular_file(*path, &inquiry->files.status);
 	if (fd < 0 && sysroot) {
 		free(*path);
 		*path = hs_strdup(inquiry->module->path);
-		fd = hs_open_regular_file(*path, &inquiry->status);
+		fd = hs_open_regular_file(*path, &inquiry->files.status);
 	}
-	inquiry->open_errno = fd < 0 ? errno : 0;
+	inquiry->files.open_errno = fd < 0 ? errno : 0;
 	return fd;
 }
 
@@ -114,7 +105,7 @@ static void judge_recorded_path(struct inquiry *inquiry)
 		return;
 	}
 
-	uint64_t size = (uint64_t)inquiry->status.st_size;
+	uint64_t size = (uint64_t)inquiry->files.status.st_size;
 	struct hs_identity now = { 0 };
 	if (size == recorded->file_bytes || size <= NEEDLESS_CHECKSUM_MAX_BYTES)
 		now = checksum(fd);
@@ -125,13 +116,13 @@ static void judge_recorded_path(struct inquiry *inquiry)
 	                                                    : HS_MODULE_CHANGED;
 
 	struct hs_elf_file *file = hs_elf_file_open(fd, path);
-	inquiry->has_same_build_id = has_recorded_build_id(inquiry, file);
+	inquiry->files.has_same_build_id = has_recorded_build_id(inquiry, file);
 	bool trusts_build_id = !recorded->has_crc || inquiry->search->options.trust_build_id;
 	if (verdict->status == HS_MODULE_OK && file)
 		accept_binary(inquiry, file, "crc");
 	else if (verdict->status == HS_MODULE_OK)
-		inquiry->damaged_path = hs_string_pool_add(inquiry->strings, path);
-	else if (trusts_build_id && inquiry->has_same_build_id)
+		inquiry->files.damaged_path = hs_string_pool_add(inquiry->strings, path);
+	else if (trusts_build_id && inquiry->files.has_same_build_id)
 		accept_binary(inquiry, file, "build-id");
 	else
 		hs_elf_file_close(file);
@@ -142,7 +133,8 @@ static bool is_at_recorded_path(const struct inquiry *inquiry, const struct stat
 {
 	struct stat here;
 	return !inquiry->search->options.trust_build_id && inquiry->module->identity.has_crc &&
-	       ((inquiry->open_errno == 0 && hs_is_same_file(status, &inquiry->status)) ||
+	       ((inquiry->files.open_errno == 0 &&
+	         hs_is_same_file(status, &inquiry->files.status)) ||
 	        (stat(inquiry->module->path, &here) == 0 && hs_is_same_file(status, &here)));
 }
 
@@ -152,10 +144,11 @@ static const char *prove_debug_file(const struct inquiry *inquiry, const struct 
 {
 	if (has_recorded_build_id(inquiry, file))
 		return "build-id";
-	if (!inquiry->debuglink || strcmp(hs_path_name(file->path), inquiry->debuglink) != 0)
+	if (!inquiry->files.debuglink ||
+	    strcmp(hs_path_name(file->path), inquiry->files.debuglink) != 0)
 		return NULL;
 	struct hs_identity now = checksum(fd);
-	return now.has_crc && now.crc32 == inquiry->debuglink_crc ? "debuglink" : NULL;
+	return now.has_crc && now.crc32 == inquiry->files.debuglink_crc ? "debuglink" : NULL;
 }
 
 static bool is_exact_copy(const struct inquiry *inquiry, int fd, const struct stat *status)
@@ -175,13 +168,14 @@ static void consider(struct inquiry *inquiry, const char *path)
 {
 	struct stat status;
 	hs_auto_close int fd = path ? hs_open_regular_file(path, &status) : -1;
-	if (fd < 0 || (inquiry->open_errno == 0 && hs_is_same_file(&status, &inquiry->status)))
+	if (fd < 0 ||
+	    (inquiry->files.open_errno == 0 && hs_is_same_file(&status, &inquiry->files.status)))
 		return;
 	struct hs_elf_file *file = hs_elf_file_open(fd, path);
 	if (!file) {
 		const char *suffix = strrchr(path, '.');
 		if (suffix && strcmp(suffix, ".debug") == 0)
-			inquiry->damaged_path = hs_string_pool_add(inquiry->strings, path);
+			inquiry->files.damaged_path = hs_string_pool_add(inquiry->strings, path);
 		return;
 	}
 	if (!inquiry->files.binary && is_exact_copy(inquiry, fd, &status)) {
@@ -209,7 +203,7 @@ static void consider_all(struct inquiry *inquiry, struct hs_candidates paths)
 static void search_directories(struct inquiry *inquiry)
 {
 	const struct hs_recorded_module *module = inquiry->module;
-	const char *debuglink = inquiry->debuglink;
+	const char *debuglink = inquiry->files.debuglink;
 	if (!has_the_best(inquiry))
 		consider_all(inquiry,
 		             hs_search_conventional(inquiry->search, module->path,
@@ -233,18 +227,18 @@ static const char *advise(const struct inquiry *inquiry)
 	const struct hs_identity *recorded = &inquiry->module->identity;
 	if (has_the_best(inquiry))
 		return NULL;
-	if (!files->is_proved && inquiry->damaged_path)
+	if (!files->is_proved && inquiry->files.damaged_path)
 		return "Point to an intact copy or debug file with --debug-dir DIR.";
 	if (!files->is_proved && !recorded->has_crc && recorded->build_id.size == 0)
 		return "Make the file readable or link it with --build-id, then record again.";
-	if (!files->is_proved && inquiry->has_same_build_id)
+	if (!files->is_proved && inquiry->files.has_same_build_id)
 		return "Point to the original with --debug-dir DIR. The build-id is the same, so "
 		       "if the "
 		       "file was only stripped or signed, add --trust-build-id.";
 	if (!files->is_proved)
 		return "Point to the original build with --debug-dir DIR, or to its root with "
 		       "--sysroot DIR.";
-	if (recorded->build_id.size == 0 && !inquiry->debuglink)
+	if (recorded->build_id.size == 0 && !inquiry->files.debuglink)
 		return "Build it with -g, then record again.";
 	if (files->verdict.quality == HS_SYMBOLS_FUNCTIONS)
 		return "Build it with -g, or point to its debug file with --debug-dir DIR.";
@@ -269,12 +263,12 @@ static char *explain_status(const struct inquiry *inquiry)
 			"The file has changed: its CRC was %08x when recorded and is %08x now.",
 			recorded->crc32, verdict->crc32_now);
 
-	const char *reason = verdict->status == HS_MODULE_CHANGED ? "has changed"
-	                     : inquiry->open_errno == ENOENT      ? "is missing"
-	                     : inquiry->open_errno == ENODEV
-	                             ? "is missing (this is no regular file)"
-	                     : inquiry->open_errno == EACCES ? "cannot be read (permission denied)"
-	                                                     : "cannot be opened";
+	const char *reason =
+		verdict->status == HS_MODULE_CHANGED  ? "has changed"
+		: inquiry->files.open_errno == ENOENT ? "is missing"
+		: inquiry->files.open_errno == ENODEV ? "is missing (this is no regular file)"
+		: inquiry->files.open_errno == EACCES ? "cannot be read (permission denied)"
+						      : "cannot be opened";
 	return recorded->has_crc ? hs_format("The file %s; its CRC was %08x when recorded.", reason,
 	                                     recorded->crc32)
 	                         : hs_format("The file %s.", reason);
@@ -284,13 +278,13 @@ static char *compose_warning(const struct inquiry *inquiry)
 {
 	const struct hs_module_verdict *verdict = &inquiry->files.verdict;
 	const char *path = inquiry->module->path;
-	if (inquiry->damaged_path && !has_the_best(inquiry))
+	if (inquiry->files.damaged_path && !has_the_best(inquiry))
 		return hs_format("frames in '%s' may be shown as addresses\n"
 		                 "'%s' is damaged, or is no 64-bit ELF file.\n"
 		                 "Point to an intact copy or debug file with --debug-dir DIR.",
-		                 path, inquiry->damaged_path);
+		                 path, inquiry->files.damaged_path);
 	if (verdict->status == HS_MODULE_OK ||
-	    (verdict->status == HS_MODULE_UNVERIFIED && inquiry->has_same_build_id))
+	    (verdict->status == HS_MODULE_UNVERIFIED && inquiry->files.has_same_build_id))
 		return NULL;
 
 	hs_auto_free char *reason = explain_status(inquiry);
@@ -302,20 +296,30 @@ static char *compose_warning(const struct inquiry *inquiry)
 	                 strcmp(verdict->proof, "crc") == 0 ? "CRC" : verdict->proof, reason);
 }
 
+struct hs_module_files hs_module_files_check(const struct hs_recorded_module *module,
+                                             struct hs_search *search,
+                                             struct hs_string_pool *strings)
+{
+	struct inquiry inquiry = { module, search, strings,
+		                   .files.verdict.status = HS_MODULE_UNVERIFIED };
+	if (module->role != HS_MODULE_VDSO)
+		judge_recorded_path(&inquiry);
+	return inquiry.files;
+}
+
 struct hs_module_files hs_module_files_find(const struct hs_recorded_module *module,
                                             struct hs_search *search,
-                                            struct hs_string_pool *strings)
+                                            struct hs_string_pool *strings,
+                                            struct hs_module_files checked)
 {
-	struct inquiry inquiry = { .module = module, .search = search, .strings = strings };
-	if (module->role == HS_MODULE_VDSO) {
-		inquiry.files.verdict.status = HS_MODULE_UNVERIFIED;
-		return inquiry.files;
-	}
+	struct inquiry inquiry = { module, search, strings, checked };
+	if (module->role == HS_MODULE_VDSO)
+		return checked;
 
-	judge_recorded_path(&inquiry);
-	const char *known_debuglink = inquiry.debuglink;
+	const char *known_debuglink = inquiry.files.debuglink;
 	search_directories(&inquiry);
-	if (inquiry.debuglink != known_debuglink) /* A copy was found, and it names a debug file. */
+	if (inquiry.files.debuglink !=
+	    known_debuglink) /* A copy was found, and it names a debug file. */
 		search_directories(&inquiry);
 	if (!has_the_best(&inquiry) && module->role != HS_MODULE_TRACER)
 		ask_debuginfod(&inquiry, HS_DEBUGINFOD_DEBUG_FILE);

@@ -70,9 +70,9 @@ struct hs_symbol_module *hs_symbols_jit_module(struct hs_symbols *symbols,
 	return module;
 }
 
-bool hs_symbols_met_changed_module(const struct hs_symbols *symbols)
+struct hs_string_pool *hs_symbols_strings(struct hs_symbols *symbols)
 {
-	return symbols->met_changed_module;
+	return &symbols->strings;
 }
 
 const char *hs_module_status_name(enum hs_module_status status)

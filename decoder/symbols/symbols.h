@@ -13,6 +13,7 @@
 #include "common/note.h"
 #include "common/process_record.h"
 #include "decoder/base/error.h"
+#include "decoder/base/string_pool.h"
 
 /* One serves any number of traces. */
 struct hs_symbols;
@@ -30,6 +31,8 @@ struct hs_symbol_options {
 
 struct hs_symbols *hs_symbols_new(const struct hs_symbol_options *options);
 void hs_symbols_free(struct hs_symbols *symbols);
+
+struct hs_string_pool *hs_symbols_strings(struct hs_symbols *symbols);
 
 /* Equal paths and identities give the same handle. Cheap: it touches no file. */
 struct hs_symbol_module *hs_symbols_module(struct hs_symbols *symbols, const char *path,
@@ -79,6 +82,12 @@ struct hs_module_verdict {
 /* Checksums the file and searches for debug files, but reads no DWARF and does not warn. */
 const struct hs_module_verdict *hs_symbol_module_verdict(struct hs_symbol_module *module);
 
+/*
+ * Is its file changed or missing, with no proved copy to stand in for it? For a file that is as it
+ * was, this costs only the checksum.
+ */
+bool hs_symbol_module_has_changed(struct hs_symbol_module *module);
+
 /* What is not known is NULL or 0. */
 struct hs_source_frame {
 	const char *function; /* Demangled and qualified. */
@@ -95,7 +104,7 @@ struct hs_source_frames {
 
 /*
  * `offset` is a return address minus the load bias; the call before it is what is looked up.
- * `module` may be NULL. The first use of a module that is changed or missing gives its warning.
+ *  The first use of a module that is changed or missing gives its warning.
  */
 struct hs_source_frames hs_symbol_module_resolve(struct hs_symbol_module *module, uint64_t offset);
 
@@ -116,9 +125,3 @@ struct hs_variable {
 /* The global or static variable that covers `offset` (an address minus the load bias), or NULL. */
 const struct hs_variable *hs_symbol_module_variable(struct hs_symbol_module *module,
                                                     uint64_t offset);
-
-/*
- * For --strict: has a module that was looked at so far been changed or missing, with no proved
- * copy to stand in for it? Ask for every module's verdict first to have them all count.
- */
-bool hs_symbols_met_changed_module(const struct hs_symbols *symbols);

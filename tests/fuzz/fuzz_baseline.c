@@ -2,36 +2,33 @@
 #include "decoder/output/diff.h"
 #include "tests/fuzz/fuzz.h"
 
-static void print(struct hs_diff *diff, struct hs_names *names)
+static void print(struct hs_diff *diff, struct hs_stacks *stacks)
 {
 	hs_auto_fclose FILE *file = fuzz_memory_file();
 	const struct hs_printer out = { .file = file, .width = 80 };
 	struct hs_json json = { .file = file };
-	const struct hs_stack_style style = { .names = names };
+	const struct hs_stack_style style = { .stacks = stacks };
 
-	hs_print_diff_totals(&out, diff);
 	for (enum hs_metric metric = 0; metric < HS_METRIC_COUNT; metric++)
 		hs_print_changes(&out, diff, &(struct hs_diff_view){ &style, metric, .top = 3 });
 	hs_json_changes(&json, "sites", diff, &(struct hs_diff_view){ &style, .top = 3 });
 }
 
-static void compare(const char *path, struct hs_filter *filter)
+static void compare(const struct hs_profile *old, struct hs_filter *filter)
 {
 	struct hs_error err;
-	hs_auto_profile struct hs_profile old = { 0 };
-	hs_auto_profile struct hs_profile new = { 0 };
-	if (!hs_profile_load(&old, path, filter, &err))
-		return;
-	FUZZ_CHECK(hs_profile_load(&new, HS_SEEDS "/baseline/report.json", filter, &err));
+	struct hs_saved_report new;
+	FUZZ_CHECK(hs_saved_report_read(&new, HS_SEEDS "/baseline/report.json", filter, &err));
 
-	hs_auto_diff struct hs_diff diff = hs_diff_match(&old, &new);
+	hs_auto_diff struct hs_diff diff = hs_diff_match(old, &new.profile);
 	uint64_t listed = 0, matched = 0;
-	hs_vector_for_each(site, &old.sites)
+	hs_vector_for_each(site, &old->sites)
 		listed += site->figures.allocations;
 	hs_vector_for_each(change, &diff.changes)
 		matched += change->figures[HS_OLD].allocations;
 	FUZZ_CHECK(listed == matched);
-	print(&diff, filter->names);
+	print(&diff, filter->stacks);
+	hs_saved_report_free(&new);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -41,10 +38,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	hs_auto_free char *path = hs_format("/proc/self/fd/%d", fd);
 
 	static struct hs_filter_rules no_rules;
-	struct hs_names names = { .wrappers.common = true };
-	struct hs_filter filter = { .rules = &no_rules, .names = &names };
-	compare(path, &filter);
+	struct hs_filter filter = { .rules = &no_rules,
+		                    .stacks = hs_stacks_new(
+					    NULL, (struct hs_wrappers){ .common = true }) };
+	struct hs_saved_report old;
+	struct hs_error err;
+	if (hs_saved_report_read(&old, path, &filter, &err))
+		compare(&old.profile, &filter);
+	hs_saved_report_free(&old);
+	hs_stacks_unref(filter.stacks);
 	hs_filter_free(&filter);
-	hs_names_free(&names);
 	return 0;
 }

@@ -32,15 +32,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	hs_auto_fclose FILE *file = fuzz_memory_file();
 	fwrite(image, 1, sound_bytes, file);
-	struct hs_graph *graph = fuzz_open_image(file);
-	if (!graph)
-		return 0;
-
-	const uint64_t blocks = fuzz_ask_graph(graph, hs_hash_bytes(data, size));
-	FUZZ_CHECK(graph->damage || blocks == graph->block_count);
-	struct hs_error err;
-	hs_auto_fclose FILE *copy = fuzz_memory_file();
-	hs_image_write(graph, NULL, &graph->names->replay->ending, copy, &err);
+	struct hs_stacks *stacks = hs_stacks_new(NULL, (struct hs_wrappers){ 0 });
+	struct hs_ending ending;
+	struct hs_graph *graph = fuzz_open_image(file, stacks, &ending);
+	if (graph) {
+		const uint64_t blocks = fuzz_ask_graph(graph, hs_hash_bytes(data, size));
+		FUZZ_CHECK(graph->damage || blocks == graph->block_count);
+		struct hs_error err;
+		hs_auto_fclose FILE *copy = fuzz_memory_file();
+		hs_image_write(graph, NULL, &ending, copy, &err);
+	}
 	hs_graph_free(graph);
+	hs_stacks_unref(stacks);
 	return 0;
 }

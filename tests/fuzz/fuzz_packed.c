@@ -48,7 +48,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	uint64_t bytes = 0;
 	const struct hs_live_block *block;
 	for (size_t at = 0; (block = hs_replay_next_block(replay, &at)); bytes += block->size)
-		FUZZ_CHECK(block->stack < hs_stack_count(&replay->stacks));
+		FUZZ_CHECK(block->stack < hs_stack_count(replay->stacks));
 	FUZZ_CHECK(bytes == replay->totals.heap.live_bytes + replay->totals.inherited.live.bytes);
 
 	struct hs_symbols *symbols = hs_symbols_new(&(struct hs_symbol_options){ 0 });

@@ -1,5 +1,5 @@
 /* Any bytes as the blocks of a snapshot, of a heap whose addresses are low enough to be hit. */
-#include "decoder/graph/recording.h"
+#include "decoder/graph/snapshots.h"
 #include "tests/fuzz/graph_questions.h"
 #include "tests/unit/synthetic_trace.h"
 
@@ -40,7 +40,7 @@ static void check(struct hs_graph *graph, uint64_t choice)
 	struct hs_error err;
 	hs_auto_fclose FILE *file = fuzz_memory_file();
 	FUZZ_CHECK(hs_image_write(graph, NULL, &(struct hs_ending){ 0 }, file, &err));
-	struct hs_graph *image = fuzz_open_image(file);
+	struct hs_graph *image = fuzz_open_image(file, graph->stacks, &(struct hs_ending){ 0 });
 	FUZZ_CHECK(image);
 	struct hs_retainers retainers = hs_retainers_find(image);
 	FUZZ_CHECK(retainers.reached.blocks + retainers.lost.blocks == BLOCKS && !image->damage);
@@ -53,20 +53,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct synthetic *trace = make_trace(data, size);
 	struct hs_replay *replay = synthetic_open(trace);
-	struct hs_names names = { replay,
-		                  .symbols = hs_symbols_new(&(struct hs_symbol_options){ 0 }) };
-	struct hs_recording recording = { &names, HS_GRAPH_ROOT_NAMES | HS_GRAPH_CONTENTS,
-		                          .serial = 1 };
+	struct hs_snapshot_reader reader = { HS_GRAPH_ROOT_NAMES | HS_GRAPH_CONTENTS, .serial = 1 };
 
-	hs_recording_listen(&recording, replay);
+	hs_replay_listen(replay, hs_snapshot_reader_listener(&reader));
 	hs_replay_run(replay);
-	FUZZ_CHECK(recording.snapshots.count == 1);
-	if (recording.graph)
-		check(recording.graph, hs_hash_bytes(data, size));
+	FUZZ_CHECK(reader.snapshots.count == 1);
+	if (reader.graph)
+		check(reader.graph, hs_hash_bytes(data, size));
 
-	hs_recording_free(&recording);
-	hs_names_free(&names);
-	hs_symbols_free(names.symbols);
+	hs_snapshot_reader_free(&reader);
+
 	hs_replay_close(replay);
 	synthetic_delete(trace);
 	return 0;

@@ -47,11 +47,11 @@ static void repair(uint8_t *bytes, size_t size)
 
 static void check_stack(const struct hs_replay *replay, uint32_t stack)
 {
-	const struct hs_stacks *stacks = &replay->stacks;
+	const struct hs_stacks *stacks = replay->stacks;
 	FUZZ_CHECK(stack < hs_stack_count(stacks) && hs_stack_depth(stacks, stack) <= HS_MAX_DEPTH);
 	struct hs_location location = hs_location_get(stacks, hs_stack_location(stacks, stack));
-	FUZZ_CHECK(location.module == HS_NO_MODULE ||
-	           location.module < replay->modules.files.count);
+	FUZZ_CHECK(!location.module ||
+	           stacks->modules.items[location.module->id] == location.module);
 }
 
 static void add_block(void *bytes, struct hs_replay *replay, const struct hs_live_block *block)
@@ -63,7 +63,7 @@ static void add_block(void *bytes, struct hs_replay *replay, const struct hs_liv
 
 static void remove_block(void *bytes, struct hs_replay *replay, const struct hs_free *freed)
 {
-	FUZZ_CHECK(freed->caller < hs_location_count(&replay->stacks));
+	FUZZ_CHECK(freed->caller < hs_location_count(replay->stacks));
 	*(uint64_t *)bytes -= hs_replay_weight(replay, freed->block).bytes;
 }
 
@@ -71,8 +71,8 @@ static void remove_block(void *bytes, struct hs_replay *replay, const struct hs_
 static void play_and_check(struct hs_replay *replay)
 {
 	uint64_t heard = 0, walked = 0, mapped = 0;
-	hs_replay_listen(replay, &(struct hs_listener){ &heard, .allocate = add_block,
-	                                                .free = remove_block });
+	hs_replay_listen(replay, (struct hs_listener){ &heard, .allocate = add_block,
+	                                               .free = remove_block });
 	hs_auto_space struct hs_space *space = hs_space_listen(replay);
 	FUZZ_CHECK(hs_replay_run(replay));
 

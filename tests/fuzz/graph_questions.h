@@ -2,16 +2,17 @@
 #pragma once
 
 #include "decoder/graph/image.h"
-#include "decoder/output/graph.h"
+#include "decoder/output/graph/graph.h"
 #include "tests/fuzz/fuzz.h"
 
 /* NULL if it is refused. */
-static inline struct hs_graph *fuzz_open_image(FILE *file)
+static inline struct hs_graph *fuzz_open_image(FILE *file, struct hs_stacks *stacks,
+                                               struct hs_ending *ending)
 {
 	struct hs_error err;
 	hs_auto_free char *path = hs_format("/proc/self/fd/%d", fileno(file));
 	fflush(file);
-	return hs_image_open(path, &err);
+	return hs_image_open(path, stacks, ending, &err);
 }
 
 /* `choice` picks the node to inspect. Returns the number of blocks that `leaks` has counted. */
@@ -20,7 +21,7 @@ static inline uint64_t fuzz_ask_graph(struct hs_graph *graph, uint64_t choice)
 	hs_auto_fclose FILE *file = fuzz_memory_file();
 	const struct hs_printer out = { .file = file, .width = 80 };
 	struct hs_json json = { .file = file };
-	const struct hs_stack_style style = { .names = graph->names };
+	const struct hs_stack_style style = { .stacks = graph->stacks };
 	const struct hs_graph_view view = { graph, &style, 2 };
 
 	if (graph->node_count) {
@@ -35,7 +36,7 @@ static inline uint64_t fuzz_ask_graph(struct hs_graph *graph, uint64_t choice)
 	hs_print_graph_summary(&out, &view);
 
 	static struct hs_filter_rules no_rules;
-	struct hs_filter filter = { .rules = &no_rules, .names = graph->names };
+	struct hs_filter filter = { .rules = &no_rules, .stacks = graph->stacks };
 	struct hs_leaks leaks = hs_leaks_find(graph, &filter);
 	hs_print_leaks(&out, &view, &leaks, false);
 	uint64_t blocks = 0;

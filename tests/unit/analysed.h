@@ -8,7 +8,7 @@
 struct analysed {
 	struct hs_replay *replay;
 	struct hs_filter_rules rules;
-	struct hs_names names;
+	struct hs_stacks *stacks;
 	struct hs_filter filter; /* Keeps everything. */
 };
 
@@ -17,21 +17,19 @@ static inline void analysed_open(struct analysed *analysed, struct synthetic *tr
 {
 	synthetic_exit(trace);
 	*analysed = (struct analysed){ .replay = synthetic_open(trace) };
-	analysed->names.replay = analysed->replay;
-	analysed->names.symbols = hs_symbols_new(&(struct hs_symbol_options){ 0 });
+	analysed->stacks = analysed->replay->stacks;
 	analysed->filter =
-		(struct hs_filter){ .rules = &analysed->rules, .names = &analysed->names };
+		(struct hs_filter){ .rules = &analysed->rules, .stacks = analysed->stacks };
 }
 
 static inline void analysed_listen(struct analysed *analysed, struct hs_listener listener)
 {
-	hs_replay_listen(analysed->replay, &listener);
+	hs_replay_listen(analysed->replay, listener);
 }
 
 static inline void analysed_close(struct analysed *analysed)
 {
 	hs_filter_free(&analysed->filter);
-	hs_names_free(&analysed->names);
-	hs_symbols_free(analysed->names.symbols);
+
 	hs_replay_close(analysed->replay);
 }

@@ -1,8 +1,8 @@
 /* Random events, analysed in one pass and again by brute force from the whole list of them. */
-#include "decoder/analysis/diff.h"
 #include "decoder/analysis/growth.h"
 #include "decoder/analysis/ledger.h"
 #include "decoder/analysis/timeline.h"
+#include "decoder/profile/diff.h"
 #include "tests/unit/analysed.h"
 #include "tests/unit/unit.h"
 
@@ -166,9 +166,9 @@ static void check_timeline(struct analysed *analysed)
 	analysed_listen(analysed, hs_timeline_listener(timeline));
 	/* Finishing on the way must change nothing. */
 	hs_replay_run_to_event(analysed->replay, step_count / 2);
-	hs_timeline_finish(timeline, &analysed->filter, analysed->replay->now);
+	hs_timeline_finish(timeline, analysed->replay, &analysed->filter, analysed->replay->now);
 	hs_replay_run(analysed->replay);
-	hs_timeline_finish(timeline, &analysed->filter, analysed->replay->now);
+	hs_timeline_finish(timeline, analysed->replay, &analysed->filter, analysed->replay->now);
 
 	for (enum hs_axis axis = 0; axis < HS_AXIS_COUNT; axis++) {
 		for (size_t most = 1; most < 10000; most *= 7) {
@@ -261,13 +261,14 @@ static void check_growth(struct analysed *analysed)
 	analysed_listen(analysed, hs_growth_listener(&growth));
 	hs_replay_run(analysed->replay);
 	uint64_t now_us = analysed->replay->now.time_us;
-	hs_growing_sites sites = hs_growth_rank(&growth, &analysed->filter, now_us);
+	hs_growing_sites sites =
+		hs_growth_rank(&growth, analysed->replay, &analysed->filter, now_us);
 	uint64_t slice_us = hs_growth_slice_us(&growth);
 	assert_int_equal(growth.slice_count, now_us / slice_us);
 
 	uint64_t held = 0;
 	hs_vector_for_each(site, &sites) {
-		unsigned line = line_of(hs_allocating_frame(&analysed->names, site->stack));
+		unsigned line = line_of(hs_allocating_frame(analysed->stacks, site->stack));
 		for (size_t i = 0; i < growth.slice_count; i++)
 			assert_int_equal(site->floors[i],
 			                 floor_of(line, i * slice_us, (i + 1) * slice_us));
@@ -293,13 +294,13 @@ static void check_diff(struct analysed *analysed)
 	hs_auto_profile struct hs_profile new = { 0 };
 	const struct step *moments[HS_SIDES] = { &steps[step_count / 200], &steps[step_count - 1] };
 
-	analysed_listen(analysed, *hs_sites_listener(&sites));
+	analysed_listen(analysed, hs_sites_listener(&sites));
 	while (!analysed->replay->modules.files.count)
 		hs_replay_run_to_event(analysed->replay, analysed->replay->now.event + 1);
 	hs_replay_run_to_event(analysed->replay, moments[HS_OLD]->event);
-	hs_profile_take(&old, &sites, &analysed->filter);
+	old = hs_profile_take(&sites, analysed->replay, &analysed->filter);
 	hs_replay_run(analysed->replay);
-	hs_profile_take(&new, &sites, &analysed->filter);
+	new = hs_profile_take(&sites, analysed->replay, &analysed->filter);
 
 	hs_auto_diff struct hs_diff diff = hs_diff_match(&old, &new);
 	uint64_t held[HS_SIDES][LINES] = { 0 };
@@ -308,7 +309,7 @@ static void check_diff(struct analysed *analysed)
 		uint32_t stack = change->site[HS_NEW]->stack;
 		assert_true(!change->site[HS_OLD] || change->site[HS_OLD]->stack == stack);
 		for (enum hs_side side = 0; side < HS_SIDES; side++)
-			held[side][line_of(hs_allocating_frame(&analysed->names, stack))] +=
+			held[side][line_of(hs_allocating_frame(analysed->stacks, stack))] +=
 				change->figures[side].live_bytes;
 	}
 	for (enum hs_side side = 0; side < HS_SIDES; side++)

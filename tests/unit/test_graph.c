@@ -74,18 +74,16 @@ static uint64_t roots_of(const struct hs_graph *graph)
 static struct hs_retainers find_retainers(struct hs_graph *graph, struct hs_node *nodes,
                                           uint32_t calls)
 {
-	struct hs_replay replay = { 0 };
-	hs_stacks_init(&replay.stacks);
+	graph->stacks = hs_stacks_new(NULL, (struct hs_wrappers){ 0 });
 	for (uint32_t block = 0; block < graph->block_count; block++) {
-		uint32_t call =
-			hs_location_id(&replay.stacks, (struct hs_location){ 0, block % calls });
-		nodes[block].stack = hs_stack_child(&replay.stacks, HS_STACK_WHOLE, call);
+		uint32_t call = hs_location_of_frames(
+			graph->stacks, &(struct hs_frame){ .offset = 1 + block % calls }, 1);
+		nodes[block].stack = hs_stack_child(graph->stacks, HS_STACK_WHOLE, call);
 	}
 
-	graph->names = &(struct hs_names){ .replay = &replay };
 	struct hs_retainers retainers = hs_retainers_find(graph);
-	graph->names = NULL;
-	hs_stacks_free(&replay.stacks);
+	hs_stacks_unref(graph->stacks);
+	graph->stacks = NULL;
 	return retainers;
 }
 

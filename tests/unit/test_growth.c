@@ -84,14 +84,15 @@ static void check_ranking(uint64_t tick_us, bool shuts_down)
 	for (bool ended = false; !ended;) {
 		ended = hs_replay_run_to_event(analysed.replay, analysed.replay->now.event + 9000);
 		hs_vector_free(&sites);
-		sites = hs_growth_rank(&growth, &analysed.filter, analysed.replay->now.time_us);
+		sites = hs_growth_rank(&growth, analysed.replay, &analysed.filter,
+		                       analysed.replay->now.time_us);
 	}
 
 	assert_int_equal(sites.count, shuts_down ? LATE_CACHE : SHAPES);
 	for (size_t i = 0; i < sites.count; i++) {
 		const struct hs_growing_site *site = &sites.items[i];
 		enum shape shape =
-			hs_allocating_frame(&analysed.names, site->stack).offset - 0x1000;
+			hs_allocating_frame(analysed.stacks, site->stack).offset - 0x1000;
 		assert_int_equal(site->trend == HS_TREND_STEADY, shape < LATE_CACHE);
 		if (shape == CACHE || shape == LATE_CACHE)
 			assert_int_equal(site->trend,
@@ -133,8 +134,8 @@ UNIT_TEST(a_buffer_that_is_resized_bit_by_bit_grows_steadily)
 	analysed_open(&analysed, trace);
 	analysed_listen(&analysed, hs_growth_listener(&growth));
 	hs_replay_run(analysed.replay);
-	hs_growing_sites sites =
-		hs_growth_rank(&growth, &analysed.filter, analysed.replay->now.time_us);
+	hs_growing_sites sites = hs_growth_rank(&growth, analysed.replay, &analysed.filter,
+	                                        analysed.replay->now.time_us);
 
 	assert_int_equal(sites.count, 1);
 	assert_int_equal(sites.items[0].trend, HS_TREND_STEADY);

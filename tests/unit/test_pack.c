@@ -119,10 +119,10 @@ static void fold(struct transcript *heard, uint64_t value)
 
 static void fold_location(struct transcript *heard, const struct hs_replay *replay, uint32_t id)
 {
-	struct hs_location location = hs_location_get(&replay->stacks, id);
+	struct hs_location location = hs_location_get(replay->stacks, id);
 	fold(heard, location.offset);
-	if (location.module != HS_NO_MODULE)
-		fold(heard, (uint8_t)replay->modules.files.items[location.module]->path[1]);
+	if (location.module && location.module->path)
+		fold(heard, (uint8_t)location.module->path[1]);
 }
 
 static void hear_block(void *context, struct hs_replay *replay, const struct hs_live_block *block)
@@ -140,8 +140,8 @@ static void hear_block(void *context, struct hs_replay *replay, const struct hs_
 		                    replay->now.time_us };
 	fold(heard, hs_hash_bytes(values, sizeof(values)));
 	for (uint32_t stack = block->stack; !hs_stack_is_root(stack);
-	     stack = hs_stack_parent(&replay->stacks, stack))
-		fold_location(heard, replay, hs_stack_location(&replay->stacks, stack));
+	     stack = hs_stack_parent(replay->stacks, stack))
+		fold_location(heard, replay, hs_stack_location(replay->stacks, stack));
 }
 
 static void hear_free(void *context, struct hs_replay *replay, const struct hs_free *freed)
@@ -162,9 +162,8 @@ static struct transcript transcribe(const char *path, bool has_addresses)
 	/* The second pass is the one compared, so that rewinding is tested too. */
 	hs_replay_run(replay);
 	assert_true(hs_replay_rewind(replay, &err));
-	hs_replay_listen(replay,
-	                 &(struct hs_listener){ &heard, .hears_inherited = true,
-	                                        .allocate = hear_block, .free = hear_free });
+	hs_replay_listen(replay, (struct hs_listener){ &heard, .hears_inherited = true,
+	                                               .allocate = hear_block, .free = hear_free });
 	hs_replay_run(replay);
 	heard.totals = replay->totals;
 	heard.end = replay->now;
@@ -189,8 +188,6 @@ static int pack(const char *path, bool slim, struct writer *grower)
 	struct hs_error err;
 	hs_auto_replay struct hs_replay *replay =
 		hs_replay_open(path, (struct hs_replay_options){ 0 }, &err);
-	struct hs_names names = { .replay = replay,
-		                  .symbols = hs_symbols_new(&(struct hs_symbol_options){ 0 }) };
 	struct hs_pack packer = { .slim = slim };
 	hs_pack_listen(&packer, replay);
 	hs_replay_run(replay);
@@ -202,10 +199,9 @@ static int pack(const char *path, bool slim, struct writer *grower)
 
 	int fd = scratch_file("", 0);
 	hs_auto_fclose FILE *file = fdopen(dup(fd), "w");
-	assert_true(hs_pack_write(&packer, &names, file, &err));
+	assert_true(hs_pack_write(&packer, replay, file, &err));
 	hs_pack_free(&packer);
-	hs_symbols_free(names.symbols);
-	hs_names_free(&names);
+
 	return fd;
 }
 
@@ -321,7 +317,7 @@ UNIT_TEST(blocks_of_unknown_kinds_are_kept_unless_the_copy_is_slim)
 		hs_auto_close int fd = pack(synthetic_path(trace), slim, NULL);
 		hs_auto_replay struct hs_replay *replay = scratch_replay(fd);
 		hs_replay_listen(replay,
-		                 &(struct hs_listener){ &count, .other_block = hear_other_block });
+		                 (struct hs_listener){ &count, .other_block = hear_other_block });
 		hs_replay_run(replay);
 		assert_int_equal(count, !slim);
 	}

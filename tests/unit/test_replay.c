@@ -30,7 +30,7 @@ static int tear_down(void **state)
 static void play(struct hs_listener listener)
 {
 	replay = synthetic_open(trace);
-	hs_replay_listen(replay, &listener);
+	hs_replay_listen(replay, listener);
 	hs_replay_run(replay);
 }
 
@@ -50,8 +50,8 @@ static uint32_t stack_at(uint64_t address)
 
 static struct hs_location innermost_at(uint64_t address)
 {
-	return hs_location_get(&replay->stacks,
-	                       hs_stack_location(&replay->stacks, stack_at(address)));
+	return hs_location_get(replay->stacks,
+	                       hs_stack_location(replay->stacks, stack_at(address)));
 }
 
 UNIT_TEST(a_file_loaded_twice_is_one_module_with_the_same_stacks)
@@ -73,12 +73,13 @@ UNIT_TEST(a_file_loaded_twice_is_one_module_with_the_same_stacks)
 	play((struct hs_listener){ 0 });
 
 	assert_int_equal(replay->modules.files.count, 2);
-	assert_int_equal(replay->modules.files.items[0]->load_count, 2);
+	assert_ptr_equal(replay->modules.loads.items[0].module,
+	                 replay->modules.loads.items[1].module);
 	assert_int_equal(stack_at(0xa0), stack_at(0xc0));
 	assert_int_equal(innermost_at(0xa0).offset, 0x10);
-	assert_int_equal(innermost_at(0xb0).module, HS_NO_MODULE);
+	assert_null(innermost_at(0xb0).module->path);
 	assert_int_equal(innermost_at(0xb0).offset, 0x1010);
-	assert_int_equal(innermost_at(0xd0).module, 1);
+	assert_ptr_equal(innermost_at(0xd0).module, replay->modules.files.items[1]);
 }
 
 UNIT_TEST(the_tracers_frames_are_left_out_and_cut_stacks_kept_apart)
@@ -95,7 +96,7 @@ UNIT_TEST(the_tracers_frames_are_left_out_and_cut_stacks_kept_apart)
 
 	assert_int_equal(stack_at(0xa0), stack_at(0xb0));
 	assert_int_not_equal(stack_at(0xb0), stack_at(0xc0));
-	assert_int_equal(hs_stack_end_of(&replay->stacks, stack_at(0xc0)), HS_STACK_CUT_AT_DEPTH);
+	assert_int_equal(hs_stack_end_of(replay->stacks, stack_at(0xc0)), HS_STACK_CUT_AT_DEPTH);
 }
 
 static void hear_failure(void *context, struct hs_replay *from,

@@ -102,10 +102,10 @@ UNIT_TEST(inherited_blocks_stand_beside_the_childs_own)
 
 	for (int pass = 0; pass < 2; pass++) {
 		int64_t own = 0, all = 0;
-		hs_replay_listen(replay, &(struct hs_listener){ &own, .allocate = add_size,
-		                                                .free = subtract_size });
-		hs_replay_listen(replay, &(struct hs_listener){ &all, true, .allocate = add_size,
-		                                                .free = subtract_size });
+		hs_replay_listen(replay, (struct hs_listener){ &own, .allocate = add_size,
+		                                               .free = subtract_size });
+		hs_replay_listen(replay, (struct hs_listener){ &all, true, .allocate = add_size,
+		                                               .free = subtract_size });
 		hs_replay_run(replay);
 		assert_int_equal(own, 7);
 		assert_int_equal(all, 7 - 21);
@@ -121,10 +121,10 @@ UNIT_TEST(inherited_blocks_stand_beside_the_childs_own)
 		assert_true(hs_replay_knows_every_block(replay));
 
 		const struct hs_live_block *block = hs_replay_find_block(replay, 0xc0);
-		uint32_t location = hs_stack_location(&replay->stacks, block->stack);
-		uint32_t module = hs_location_get(&replay->stacks, location).module;
+		uint32_t location = hs_stack_location(replay->stacks, block->stack);
+		const struct hs_module *module = hs_location_get(replay->stacks, location).module;
 		assert_true(block->inherited);
-		assert_string_equal(replay->modules.files.items[module]->path, "/parent.so");
+		assert_string_equal(module->path, "/parent.so");
 		struct hs_error err;
 		assert_true(hs_replay_rewind(replay, &err));
 	}

@@ -251,15 +251,13 @@ static void run_model(struct model *model, size_t steps)
 
 static void fold_replayed_location(uint64_t *digest, const struct hs_replay *replay, uint32_t id)
 {
-	struct hs_location at = hs_location_get(&replay->stacks, id);
-	fold_location(digest,
-	              at.module == HS_NO_MODULE ? "" : replay->modules.files.items[at.module]->path,
-	              at.offset);
+	struct hs_location at = hs_location_get(replay->stacks, id);
+	fold_location(digest, at.module && at.module->path ? at.module->path : "", at.offset);
 }
 
 static uint64_t stack_digest_of(const struct hs_replay *replay, const struct hs_live_block *block)
 {
-	const struct hs_stacks *stacks = &replay->stacks;
+	const struct hs_stacks *stacks = replay->stacks;
 	uint64_t digest = hs_stack_end_of(stacks, block->stack) + 4 * block->function;
 	uint32_t stack = block->stack;
 	for (uint32_t depth = hs_stack_depth(stacks, stack); depth > 0; depth--) {
@@ -318,10 +316,10 @@ static void compare(const struct model *model, struct hs_replay *replay, uint64_
 {
 	uint64_t digests[2] = { 0 };
 	struct hs_listener listener = { digests, .allocate = hear_allocate, .free = hear_free };
-	hs_replay_listen(replay, &listener);
+	hs_replay_listen(replay, listener);
 	listener.context = digests + 1;
 	listener.reallocate = hear_reallocate;
-	hs_replay_listen(replay, &listener);
+	hs_replay_listen(replay, listener);
 
 	for (uint64_t stop = stop_every; !hs_replay_run_to_event(replay, stop); stop += stop_every)
 		assert_int_equal(replay->now.event, stop);
@@ -348,12 +346,12 @@ UNIT_TEST(replay_agrees_with_a_naive_model)
 
 		hs_auto_replay struct hs_replay *replay = synthetic_open(model.trace);
 		compare(&model, replay, UINT32_MAX);
-		uint32_t stacks = hs_stack_count(&replay->stacks);
+		uint32_t stacks = hs_stack_count(replay->stacks);
 
 		struct hs_error err;
 		assert_true(hs_replay_rewind(replay, &err));
 		compare(&model, replay, 1 + draw(&model, 50));
-		assert_int_equal(hs_stack_count(&replay->stacks), stacks);
+		assert_int_equal(hs_stack_count(replay->stacks), stacks);
 		synthetic_delete(model.trace);
 	}
 }

@@ -1,9 +1,9 @@
 /* Rust's names, from the symbol to what a report shows. */
 #include <string.h>
 
-#include "decoder/analysis/short_name.h"
-#include "decoder/analysis/wrappers.h"
 #include "decoder/base/memory.h"
+#include "decoder/stacks/short_name.h"
+#include "decoder/stacks/wrappers.h"
 #include "decoder/symbols/demangle.h"
 #include "tests/unit/unit.h"
 

@@ -1,11 +1,11 @@
 /* Names, patterns and the escaping of users' text. */
-#include "decoder/analysis/moment.h"
-#include "decoder/analysis/short_name.h"
 #include "decoder/analysis/suppressions.h"
+#include "decoder/base/units.h"
 #include "decoder/output/escape.h"
-#include "decoder/output/json.h"
-#include "decoder/output/printer.h"
-#include "decoder/output/units.h"
+#include "decoder/output/json/json.h"
+#include "decoder/output/text/printer.h"
+#include "decoder/query/moment.h"
+#include "decoder/stacks/short_name.h"
 #include "tests/unit/unit.h"
 
 static void assert_made(char *made, const char *expected)

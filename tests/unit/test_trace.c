@@ -292,7 +292,7 @@ UNIT_TEST(following_gives_each_event_once)
 	hs_auto_replay struct hs_replay *replay = synthetic_open(trace);
 	uint64_t last = 0;
 	hs_replay_listen(replay,
-	                 &(struct hs_listener){ &last, .allocate = expect_rising_addresses });
+	                 (struct hs_listener){ &last, .allocate = expect_rising_addresses });
 
 	for (uint32_t round = 1; round < 30; round++) {
 		allocate_in_turn(trace, 1 + round % 4, (uint64_t)round * 7);
@@ -343,7 +343,7 @@ UNIT_TEST(a_thousand_lanes_and_many_ended_threads_merge_in_order)
 	hs_auto_replay struct hs_replay *replay = synthetic_open(trace);
 	uint64_t last = 0;
 	hs_replay_listen(replay,
-	                 &(struct hs_listener){ &last, .allocate = expect_rising_addresses });
+	                 (struct hs_listener){ &last, .allocate = expect_rising_addresses });
 	hs_replay_run(replay);
 	assert_int_equal(replay->totals.heap.live_blocks, 30000);
 	assert_int_equal(replay->threads.count, 30001);

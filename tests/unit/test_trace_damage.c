@@ -38,8 +38,8 @@ static void check_numbered(void *context, struct hs_replay *replay,
 	assert_true(block->size > outcome->last_size);
 	assert_int_equal(block->address, block->size * 64);
 	assert_int_equal(replay->now.time_us, block->size / 16);
-	uint32_t location = hs_stack_location(&replay->stacks, block->stack);
-	assert_int_equal(hs_location_get(&replay->stacks, location).offset, 0x10 + block->size % 2);
+	uint32_t location = hs_stack_location(replay->stacks, block->stack);
+	assert_int_equal(hs_location_get(replay->stacks, location).offset, 0x10 + block->size % 2);
 
 	outcome->last_size = block->size;
 	outcome->passed_over = block->size - ++outcome->events;
@@ -52,7 +52,7 @@ static struct outcome read_numbered(const uint8_t *bytes, size_t size, bool pipe
 	hs_auto_replay struct hs_replay *replay = scratch_replay(fd);
 	if (replay) {
 		hs_replay_listen(replay,
-		                 &(struct hs_listener){ &outcome, .allocate = check_numbered });
+		                 (struct hs_listener){ &outcome, .allocate = check_numbered });
 		hs_replay_run(replay);
 		outcome.complete =
 			hs_ending_is_complete(&replay->ending) && !replay->ending.unfinished_events;

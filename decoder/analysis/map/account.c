@@ -1,5 +1,4 @@
 /* decoder/analysis/map/account.c: what the resident pages hold, and who pins them. */
-#include "decoder/analysis/figures.h"
 #include "decoder/analysis/map/space.h"
 
 enum {
@@ -56,10 +55,7 @@ static uint32_t site_of(struct walk *walk, uint32_t stack, bool is_left_out)
 	if (*known)
 		return *known - 1;
 
-	struct hs_names *names = walk->filter->names;
-	struct hs_frame_cursor caller = hs_wrappers_any(&names->wrappers)
-	                                        ? hs_frames_of(names, stack)
-	                                        : hs_all_frames_of(stack);
+	const struct hs_frame_cursor caller = hs_frames_of(walk->filter->stacks, stack);
 	uint64_t *index =
 		hs_hash_map_put(&walk->site_by_caller,
 	                        hs_pair_key(caller.stack, caller.index * 2 + is_left_out), NULL);

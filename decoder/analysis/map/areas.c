@@ -1,7 +1,5 @@
 #include "decoder/analysis/map/areas.h"
 
-#include "decoder/analysis/figures.h"
-
 void hs_areas_append(hs_area_list *list, struct hs_map_area area)
 {
 	struct hs_map_area *last = list->count ? &list->items[list->count - 1] : NULL;

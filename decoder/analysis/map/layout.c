@@ -53,7 +53,7 @@ static void paint_modules(hs_area_list *layout, const struct hs_space *space)
 	hs_area_list layer = { 0 };
 	hs_vector_for_each(index, &modules->loaded) {
 		const struct hs_module_load *load = &modules->loads.items[*index];
-		bool is_tracer = modules->files.items[load->module]->role == HS_MODULE_TRACER;
+		bool is_tracer = load->module->role == HS_MODULE_TRACER;
 		hs_vector_push(&layer,
 		               hs_space_pages_of(space, load->start, load->size,
 		                                 is_tracer ? HS_AREA_TRACER : HS_AREA_MODULE));

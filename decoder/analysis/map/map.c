@@ -1,6 +1,5 @@
 #include "decoder/analysis/map/map.h"
 
-#include "decoder/analysis/figures.h"
 #include "decoder/analysis/map/space.h"
 #include "decoder/base/address_sort.h"
 

@@ -290,14 +290,14 @@ struct hs_space *hs_space_listen(struct hs_replay *replay)
 	space->is_glibc = is_glibc(replay->process->allocator);
 	memset(space->last_touched_pages, 0xff, sizeof(space->last_touched_pages));
 
-	hs_replay_listen(replay, &(struct hs_listener){ .context = space,
-	                                                .hears_inherited = true,
-	                                                .allocate = on_allocate,
-	                                                .free = on_free,
-	                                                .map = on_map,
-	                                                .unmap = on_unmap,
-	                                                .memory = on_memory,
-	                                                .other_note = on_note });
+	hs_replay_listen(replay, (struct hs_listener){ .context = space,
+	                                               .hears_inherited = true,
+	                                               .allocate = on_allocate,
+	                                               .free = on_free,
+	                                               .map = on_map,
+	                                               .unmap = on_unmap,
+	                                               .memory = on_memory,
+	                                               .other_note = on_note });
 	return space;
 }
 

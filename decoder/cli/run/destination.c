@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 
 #include "common/settings.h"
-#include "decoder/analysis/figures.h"
 #include "decoder/base/match.h"
+#include "decoder/base/units.h"
 #include "decoder/output/escape.h"
 #include "decoder/trace/trace.h"
 

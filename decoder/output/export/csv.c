@@ -3,12 +3,10 @@
 
 #include "decoder/output/escape.h"
 #include "decoder/output/export/export.h"
-#include "decoder/output/export/frames.h"
 
 struct csv {
 	const struct hs_export_options *options;
 	bool has_header;
-	hs_steps steps;
 	struct hs_hash_map name_by_frame; /* Of the present trace. */
 };
 
@@ -45,41 +43,41 @@ static void write_text(FILE *out, const char *text)
 	putc(',', out);
 }
 
-static const char *escaped_name(struct csv *csv, struct hs_names *names, struct hs_step step,
-                                size_t index)
+static const char *escaped_name(struct csv *csv, struct hs_stacks *stacks,
+                                struct hs_frame_cursor at)
 {
-	uint64_t *known = hs_hash_map_put(&csv->name_by_frame, hs_step_key(step) + index, NULL);
+	if (hs_stack_is_root(at.stack))
+		return hs_stack_end_label(at.stack);
+	uint64_t *known = hs_hash_map_put(&csv->name_by_frame, hs_frame_id(stacks, at) + 1, NULL);
 	if (!*known) {
-		struct hs_frame frame = hs_step_frame(names, step, index);
-		hs_auto_free char *name = hs_export_name(names, &frame, csv->options->full_names);
+		const struct hs_frame frame = hs_frame_at(stacks, at);
+		hs_auto_free char *name = hs_export_name(stacks, &frame, csv->options->full_names);
 		*known = (uintptr_t)hs_escape(name);
 	}
 	return (const char *)(uintptr_t)*known;
 }
 
-static void write_stack(struct csv *csv, struct hs_names *names)
+static void write_stack(struct csv *csv, struct hs_stacks *stacks, uint32_t stack)
 {
 	FILE *out = csv->options->out;
+	struct hs_frame_cursor at = hs_frames_of(stacks, stack);
 
-	hs_vector_for_each(step, &csv->steps) {
-		for (size_t i = 0; i < hs_step_frame_count(names, *step); i++) {
-			const char *name = escaped_name(csv, names, *step, i);
-			if (step == csv->steps.items && i == 0)
-				begin_text(out, name);
-			else
-				fputs(" <- ", out);
-			continue_text(out, name);
-		}
+	begin_text(out, escaped_name(csv, stacks, at));
+	continue_text(out, escaped_name(csv, stacks, at));
+	while (hs_frame_next(stacks, &at, &(struct hs_frame){ 0 }) && at.stack != HS_STACK_WHOLE) {
+		fputs(" <- ", out);
+		continue_text(out, escaped_name(csv, stacks, at));
 	}
 	putc('"', out);
 }
 
-static void write_frame(const struct csv *csv, struct hs_names *names, const struct hs_frame *frame)
+static void write_frame(const struct csv *csv, struct hs_stacks *stacks,
+                        const struct hs_frame *frame)
 {
 	FILE *out = csv->options->out;
 
 	write_text(out,
-	           csv->options->full_names ? frame->function : hs_frame_short_name(names, frame));
+	           csv->options->full_names ? frame->function : hs_frame_short_name(stacks, frame));
 	write_text(out, frame->file);
 	if (frame->line)
 		fprintf(out, "%" PRIu32, frame->line);
@@ -90,25 +88,23 @@ static void write_frame(const struct csv *csv, struct hs_names *names, const str
 	putc(',', out);
 }
 
-static void write_row(struct csv *csv, struct hs_names *names, const struct hs_site *site)
+static void write_row(struct csv *csv, const struct hs_input *input, const struct hs_site *site)
 {
-	const struct hs_process_record *process = names->replay->process;
+	struct hs_stacks *stacks = input->stacks;
 	const struct hs_figures *figures = &site->figures;
 	const uint64_t numbers[] = {
-		process->pid,         process->sample_bytes,
-		figures->allocations, figures->allocated_bytes,
-		figures->peak_bytes,  figures->live_bytes,
-		figures->live_blocks, figures->temporary,
+		input->process->pid,      input->process->sample_bytes, figures->allocations,
+		figures->allocated_bytes, figures->peak_bytes,          figures->live_bytes,
+		figures->live_blocks,     figures->temporary,
 	};
-	struct hs_frame frame = hs_allocating_frame(names, site->stack);
+	struct hs_frame frame = hs_allocating_frame(stacks, site->stack);
 	FILE *out = csv->options->out;
 
-	write_text(out, names->replay->path);
+	write_text(out, input->path);
 	for (size_t i = 0; i < HS_COUNT_OF(numbers); i++)
 		fprintf(out, "%" PRIu64 ",", numbers[i]);
-	write_frame(csv, names, &frame);
-	hs_steps_of(&csv->steps, names, site->stack);
-	write_stack(csv, names);
+	write_frame(csv, stacks, &frame);
+	write_stack(csv, stacks, site->stack);
 	putc('\n', out);
 }
 
@@ -124,21 +120,14 @@ static void add_trace(void *writer, struct hs_export_trace *trace)
 
 	hs_sites_sort(&trace->sites.list, csv->options->by);
 	hs_vector_for_each(site, &trace->sites.list)
-		write_row(csv, trace->names, site);
+		write_row(csv, trace->input, site);
 	hs_hash_map_free_with_values(&csv->name_by_frame);
 	csv->name_by_frame = (struct hs_hash_map){ 0 };
-}
-
-static void close_csv(void *writer)
-{
-	struct csv *csv = writer;
-	hs_vector_free(&csv->steps);
-	free(csv);
 }
 
 const struct hs_export_format hs_export_csv = {
 	.traits = HS_EXPORT_MANY_TRACES | HS_EXPORT_BY | HS_EXPORT_SUPPRESSIONS,
 	.open = open_csv,
 	.add = add_trace,
-	.close = close_csv,
+	.close = free,
 };

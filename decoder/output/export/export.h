@@ -1,14 +1,15 @@
 /*
  * decoder/output/export/export.h: the formats of other tools.
  *
- * A new format is a file here that defines hs_export_NAME, and rows below, in export.c and in
- * meson.build.
+ * A new format is a file here that defines hs_export_NAME, and a row in the FORMATS of
+ * cli/commands/export.c.
  */
 #pragma once
 
 #include <stdio.h>
 
-#include "decoder/analysis/sites.h"
+#include "decoder/output/preamble.h"
+#include "decoder/stacks/copy.h"
 
 enum hs_export_clock {
 	HS_CLOCK_MILLISECONDS,
@@ -26,12 +27,8 @@ struct hs_export_options {
 
 /* The trace that is being exported. It stays where it is from `listen` to `add`. */
 struct hs_export_trace {
-	struct hs_names *names;
-	struct hs_filter *filter;
-	struct hs_instant from;
-
+	struct hs_input *input;
 	struct hs_sites sites; /* They hear of an event after the format. Finished before `add`. */
-	struct hs_instant to;  /* Set before `add`. */
 };
 
 enum hs_export_trait {
@@ -58,13 +55,22 @@ struct hs_export_format {
 	void (*close)(void *writer);
 };
 
-extern const struct hs_export_format hs_export_pprof;
-extern const struct hs_export_format hs_export_folded;
-extern const struct hs_export_format hs_export_massif;
-extern const struct hs_export_format hs_export_heaptrack;
-extern const struct hs_export_format hs_export_csv;
+/* What the formats share. */
 
-/* As --format spells them. Ends with NULL. */
-extern const char *const hs_export_names[];
-/* In the same order. */
-extern const struct hs_export_format *const hs_export_formats[];
+/* The caller frees these two. */
+
+/* The function, else "module+0xoffset". Not escaped. */
+char *hs_export_name(struct hs_stacks *stacks, const struct hs_frame *frame, bool full);
+/* As hs_escape(), and the ASCII characters in `reserved` become \xNN too. */
+char *hs_escape_reserved(const char *text, const char *reserved);
+
+/* Numbers from 1 for strings, in order of arrival. All zeroes is empty. */
+struct hs_numbering {
+	struct hs_string_pool pool;
+	struct hs_hash_map number_by_string;
+	HS_VECTOR(const char *) strings; /* By number minus one. */
+};
+
+/* `added` may be NULL. */
+uint32_t hs_number_of(struct hs_numbering *numbering, const char *text, bool *added);
+void hs_numbering_free(struct hs_numbering *numbering);

@@ -7,8 +7,6 @@
 
 #include "decoder/output/escape.h"
 #include "decoder/output/export/export.h"
-#include "decoder/output/export/frames.h"
-#include "decoder/output/process.h"
 
 struct heaptrack {
 	FILE *out;
@@ -16,19 +14,19 @@ struct heaptrack {
 	uint64_t time_ms;
 
 	struct hs_numbering strings;
-	struct hs_hash_map address_by_step;
+	struct hs_stack_copier copier; /* Its ids of locations are the addresses' numbers. */
 	uint32_t address_count;
-	struct hs_merged_stacks nodes;
 	HS_VECTOR(uint32_t) node_by_stack;
 	struct hs_pair_table kinds; /* (node, size) */
 	HS_VECTOR(uint32_t) kind_by_block;
-	hs_steps steps;
 };
 
 static void *open_heaptrack(const struct hs_export_options *options)
 {
 	struct heaptrack *writer = hs_new(struct heaptrack);
 	writer->out = options->out;
+	writer->copier.to = hs_stacks_new(NULL, (struct hs_wrappers){ 0 });
+	writer->copier.labels_cuts = true;
 	return writer;
 }
 
@@ -46,16 +44,16 @@ static uint32_t string_number(struct heaptrack *writer, const char *text)
 	return number;
 }
 
-static void write_address(struct heaptrack *writer, struct hs_step step)
+static void write_address(struct heaptrack *writer, uint32_t location)
 {
-	struct hs_names *names = writer->trace->names;
+	struct hs_stacks *stacks = writer->copier.to;
 	HS_VECTOR(uint32_t) fields = { 0 };
 	struct hs_frame frame = { 0 };
 
 	/* The strings' own lines must come first. */
-	for (size_t i = 0; i < hs_step_frame_count(names, step); i++) {
-		frame = hs_step_frame(names, step, i);
-		hs_auto_free char *name = hs_export_name(names, &frame, true);
+	for (size_t i = 0; i < hs_location_frames(stacks, location).count; i++) {
+		frame = hs_location_frame(stacks, location, i);
+		hs_auto_free char *name = hs_export_name(stacks, &frame, true);
 		hs_vector_push(&fields, string_number(writer, name));
 		hs_vector_push(&fields, string_number(writer, frame.file));
 		hs_vector_push(&fields, frame.line);
@@ -69,30 +67,26 @@ static void write_address(struct heaptrack *writer, struct hs_step step)
 	hs_vector_free(&fields);
 }
 
-static uint32_t address_number(struct heaptrack *writer, struct hs_step step)
+static uint32_t node_number(uint32_t copy)
 {
-	uint64_t *number = hs_hash_map_put(&writer->address_by_step, hs_step_key(step), NULL);
-	if (!*number) {
-		write_address(writer, step);
-		*number = ++writer->address_count;
-	}
-	return (uint32_t)*number;
+	return hs_stack_is_root(copy) ? 0 : copy + 1 - HS_STACK_ROOTS;
 }
 
 static uint32_t write_stack(struct heaptrack *writer, uint32_t stack)
 {
-	uint32_t node = 0;
+	const struct hs_stacks *copies = writer->copier.to;
+	uint32_t added = hs_stack_count(copies);
+	const uint32_t copy =
+		hs_stack_copy(&writer->copier, hs_frames_of(writer->copier.from, stack));
 
-	hs_steps_of(&writer->steps, writer->trace->names, stack);
-	for (size_t i = writer->steps.count; i-- > 0;) {
-		uint32_t address = address_number(writer, writer->steps.items[i]);
-		size_t known = writer->nodes.nodes.pairs.count;
-		uint32_t parent = node;
-		node = hs_merged_child(&writer->nodes, parent, address);
-		if (node > known)
-			fprintf(writer->out, "t %" PRIx32 " %" PRIx32 "\n", address, parent);
+	for (; added < hs_stack_count(copies); added++) {
+		const uint32_t location = hs_stack_location(copies, added);
+		while (writer->address_count < location)
+			write_address(writer, ++writer->address_count);
+		fprintf(writer->out, "t %" PRIx32 " %" PRIx32 "\n", location,
+		        node_number(hs_stack_parent(copies, added)));
 	}
-	return node;
+	return node_number(copy);
 }
 
 static uint32_t kind_of(struct heaptrack *writer, uint32_t stack, uint64_t size)
@@ -126,7 +120,7 @@ static void write_line(FILE *out, char letter, uint64_t number)
 
 static uint64_t elapsed_ms(const struct heaptrack *writer, struct hs_instant now)
 {
-	uint64_t from_us = writer->trace->from.time_us;
+	uint64_t from_us = writer->trace->input->from.time_us;
 	return now.time_us > from_us ? (now.time_us - from_us) / 1000 : 0;
 }
 
@@ -171,10 +165,11 @@ static void on_memory(void *context, struct hs_replay *replay, const struct hs_m
 static struct hs_listener begin_trace(void *context, struct hs_export_trace *trace)
 {
 	struct heaptrack *writer = context;
-	const struct hs_replay *replay = trace->names->replay;
+	const struct hs_replay *replay = trace->input->replay;
 	hs_auto_free char *command = hs_command_text(replay->process);
 
 	writer->trace = trace;
+	writer->copier.from = trace->input->stacks;
 	/* The size of the machine's memory, which follows that of a page, is not recorded. */
 	fprintf(writer->out, "v 10400 3\nX %s\nI %" PRIx32 " 0\n", command, page_bytes(replay));
 	return (struct hs_listener){
@@ -192,7 +187,7 @@ static void write_suppressions(const struct heaptrack *writer, struct hs_filter 
 	if (!filter->rules->suppressions.count)
 		return;
 
-	for (size_t at = 0; (block = hs_replay_next_block(filter->names->replay, &at));)
+	for (size_t at = 0; (block = hs_replay_next_block(writer->trace->input->replay, &at));)
 		hs_filter_suppression(filter, block->stack);
 	hs_vector_for_each(suppression, &filter->rules->suppressions) {
 		hs_auto_free char *pattern = hs_escape(suppression->pattern);
@@ -204,20 +199,26 @@ static void write_suppressions(const struct heaptrack *writer, struct hs_filter 
 static void end_trace(void *context, struct hs_export_trace *trace)
 {
 	struct heaptrack *writer = context;
-	write_suppressions(writer, trace->filter);
-	write_line(writer->out, 'c', HS_MAX(elapsed_ms(writer, trace->to), writer->time_ms));
+	hs_auto_caveats hs_caveats caveats = hs_caveats_of(trace->input);
+	hs_vector_for_each(caveat, &caveats) {
+		hs_auto_free char *text = hs_escape(caveat->text);
+		fprintf(writer->out, "# %s\n", text);
+	}
+	write_suppressions(writer, &trace->input->filter);
+	write_line(writer->out, 'c',
+	           HS_MAX(elapsed_ms(writer, hs_input_stop(trace->input)), writer->time_ms));
 }
 
 static void close_heaptrack(void *context)
 {
 	struct heaptrack *writer = context;
 	hs_numbering_free(&writer->strings);
-	hs_hash_map_free(&writer->address_by_step);
-	hs_pair_table_free(&writer->nodes.nodes);
+	hs_stacks_unref(writer->copier.to);
+	hs_stack_copier_free(&writer->copier);
 	hs_vector_free(&writer->node_by_stack);
 	hs_pair_table_free(&writer->kinds);
 	hs_vector_free(&writer->kind_by_block);
-	hs_vector_free(&writer->steps);
+
 	free(writer);
 }
 

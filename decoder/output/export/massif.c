@@ -4,9 +4,11 @@
  */
 #include <inttypes.h>
 
-#include "decoder/output/export/frames.h"
-#include "decoder/output/export/massif_tree.h"
-#include "decoder/output/process.h"
+#include "decoder/output/export/export.h"
+#include "decoder/profile/call_tree.h"
+
+/* To ms_print this starts a comment, even within a name. */
+#define RESERVED "#"
 
 enum {
 	MOST_SNAPSHOTS = 96,
@@ -15,9 +17,16 @@ enum {
 	CLOCKS = HS_CLOCK_BEST,
 };
 
+struct holding {
+	uint32_t stack;
+	uint64_t bytes;
+};
+
+typedef HS_VECTOR(struct holding) holding_list;
+
 struct snapshot {
 	uint64_t bytes;
-	hs_holdings holdings; /* Of every DETAILED_EVERY-th. */
+	holding_list holdings; /* Of every DETAILED_EVERY-th. */
 };
 
 /* By one clock, which counts microseconds or bytes. Snapshot number n is at n * `step`. */
@@ -47,6 +56,17 @@ static void *open_massif(const struct hs_export_options *options)
 	return massif;
 }
 
+static holding_list holdings_of(const hs_site_list *sites, enum hs_metric metric)
+{
+	holding_list holdings = { 0 };
+	hs_vector_for_each(site, sites) {
+		uint64_t bytes = hs_figures_value(&site->figures, metric);
+		if (bytes)
+			hs_vector_push(&holdings, { site->stack, bytes });
+	}
+	return holdings;
+}
+
 static void thin_out(struct series *series)
 {
 	for (size_t i = 0; i < series->count; i++) {
@@ -73,14 +93,14 @@ static void advance(struct massif *massif, struct series *series, uint64_t posit
 		*snapshot = (struct snapshot){ .bytes = massif->trace->sites.held_bytes };
 		if (series->count % DETAILED_EVERY == 0)
 			snapshot->holdings =
-				hs_holdings_of(&massif->trace->sites.list, HS_METRIC_LIVE);
+				holdings_of(&massif->trace->sites.list, HS_METRIC_LIVE);
 	}
 }
 
 static void advance_clocks(struct massif *massif, const struct hs_replay *replay, uint64_t bytes)
 {
 	struct series *by_bytes = &massif->series[HS_CLOCK_BYTES];
-	uint64_t from_us = HS_MIN(massif->trace->from.time_us, replay->now.time_us);
+	uint64_t from_us = HS_MIN(massif->trace->input->from.time_us, replay->now.time_us);
 
 	advance(massif, &massif->series[HS_CLOCK_MILLISECONDS], replay->now.time_us - from_us);
 	advance(massif, by_bytes, by_bytes->position + bytes);
@@ -117,15 +137,86 @@ static struct hs_listener begin_trace(void *writer, struct hs_export_trace *trac
 	return (struct hs_listener){ .context = massif, .allocate = on_allocate, .free = on_free };
 }
 
+static void write_text(FILE *out, const char *before, const char *text)
+{
+	hs_auto_free char *safe = hs_escape_reserved(text, RESERVED);
+	fprintf(out, "%s%s", before, safe);
+}
+
 static void write_header(const struct massif *massif, enum hs_export_clock clock)
 {
-	const struct hs_process_record *process = massif->trace->names->replay->process;
-	hs_auto_free char *command = hs_command_text(process);
-	hs_auto_free char *safe = hs_escape_reserved(command, HS_MASSIF_RESERVED);
+	FILE *out = massif->options->out;
+	hs_auto_free char *command = hs_command_text(massif->trace->input->process);
+	hs_auto_caveats hs_caveats caveats = hs_caveats_of(massif->trace->input);
 
-	fprintf(massif->options->out, "desc: exported by heapscribe%s\ncmd: %s\ntime_unit: %s\n",
-	        process->sample_bytes ? "; sampled, so the figures are estimates" : "", safe,
-	        clock == HS_CLOCK_BYTES ? "B" : "ms");
+	fputs("desc: exported by heapscribe", out);
+	hs_vector_for_each(caveat, &caveats)
+		write_text(out, caveat == caveats.items ? ". " : " ", caveat->text);
+	write_text(out, "\ncmd: ", command);
+	fprintf(out, "\ntime_unit: %s\n", clock == HS_CLOCK_BYTES ? "B" : "ms");
+}
+
+static char *frame_text(const struct massif *massif, const struct hs_frame *frame)
+{
+	const bool is_full = massif->options->full_names;
+	hs_auto_free char *name = hs_export_name(massif->trace->input->stacks, frame, is_full);
+
+	if (frame->file)
+		return hs_format("0x%" PRIX64 ": %s (%s:%" PRIu32 ")", frame->offset, name,
+		                 is_full ? frame->file : basename(frame->file), frame->line);
+	if (frame->module)
+		return hs_format("0x%" PRIX64 ": %s (in %s)", frame->offset, name, frame->module);
+	return hs_format("0x%" PRIX64 ": %s", frame->offset, name);
+}
+
+/* The parts below `least_bytes` share a line. Stacks that end here are in no part. */
+static void write_branch(const struct massif *massif, struct hs_call_tree *tree,
+                         const struct hs_branch *branch, int depth, double least_bytes)
+{
+	FILE *out = massif->options->out;
+	hs_branch_list parts = branch->kind == HS_BRANCH_CUT
+	                               ? (hs_branch_list){ 0 }
+	                               : hs_branch_split(tree, branch, HS_SPLIT_BY_LINE);
+	size_t shown = 0, hidden = 0;
+	uint64_t hidden_bytes = 0;
+	hs_vector_for_each(part, &parts) {
+		if (part->kind == HS_BRANCH_END)
+			continue;
+		if ((double)part->figures.live_bytes >= least_bytes) {
+			parts.items[shown++] = *part;
+		} else {
+			hidden++;
+			hidden_bytes += part->figures.live_bytes;
+		}
+	}
+
+	hs_auto_free char *text = depth ? frame_text(massif, &branch->frame) : NULL;
+	fprintf(out, "%*sn%zu: %" PRIu64, depth, "", shown + (hidden > 0),
+	        branch->figures.live_bytes);
+	write_text(out, " ",
+	           text ? text : "(heap allocation functions) malloc/new/new[], --alloc-fns, etc.");
+	putc('\n', out);
+	for (size_t i = 0; i < shown; i++)
+		write_branch(massif, tree, &parts.items[i], depth + 1, least_bytes);
+	if (hidden)
+		fprintf(out, "%*sn0: %" PRIu64 " in %zu %s below massif's threshold (%.2f%%)\n",
+		        depth + 1, "", hidden_bytes, hidden, hidden == 1 ? "place," : "places, all",
+		        massif->options->threshold_percent);
+	hs_vector_free(&parts);
+}
+
+static void write_tree(const struct massif *massif, const holding_list *holdings)
+{
+	hs_site_list sites = { 0 };
+	hs_vector_for_each(holding, holdings)
+		hs_vector_push(&sites, { holding->stack, .figures.live_bytes = holding->bytes });
+	struct hs_call_tree tree = { massif->trace->input->stacks, .metric = HS_METRIC_LIVE,
+		                     .keeps_all = true };
+	const struct hs_branch root = hs_call_tree_root(&tree, sites.items, sites.count);
+	write_branch(massif, &tree, &root, 0,
+	             (double)root.figures.live_bytes * massif->options->threshold_percent / 100);
+	hs_call_tree_free(&tree);
+	hs_vector_free(&sites);
 }
 
 /* `kind` is "empty", "detailed" or "peak". */
@@ -138,7 +229,7 @@ static void write_snapshot(struct massif *massif, uint64_t time, struct snapshot
 	        "heap_tree=%s\n",
 	        massif->written++, time, snapshot->bytes, kind);
 	if (strcmp(kind, "empty") != 0)
-		hs_massif_write_tree(massif->options, massif->trace->names, &snapshot->holdings);
+		write_tree(massif, &snapshot->holdings);
 }
 
 /* The peak or the end, which the finished sites know. */
@@ -147,7 +238,7 @@ static void write_moment(struct massif *massif, uint64_t time, enum hs_metric me
 	const struct hs_sites *sites = &massif->trace->sites;
 	struct snapshot snapshot = {
 		.bytes = hs_figures_value(&sites->total, metric),
-		.holdings = hs_holdings_of(&sites->list, metric),
+		.holdings = holdings_of(&sites->list, metric),
 	};
 	write_snapshot(massif, time, &snapshot, metric == HS_METRIC_PEAK ? "peak" : "detailed");
 	hs_vector_free(&snapshot.holdings);
@@ -174,7 +265,9 @@ static void write_series(struct massif *massif, struct series *series, uint64_t 
 static void end_trace(void *writer, struct hs_export_trace *trace)
 {
 	struct massif *massif = writer;
-	uint64_t duration_us = trace->to.time_us - HS_MIN(trace->from.time_us, trace->to.time_us);
+	uint64_t duration_us =
+		hs_input_stop(trace->input).time_us -
+		HS_MIN(trace->input->from.time_us, hs_input_stop(trace->input).time_us);
 	enum hs_export_clock clock = massif->options->clock;
 	if (clock == HS_CLOCK_BEST)
 		clock = duration_us < LEAST_CLOCKED_US ? HS_CLOCK_BYTES : HS_CLOCK_MILLISECONDS;

@@ -7,9 +7,7 @@
 
 #include "decoder/output/escape.h"
 #include "decoder/output/export/export.h"
-#include "decoder/output/export/frames.h"
 #include "decoder/output/export/protobuf.h"
-#include "decoder/output/process.h"
 
 /* The numbers of the fields. */
 enum {
@@ -36,7 +34,6 @@ enum {
 };
 
 struct sample {
-	uint32_t node;
 	struct hs_weight allocated;
 	struct hs_weight live;
 };
@@ -46,22 +43,21 @@ struct pprof {
 	struct hs_byte_buffer profile;
 
 	struct hs_numbering strings;
-	/* These three number texts that are made of all that tells one from another. */
+	/* These two number texts that are made of all that tells one from another. */
 	struct hs_numbering mappings;
 	struct hs_numbering functions;
-	struct hs_numbering locations;
+
 	HS_VECTOR(uint64_t) bias_by_mapping;
 
-	struct hs_merged_stacks stacks;
-	struct hs_hash_map sample_by_node;
+	struct hs_stacks *stacks; /* Of all the traces. A location's id is one more than here. */
+	uint32_t location_count;  /* Those that have been written. */
+	struct hs_pair_table sample_by_stack;
 	HS_VECTOR(struct sample) samples;
 
 	size_t trace_count;
 	uint64_t start_unix_ns;
 	uint64_t end_unix_ns;
 	uint64_t period_bytes; /* The coarsest. */
-
-	struct hs_hash_map location_by_step; /* Of the present trace. */
 };
 
 static uint32_t string_index(struct pprof *pprof, const char *text)
@@ -95,6 +91,7 @@ static void *open_pprof(const struct hs_export_options *options)
 {
 	struct pprof *pprof = hs_new(struct pprof);
 	pprof->options = options;
+	pprof->stacks = hs_stacks_new(NULL, (struct hs_wrappers){ 0 });
 	pprof->start_unix_ns = UINT64_MAX;
 
 	hs_proto_bytes(&pprof->profile, PROFILE_STRING, "", 0);
@@ -116,7 +113,8 @@ static uint32_t build_id_index(struct pprof *pprof, const struct hs_build_id *id
 	return string_index(pprof, hex);
 }
 
-static struct hs_module_load first_load(const struct hs_modules *modules, uint32_t module)
+static struct hs_module_load first_load(const struct hs_modules *modules,
+                                        const struct hs_module *module)
 {
 	hs_vector_for_each(load, &modules->loads) {
 		if (load->module == module)
@@ -126,9 +124,9 @@ static struct hs_module_load first_load(const struct hs_modules *modules, uint32
 }
 
 /* A file stays where the first trace had it, so that all traces agree on its addresses. */
-static uint32_t mapping_id(struct pprof *pprof, const struct hs_modules *modules, uint32_t module)
+static uint32_t mapping_id(struct pprof *pprof, const struct hs_modules *modules,
+                           const struct hs_module *file)
 {
-	const struct hs_module *file = modules->files.items[module];
 	uint32_t path = string_index(pprof, file->path);
 	uint32_t build_id = build_id_index(pprof, &file->identity.build_id);
 	hs_auto_free char *key = hs_format("%x %x %x", path, build_id, file->identity.crc32);
@@ -136,7 +134,7 @@ static uint32_t mapping_id(struct pprof *pprof, const struct hs_modules *modules
 	bool added;
 	uint32_t id = hs_number_of(&pprof->mappings, key, &added);
 	if (added) {
-		struct hs_module_load load = first_load(modules, module);
+		struct hs_module_load load = first_load(modules, file);
 		/* It claims to have all names, or pprof would take them from a file unproved. */
 		const uint64_t fields[] = { id,   load.start, load.start + load.size,
 			                    0,    path,       build_id,
@@ -148,10 +146,10 @@ static uint32_t mapping_id(struct pprof *pprof, const struct hs_modules *modules
 	return id;
 }
 
-static uint32_t function_id(struct pprof *pprof, struct hs_names *names,
+static uint32_t function_id(struct pprof *pprof, struct hs_stacks *stacks,
                             const struct hs_frame *frame)
 {
-	hs_auto_free char *shown = hs_export_name(names, frame, pprof->options->full_names);
+	hs_auto_free char *shown = hs_export_name(stacks, frame, pprof->options->full_names);
 	uint32_t name = string_index(pprof, shown);
 	uint32_t full_name = string_index(pprof, frame->function);
 	uint32_t file = string_index(pprof, frame->file);
@@ -169,65 +167,44 @@ static uint32_t function_id(struct pprof *pprof, struct hs_names *names,
 	return id;
 }
 
-static uint32_t location_id(struct pprof *pprof, struct hs_names *names, struct hs_step step)
+/* `place` is where the location was in the trace that `modules` are of. */
+static void put_location(struct pprof *pprof, uint32_t location, struct hs_location place,
+                         const struct hs_modules *modules)
 {
-	struct hs_location place = hs_location_get(&names->replay->stacks, step.location);
 	uint32_t mapping = 0;
 	uint64_t address = place.offset ? place.offset - 1 : 0; /* Within the call. */
-	if (step.location != HS_NO_LOCATION && place.module != HS_NO_MODULE) {
-		mapping = mapping_id(pprof, &names->replay->modules, place.module);
+	if (place.module && place.module->path) {
+		mapping = mapping_id(pprof, modules, place.module);
 		address += *hs_vector_at_grown(&pprof->bias_by_mapping, mapping);
 	}
 
-	struct hs_byte_buffer lines = { 0 };
-	for (size_t i = 0; i < hs_step_frame_count(names, step); i++) {
-		struct hs_frame frame = hs_step_frame(names, step, i);
-		const uint64_t fields[] = { function_id(pprof, names, &frame), frame.line };
-		hs_proto_numbers(&lines, LOCATION_LINE, fields, HS_COUNT_OF(fields));
+	const uint64_t fields[] = { location + 1, mapping, address };
+	struct hs_byte_buffer message = hs_proto_of_numbers(fields, HS_COUNT_OF(fields));
+	for (size_t i = 0; i < hs_location_frames(pprof->stacks, location).count; i++) {
+		struct hs_frame frame = hs_location_frame(pprof->stacks, location, i);
+		const uint64_t line[] = { function_id(pprof, pprof->stacks, &frame), frame.line };
+		hs_proto_numbers(&message, LOCATION_LINE, line, HS_COUNT_OF(line));
 	}
-
-	/* The lines count too: two processes may have generated different code at one address. */
-	hs_auto_free char *key = hs_format("%x %" PRIx64 " %" PRIx64, mapping, address,
-	                                   hs_hash_bytes(lines.items, lines.count));
-	bool added;
-	uint32_t id = hs_number_of(&pprof->locations, key, &added);
-	if (added) {
-		const uint64_t fields[] = { id, mapping, address };
-		struct hs_byte_buffer location = hs_proto_of_numbers(fields, HS_COUNT_OF(fields));
-		hs_buffer_bytes(&location, lines.items, lines.count);
-		hs_proto_message(&pprof->profile, PROFILE_LOCATION, &location);
-	}
-	hs_vector_free(&lines);
-	return id;
+	hs_proto_message(&pprof->profile, PROFILE_LOCATION, &message);
 }
 
-static struct sample *sample_of(struct pprof *pprof, struct hs_names *names, const hs_steps *steps)
+/* Traces that are merged often have the same thing to say. */
+static void put_comment(struct pprof *pprof, const char *text)
 {
-	uint32_t node = 0;
-	for (size_t i = steps->count; i-- > 0;) {
-		struct hs_step step = steps->items[i];
-		uint64_t *location =
-			hs_hash_map_put(&pprof->location_by_step, hs_step_key(step), NULL);
-		if (!*location)
-			*location = location_id(pprof, names, step);
-		node = hs_merged_child(&pprof->stacks, node, (uint32_t)*location);
-	}
-
-	uint64_t *number = hs_hash_map_put(&pprof->sample_by_node, node, NULL);
-	if (!*number) {
-		hs_vector_push(&pprof->samples, { .node = node });
-		*number = pprof->samples.count;
-	}
-	return &pprof->samples.items[*number - 1];
+	size_t known = pprof->strings.strings.count;
+	if (string_index(pprof, text) > known)
+		put_string(pprof, PROFILE_COMMENT, text);
 }
 
 static void add_process(struct pprof *pprof, const struct hs_export_trace *trace)
 {
-	const struct hs_replay *replay = trace->names->replay;
+	const struct hs_replay *replay = trace->input->replay;
 	uint64_t start_ns = replay->process->start_unix_ns;
 
-	pprof->start_unix_ns = HS_MIN(pprof->start_unix_ns, start_ns + trace->from.time_us * 1000);
-	pprof->end_unix_ns = HS_MAX(pprof->end_unix_ns, start_ns + trace->to.time_us * 1000);
+	pprof->start_unix_ns =
+		HS_MIN(pprof->start_unix_ns, start_ns + trace->input->from.time_us * 1000);
+	pprof->end_unix_ns =
+		HS_MAX(pprof->end_unix_ns, start_ns + hs_input_stop(trace->input).time_us * 1000);
 	pprof->period_bytes = HS_MAX(pprof->period_bytes, replay->process->sample_bytes);
 	if (pprof->trace_count++ == 0) {
 		hs_auto_free char *command = hs_command_text(replay->process);
@@ -235,9 +212,13 @@ static void add_process(struct pprof *pprof, const struct hs_export_trace *trace
 		put_string(pprof, PROFILE_COMMENT, comment);
 	}
 
+	hs_auto_caveats hs_caveats caveats = hs_caveats_of(trace->input);
+	hs_vector_for_each(caveat, &caveats)
+		put_comment(pprof, caveat->text);
+
 	/* The first mapping is taken for the program. */
 	hs_vector_for_each(load, &replay->modules.loads) {
-		if (replay->modules.files.items[load->module]->role == HS_MODULE_EXECUTABLE)
+		if (load->module->role == HS_MODULE_EXECUTABLE)
 			mapping_id(pprof, &replay->modules, load->module);
 	}
 }
@@ -245,29 +226,36 @@ static void add_process(struct pprof *pprof, const struct hs_export_trace *trace
 static void add_trace(void *writer, struct hs_export_trace *trace)
 {
 	struct pprof *pprof = writer;
-	hs_steps steps = { 0 };
+	struct hs_stack_copier copier = { trace->input->stacks, pprof->stacks,
+		                          .labels_cuts = true };
 
 	add_process(pprof, trace);
 	hs_vector_for_each(site, &trace->sites.list) {
-		hs_steps_of(&steps, trace->names, site->stack);
-		struct sample *sample = sample_of(pprof, trace->names, &steps);
+		const uint32_t stack =
+			hs_stack_copy(&copier, hs_frames_of(copier.from, site->stack));
+		struct sample *sample = hs_vector_at_grown(
+			&pprof->samples, hs_pair_table_id(&pprof->sample_by_stack, stack, 0));
 		sample->allocated.blocks += site->figures.allocations;
 		sample->allocated.bytes += site->figures.allocated_bytes;
 		sample->live.blocks += site->figures.live_blocks;
 		sample->live.bytes += site->figures.live_bytes;
 	}
-	hs_vector_free(&steps);
-	hs_hash_map_free(&pprof->location_by_step);
-	pprof->location_by_step = (struct hs_hash_map){ 0 };
+	for (; pprof->location_count < hs_location_count(pprof->stacks); pprof->location_count++) {
+		const uint32_t source =
+			*hs_vector_at_grown(&copier.source_by_location, pprof->location_count);
+		put_location(pprof, pprof->location_count, hs_location_get(copier.from, source),
+		             &trace->input->replay->modules);
+	}
+	hs_stack_copier_free(&copier);
 }
 
-static void put_sample(struct pprof *pprof, const struct sample *sample)
+static void put_sample(struct pprof *pprof, const struct sample *sample, uint32_t stack)
 {
 	struct hs_byte_buffer message = { 0 };
 	struct hs_byte_buffer list = { 0 };
 
-	for (uint32_t node = sample->node; node; node = hs_merged_parent(&pprof->stacks, node))
-		hs_proto_varint(&list, hs_merged_frame(&pprof->stacks, node));
+	for (; !hs_stack_is_root(stack); stack = hs_stack_parent(pprof->stacks, stack))
+		hs_proto_varint(&list, hs_stack_location(pprof->stacks, stack) + 1);
 	hs_proto_message(&message, SAMPLE_LOCATIONS, &list);
 
 	hs_proto_varint(&list, sample->allocated.blocks);
@@ -296,8 +284,9 @@ static void write_profile(void *writer)
 {
 	struct pprof *pprof = writer;
 
-	hs_vector_for_each(sample, &pprof->samples)
-		put_sample(pprof, sample);
+	for (size_t i = 0; i < pprof->samples.count; i++)
+		put_sample(pprof, &pprof->samples.items[i],
+		           pprof->sample_by_stack.pairs.items[i].owner);
 	hs_proto_number(&pprof->profile, PROFILE_TIME_NANOS, pprof->start_unix_ns);
 	hs_proto_number(&pprof->profile, PROFILE_DURATION_NANOS,
 	                pprof->end_unix_ns - pprof->start_unix_ns);
@@ -307,8 +296,7 @@ static void write_profile(void *writer)
 			hs_format("The first of %zu merged traces", pprof->trace_count);
 		put_string(pprof, PROFILE_COMMENT, comment);
 	}
-	if (pprof->period_bytes)
-		put_string(pprof, PROFILE_COMMENT, "Sampled: the figures are estimates");
+
 	write_gzipped(pprof->options->out, &pprof->profile);
 }
 
@@ -319,10 +307,10 @@ static void close_pprof(void *writer)
 	hs_numbering_free(&pprof->strings);
 	hs_numbering_free(&pprof->mappings);
 	hs_numbering_free(&pprof->functions);
-	hs_numbering_free(&pprof->locations);
+
 	hs_vector_free(&pprof->bias_by_mapping);
-	hs_pair_table_free(&pprof->stacks.nodes);
-	hs_hash_map_free(&pprof->sample_by_node);
+	hs_stacks_unref(pprof->stacks);
+	hs_pair_table_free(&pprof->sample_by_stack);
 	hs_vector_free(&pprof->samples);
 	free(pprof);
 }

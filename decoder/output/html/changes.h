@@ -1,13 +1,12 @@
 /* decoder/output/html/changes.h: a run beside its baseline, as a section of a page. */
 #pragma once
 
-#include "decoder/analysis/diff.h"
-#include "decoder/output/html/page.h"
 #include "decoder/output/html/site_table.h"
+#include "decoder/profile/diff.h"
 
 /*
- * Adds "baseline", and sorts the diff. `sites` are the new run's. Of the stacks that are gone, all
+ * Sorts the diff. `sites` are the new run's. Of the stacks that are gone, all
  * but the `most_stacks` largest are folded; 0 folds none.
  */
-void hs_page_add_changes(struct hs_page *page, struct hs_diff *diff, struct hs_site_table *sites,
-                         size_t most_stacks);
+void hs_page_write_changes(struct hs_json *json, struct hs_diff *diff, struct hs_site_table *sites,
+                           size_t most_stacks);

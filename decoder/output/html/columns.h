@@ -4,7 +4,7 @@
 #pragma once
 
 #include "decoder/base/vector.h"
-#include "decoder/output/json.h"
+#include "decoder/output/json/json.h"
 
 /* An array of `value`, an expression in which `row` points to each item of `vector` in turn. */
 #define HS_JSON_COLUMN(json, key, row, vector, value)              \

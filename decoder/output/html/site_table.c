@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "decoder/analysis/figures.h"
 #include "decoder/output/html/columns.h"
 
 /* What a stack is ranked by. */
@@ -103,10 +102,10 @@ void hs_site_table_fill(struct hs_site_table *table, const struct hs_slices *sli
 	hs_vector_sort(&list, compare_stacks);
 	hs_vector_for_each(standing, &list) {
 		uint32_t stack = standing->stack;
-		const struct hs_frame frame = hs_allocating_frame(slices->filter->names, stack);
+
 		uint32_t node = standing->is_folded
-		                        ? hs_stack_table_add_folded(&table->source, &frame)
-		                        : hs_stack_table_add(&table->source, stack);
+		                        ? hs_stack_table_add_folded(&table->stacks, stack)
+		                        : hs_stack_table_add(&table->stacks, stack);
 		bool is_suppressed = hs_filter_suppression(slices->filter, stack) != NULL;
 		*hs_vector_at_grown(&table->site_by_stack, stack) =
 			hs_pair_table_id(&table->sites, node, is_suppressed) + 1;
@@ -118,7 +117,7 @@ uint32_t hs_site_table_node(struct hs_site_table *table, uint32_t stack)
 {
 	uint32_t site = *hs_vector_at_grown(&table->site_by_stack, stack);
 	return site ? table->sites.pairs.items[site - 1].owner
-	            : hs_stack_table_add(&table->source, stack);
+	            : hs_stack_table_add(&table->stacks, stack);
 }
 
 static uint64_t cell_key(const struct hs_slice_cell *cell)
@@ -138,13 +137,9 @@ static hs_slice_cells cells_by_site(const struct hs_site_table *table, const hs_
 	struct hs_pair_table index = { 0 };
 
 	hs_vector_for_each(cell, cells) {
-		uint32_t site = table->site_by_stack.items[cell->stack] - 1;
-		struct hs_slice_cell *sum = hs_vector_at_grown(
-			&merged, hs_pair_table_id(&index, site, (uint32_t)cell_key(cell)));
-		sum->stack = site;
-		sum->born = cell->born;
-		sum->slice = cell->slice;
-		hs_slice_cell_add(sum, cell);
+		struct hs_slice_cell renamed = *cell;
+		renamed.stack = table->site_by_stack.items[cell->stack] - 1;
+		hs_slice_cells_add(&merged, &index, &renamed);
 	}
 	hs_pair_table_free(&index);
 	hs_vector_sort(&merged, compare_cells);
@@ -205,7 +200,7 @@ void hs_site_table_write(struct hs_json *json, const struct hs_site_table *table
 
 void hs_site_table_free(struct hs_site_table *table)
 {
-	hs_stack_source_free(&table->source);
+	hs_stack_table_free(&table->stacks);
 	hs_pair_table_free(&table->sites);
 	hs_vector_free(&table->site_by_stack);
 }

@@ -1,17 +1,12 @@
 /* decoder/output/html/site_table.h: a trace's sites and slices, reduced to fit a page. */
 #pragma once
 
-#include "decoder/analysis/slices.h"
 #include "decoder/output/html/stack_table.h"
+#include "decoder/query/overview.h"
 
-enum {
-	/* The most cells that a page is given. They take 4 to 8 bytes each. */
-	HS_PAGE_MOST_CELLS = 600000
-};
-
-/* Set `source`, and leave the rest zero. */
+/* Set `stacks`, and leave the rest zero. */
 struct hs_site_table {
-	struct hs_stack_source source;
+	struct hs_stack_table stacks;
 
 	struct hs_pair_table sites;        /* (node, whether it is suppressed). */
 	HS_VECTOR(uint32_t) site_by_stack; /* Plus one. */

@@ -2,7 +2,7 @@
 
 #include "decoder/graph/leaks.h"
 #include "decoder/graph/retainers.h"
-#include "decoder/output/graph.h"
+#include "decoder/output/graph/graph.h"
 
 enum {
 	MOST_SITES_OF_KIND = 200,
@@ -15,7 +15,7 @@ enum {
 struct writer {
 	struct hs_json *json;
 	struct hs_graph *graph;
-	struct hs_stack_source *source;
+	struct hs_stack_table *stacks;
 };
 
 static void write_leak_site(const struct writer *writer, const struct hs_leak_site *site)
@@ -23,14 +23,14 @@ static void write_leak_site(const struct writer *writer, const struct hs_leak_si
 	struct hs_json *json = writer->json;
 
 	hs_json_begin_object(json, NULL);
-	hs_json_uint(json, "node", hs_stack_table_add(writer->source, site->stack));
+	hs_json_uint(json, "node", hs_stack_table_add(writer->stacks, site->stack));
 	hs_json_weight(json, "own", site->weight);
 	hs_json_weight(json, "held", site->held);
 	hs_json_begin_array(json, "parts");
 	for (size_t i = 0; i < HS_MIN(site->parts.count, MOST_HELD_PARTS); i++) {
 		const struct hs_leak_part *part = &site->parts.items[i];
 		hs_json_begin_object(json, NULL);
-		hs_json_uint(json, "node", hs_stack_table_add(writer->source, part->stack));
+		hs_json_uint(json, "node", hs_stack_table_add(writer->stacks, part->stack));
 		hs_json_weight(json, "own", part->weight);
 		hs_json_end_object(json);
 	}
@@ -81,7 +81,7 @@ static void write_identity(const struct writer *writer, uint32_t node)
 		hs_json_uint(writer->json, "line", root.file ? root.line : 0);
 	} else {
 		uint32_t stack = hs_graph_stack(writer->graph, node);
-		hs_json_uint(writer->json, "node", hs_stack_table_add(writer->source, stack));
+		hs_json_uint(writer->json, "node", hs_stack_table_add(writer->stacks, stack));
 	}
 }
 
@@ -121,11 +121,11 @@ static void write_retainers(const struct writer *writer)
 	hs_retainers_free(&retainers);
 }
 
-void hs_page_add_snapshot(struct hs_page *page, struct hs_graph *graph, struct hs_filter *filter,
-                          struct hs_stack_source *source)
+void hs_page_write_snapshot(struct hs_json *json, struct hs_graph *graph, struct hs_filter *filter,
+                            struct hs_stack_table *stacks)
 {
-	struct hs_json *json = hs_page_section(page, "snapshot");
-	const struct writer writer = { json, graph, source };
+
+	const struct writer writer = { json, graph, stacks };
 
 	hs_json_begin_object(json, NULL);
 	hs_json_string(json, "name", graph->snapshot.note.name.bytes);

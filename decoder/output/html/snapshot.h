@@ -3,8 +3,8 @@
 
 #include "decoder/analysis/filter.h"
 #include "decoder/graph/graph.h"
-#include "decoder/output/html/page.h"
+#include "decoder/output/html/stack_table.h"
 
-/* Adds "snapshot". The graph has HS_GRAPH_ROOT_NAMES, and is of the trace that `source` reads. */
-void hs_page_add_snapshot(struct hs_page *page, struct hs_graph *graph, struct hs_filter *filter,
-                          struct hs_stack_source *source);
+/* The graph has HS_GRAPH_ROOT_NAMES. */
+void hs_page_write_snapshot(struct hs_json *json, struct hs_graph *graph, struct hs_filter *filter,
+                            struct hs_stack_table *stacks);

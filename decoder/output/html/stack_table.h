@@ -1,44 +1,24 @@
 /*
- * decoder/output/html/stack_table.h: the stacks that a page shows, as one tree of named frames.
+ * decoder/output/html/stack_table.h: the stacks that a page shows, trimmed as they are in text.
  *
- * Everything is kept by its text, so the stacks of several traces share their nodes. Wrappers and
- * the frames that only lead to main() or to a thread's function are left out.
+ * They are copied into a store of their own, where a node is a stack and a frame is a location.
  */
 #pragma once
 
-#include "decoder/output/json.h"
-#include "decoder/output/stack_text.h"
+#include "decoder/output/json/json.h"
+#include "decoder/stacks/copy.h"
 
-/* All zeroes is an empty table. */
 struct hs_stack_table {
-	struct hs_string_pool pool;
-	struct hs_pair_table strings;   /* (0, a pointer into the pool). */
-	struct hs_pair_table functions; /* (name, its file's or module's last part). */
-	struct hs_pair_table symbols;   /* (full name, file and module), with a function. */
-	struct hs_pair_table frames;    /* (symbol, line or offset and flags). */
-	struct hs_pair_table nodes;     /* (parent, frame). Their numbers count from 1. */
+	struct hs_stack_copier copier;
+	struct hs_stack_style style;
 };
 
-/* One trace's way into a table. Set the first two members, and leave the rest zero. */
-struct hs_stack_source {
-	struct hs_stack_table *table;
-	const struct hs_stack_style *style;
-
-	HS_VECTOR(uint32_t) node_by_stack; /* Plus one. */
-};
+struct hs_stack_table hs_stack_table_new(const struct hs_stack_style *style);
 
 /* The node of the stack's allocating frame. It is never 0. */
-uint32_t hs_stack_table_add(struct hs_stack_source *source, uint32_t stack);
+uint32_t hs_stack_table_add(struct hs_stack_table *table, uint32_t stack);
+/* The same, but only the allocating frame is kept, below one that says so. */
+uint32_t hs_stack_table_add_folded(struct hs_stack_table *table, uint32_t stack);
 
-/* The same for frames that are in no trace, innermost first. */
-uint32_t hs_stack_table_add_frames(struct hs_stack_source *source, const struct hs_frame *frames,
-                                   size_t count);
-
-/* The same for a stack of which only the allocating frame is kept, below one that says so. */
-uint32_t hs_stack_table_add_folded(struct hs_stack_source *source, const struct hs_frame *frame);
-
-void hs_stack_table_write(struct hs_json *json, const char *key,
-                          const struct hs_stack_table *table);
-
-void hs_stack_source_free(struct hs_stack_source *source);
+void hs_stack_table_write(struct hs_json *json, const struct hs_stack_table *table);
 void hs_stack_table_free(struct hs_stack_table *table);

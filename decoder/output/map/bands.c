@@ -1,6 +1,6 @@
 #include "decoder/output/map/bands.h"
 
-#include "decoder/output/units.h"
+#include "decoder/base/units.h"
 
 static size_t index_of(const struct hs_map_area *area)
 {

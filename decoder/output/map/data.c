@@ -1,8 +1,8 @@
 /* decoder/output/map/data.c: the map for programs, as JSON and as a graymap. */
 #include <inttypes.h>
 
+#include "decoder/output/json/stack.h"
 #include "decoder/output/map/map.h"
-#include "decoder/output/stack_json.h"
 
 enum {
 	PGM_LEAST_WIDTH = 16,
@@ -21,7 +21,7 @@ static void write_areas(struct hs_json *json, const struct hs_map_frame *frame)
 	hs_json_begin_array(json, "areas");
 	hs_vector_for_each(area, &frame->map->areas) {
 		hs_json_begin_object(json, NULL);
-		hs_json_string(json, "name", hs_area_name(hs_frame_replay(frame), area).text);
+		hs_json_string(json, "name", hs_area_name(frame->input->replay, area).text);
 		hs_json_string(json, "kind", kind_names[area->kind]);
 		hs_json_address(json, "start", area->start);
 		hs_json_uint(json, "size", area->end - area->start);
@@ -75,7 +75,7 @@ void hs_json_map_members(struct hs_json *json, const struct hs_map_frame *frame)
 		hs_json_uint(json, "pages", site->pages);
 		hs_json_uint(json, "live_bytes", site->live_bytes);
 		hs_json_uint(json, "live_blocks", site->live_blocks);
-		hs_json_stack_members(json, frame->style->names, site->stack);
+		hs_json_stack_members(json, frame->input->stacks, site->stack);
 		hs_json_end_object(json);
 	}
 	hs_json_end_array(json);
@@ -94,7 +94,7 @@ void hs_write_map_pgm(FILE *file, const struct hs_map_frame *frame)
 	hs_vector_for_each(area, &frame->map->areas) {
 		fprintf(file, "# area %" PRIu64 " %#" PRIx64 " %" PRIu64 " %s\n", first,
 		        area->start, area->end - area->start,
-		        hs_area_name(hs_frame_replay(frame), area).text);
+		        hs_area_name(frame->input->replay, area).text);
 		first += hs_area_pixels(area, pixels->pixel_bytes);
 	}
 	fprintf(file, "%zu %zu\n255\n", width, height);

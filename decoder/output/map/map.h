@@ -2,22 +2,18 @@
 #pragma once
 
 #include "decoder/analysis/phases.h"
-#include "decoder/output/json.h"
+#include "decoder/output/json/json.h"
 #include "decoder/output/map/bands.h"
-#include "decoder/output/stack_text.h"
+#include "decoder/output/text/stack.h"
+#include "decoder/query/input.h"
 
 struct hs_map_frame {
 	const struct hs_map *map;
 	const struct hs_map_pixels *pixels;
-	const struct hs_stack_style *style;
+	const struct hs_input *input;
 	const char *phase; /* NULL before the first mark. */
 	size_t most_sites;
 };
-
-static inline const struct hs_replay *hs_frame_replay(const struct hs_map_frame *frame)
-{
-	return frame->style->names->replay;
-}
 
 /* "At 2.50 s, in phase 'load': 80.0 KiB live, RSS 22.1 MiB". The caller frees it. */
 char *hs_map_title(const struct hs_map_frame *frame);

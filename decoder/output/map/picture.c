@@ -1,7 +1,7 @@
 /* decoder/output/map/picture.c: the map as a PNG, with labels, a legend and the RSS account. */
 #include "decoder/output/map/canvas.h"
 #include "decoder/output/map/map.h"
-#include "decoder/output/process.h"
+#include "decoder/output/preamble.h"
 
 enum {
 	WIDTH = 1024,
@@ -106,7 +106,7 @@ static void draw_band(struct sheet *sheet, const struct hs_band *band, const str
 	size_t zoom = sheet->zoom, columns = WIDTH / zoom, cell = 0;
 	size_t height = row_height(room, pixels->pixel_bytes, zoom);
 	hs_auto_free char *figures = hs_band_figures(band);
-	size_t x = put(sheet, MARGIN, INK, hs_band_name(band, hs_frame_replay(sheet->frame)));
+	size_t x = put(sheet, MARGIN, INK, hs_band_name(band, sheet->frame->input->replay));
 	put(sheet, x, FAINT_INK, hs_format("  %s", figures));
 
 	for (const struct hs_map_area *area = band->areas; area < band->areas + band->count;
@@ -189,13 +189,13 @@ static void draw_pinning(struct sheet *sheet)
 	for (size_t i = 0; i < HS_MIN(frame->map->pinning.count, SITE_ROWS);
 	     i++, sheet->y += LINE) {
 		const struct hs_pinning_site *site = &frame->map->pinning.items[i];
-		const struct hs_frame call = hs_allocating_frame(frame->style->names, site->stack);
-		hs_auto_free char *place = hs_frame_place(frame->style, &call);
+		const struct hs_frame call = hs_allocating_frame(frame->input->stacks, site->stack);
+		hs_auto_free char *place = hs_frame_place(&frame->input->style, &call);
 		size_t x = put_swatch(sheet, MARGIN, PINNED);
 		x = put(sheet, x, INK, hs_format("%9s ", HS_SIZE(site->pinned_bytes)));
 		x = put(sheet, x, FAINT_INK,
 		        hs_format("pinned by %s from ", HS_SIZE(site->live_bytes)));
-		x = put(sheet, x, INK, hs_frame_name(frame->style, &call));
+		x = put(sheet, x, INK, hs_frame_name(&frame->input->style, &call));
 		put(sheet, x, FAINT_INK, hs_format(" %s", place ? place : ""));
 	}
 }
@@ -213,7 +213,7 @@ bool hs_write_map_png(FILE *file, const struct hs_map_frame *frame, const struct
 	/* Video encoders want even sizes. */
 	sheet.canvas = hs_canvas_new(RIGHT + MARGIN, hs_align_up(height, 2), PAPER);
 
-	put(&sheet, MARGIN, FAINT_INK, hs_command_text(hs_frame_replay(frame)->process));
+	put(&sheet, MARGIN, FAINT_INK, hs_command_text(frame->input->replay->process));
 	sheet.y += LINE;
 	put(&sheet, MARGIN, INK, hs_map_title(frame));
 	sheet.y += LINE + GAP;

@@ -93,7 +93,7 @@ void hs_print_map_picture(const struct hs_printer *out, const struct hs_map_fram
 	for (const struct hs_band *band = bands.items; band < bands.items + HS_BANDS; band++) {
 		if (!band->count)
 			continue;
-		hs_auto_free char *name = hs_band_name(band, hs_frame_replay(frame));
+		hs_auto_free char *name = hs_band_name(band, frame->input->replay);
 		hs_auto_free char *figures = hs_band_figures(band);
 		hs_print_styled(out, HS_STYLE_NAME, "  %s", name);
 		hs_print(out, ", %s\n", figures);
@@ -183,7 +183,7 @@ static void print_remarks(const struct hs_printer *out, const struct hs_map *map
 static void print_pinning(const struct hs_printer *out, const struct hs_map_frame *frame)
 {
 	const struct hs_map *map = frame->map;
-	struct hs_stack_style style = *frame->style;
+	struct hs_stack_style style = frame->input->style;
 	style.depth = style.depth ? style.depth : STACK_DEPTH;
 	if (!map->pinning.count)
 		return;

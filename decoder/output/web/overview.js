@@ -7,27 +7,11 @@ import { chooser, figure } from "web/widgets.js";
 
 /** @import { Page } from "web/page.js" */
 
-const BLIND_SPOTS = {
-  own_malloc: "The program has its own malloc, whose blocks were not seen.",
-  own_new: "The program has its own operator new; only what that takes from malloc was seen.",
-  no_unwinder: "No unwinder could be loaded, so stacks have only their first frame.",
-};
-
 /** @param {Page} page */
 function cautions({ report, payload }) {
   const { filters } = payload.read("about");
-  const stale = new Set(payload.read("modules").modules
-    .filter((module) => ["changed", "missing"].includes(module.status) && !module.symbol_file &&
-      !module.packed && module.role !== "tracer")
-    .map((module) => basename(module.path)));
-
   return [
-    report.sampled && `Sampled about every ${size(report.sample_bytes)}: figures marked ≈ are ` +
-      "estimates, and small ones are rough.",
-    !report.complete && "The trace is incomplete. “Live” means live where it ends.",
-    report.paused && "Recording was paused at times, so some blocks are missing.",
-    ...report.blind_spots.map((spot) => BLIND_SPOTS[spot]),
-    stale.size > 0 && `Changed or missing, so shown as addresses: ${[...stale].join(", ")}.`,
+    ...report.caveats.map((caveat) => caveat.text),
     filters && `Only part of the heap is counted: ${filters}`,
     report.misuse.length > 0 && "Some calls were wrong or failed. The summary lists them.",
   ].filter((text) => typeof text === "string");

@@ -171,7 +171,7 @@ interface ReportData {
   sampled: boolean;
   sample_bytes: number;
   paused: boolean;
-  blind_spots: ("own_malloc" | "own_new" | "no_unwinder")[];
+  caveats: { kind: string; text: string }[];
   duration_us: number;
   totals: Record<"peak_rss_bytes" | "mapped_peak_bytes" | "unmatched_frees", number | null> & {
     suppressed_bytes: number;

@@ -1,0 +1,139 @@
+#include <inttypes.h>
+
+#include "decoder/output/graph/graph.h"
+#include "decoder/output/json/stack.h"
+
+enum {
+	MOST_PARTS_SHOWN = 5,
+	STACK_INDENT = 6,
+};
+
+static void print_total(const struct hs_printer *out, const char *title, struct hs_weight weight,
+                        enum hs_style style)
+{
+	hs_print(out, "  %-16s ", title);
+	hs_print_styled(out, weight.blocks ? style : HS_STYLE_PLAIN, "%*s", HS_SIZE_COLUMNS,
+	                HS_SIZE(weight.bytes));
+	hs_print(out, " in %s\n", HS_COUNTED(weight.blocks, "block"));
+}
+
+static void print_site(const struct hs_printer *out, const struct hs_graph_view *view,
+                       const struct hs_leak_site *site)
+{
+	hs_print_styled(out, HS_STYLE_FIGURE, "  %s", hs_weight_text(site->weight).text);
+	if (site->held.blocks)
+		hs_print(out, ", holding %s", hs_weight_text(site->held).text);
+	hs_print_styled(out, HS_STYLE_DIM, "  %s 0x%" PRIx64,
+	                site->weight.blocks > 1 ? "such as" : "at", site->example);
+	hs_print_stack(out, view->style, site->stack, hs_print(out, "\n%*s", STACK_INDENT, ""));
+
+	const size_t shown = view->top == SIZE_MAX ? site->parts.count
+	                                           : HS_MIN(site->parts.count, MOST_PARTS_SHOWN);
+	for (size_t i = 0; i < shown; i++) {
+		const struct hs_leak_part *part = &site->parts.items[i];
+		const struct hs_frame frame = hs_allocating_frame(view->style->stacks, part->stack);
+		hs_print_frame(
+			out, view->style, &frame, HS_STYLE_PLAIN,
+			hs_print(out, "    holds %s from ", hs_weight_text(part->weight).text));
+		hs_print(out, "\n");
+	}
+	if (shown < site->parts.count)
+		hs_print_styled(out, HS_STYLE_DIM, "    and blocks from %s\n",
+		                HS_COUNTED(site->parts.count - shown, "more stack"));
+}
+
+void hs_print_leak_sites(const struct hs_printer *out, const struct hs_graph_view *view,
+                         const struct hs_leaks *leaks, enum hs_reach reach)
+{
+	static const char *const headings[HS_REACH_COUNT] = {
+		"Definitely lost, with what hangs from it",
+		"Indirectly lost",
+		"Possibly lost: held only through pointers into the middle of a block",
+		"Still reachable",
+	};
+	struct hs_weight rest = { 0 };
+	size_t count = 0;
+
+	hs_vector_for_each(site, &leaks->sites) {
+		if (site->reach != reach)
+			continue;
+		if (count++ >= view->top) {
+			hs_weight_add(&rest, site->weight);
+			hs_weight_add(&rest, site->held);
+			continue;
+		}
+		if (count == 1)
+			hs_print_heading(out, "%s", headings[reach]);
+		else
+			hs_print(out, "\n");
+		print_site(out, view, site);
+	}
+	if (rest.blocks)
+		hs_print_styled(out, HS_STYLE_DIM, "\n  and %s from %s (--top 0 shows all)\n",
+		                hs_weight_text(rest).text,
+		                HS_COUNTED(count - view->top, "more stack"));
+}
+
+void hs_print_leaks(const struct hs_printer *out, const struct hs_graph_view *view,
+                    const struct hs_leaks *leaks, bool shows_reachable)
+{
+	static const enum hs_style styles[HS_REACH_COUNT] = { HS_STYLE_BAD, HS_STYLE_BAD,
+		                                              HS_STYLE_WARNING, HS_STYLE_PLAIN };
+	hs_print(out, "\n");
+	for (enum hs_reach reach = 0; reach < HS_REACH_COUNT; reach++)
+		print_total(out, hs_reach_text(reach), leaks->totals[reach], styles[reach]);
+	if (leaks->suppressed.blocks)
+		print_total(out, "suppressed", leaks->suppressed, HS_STYLE_PLAIN);
+
+	if (!hs_leaks_lost(leaks).blocks && !leaks->totals[HS_POSSIBLY_LOST].blocks)
+		hs_print_styled(out, HS_STYLE_GOOD, "\nNo leak was found.\n");
+	hs_print_leak_sites(out, view, leaks, HS_DEFINITELY_LOST);
+	hs_print_leak_sites(out, view, leaks, HS_POSSIBLY_LOST);
+	if (shows_reachable)
+		hs_print_leak_sites(out, view, leaks, HS_REACHABLE);
+}
+
+static void write_blocks(struct hs_json *json, struct hs_stacks *stacks, struct hs_weight weight,
+                         uint32_t stack)
+{
+	hs_json_uint(json, "bytes", weight.bytes);
+	hs_json_uint(json, "blocks", weight.blocks);
+	hs_json_stack_members(json, stacks, stack);
+}
+
+void hs_json_leak_sites(struct hs_json *json, const struct hs_graph_view *view,
+                        const struct hs_leaks *leaks, enum hs_reach mildest)
+{
+	struct hs_stacks *stacks = view->graph->stacks;
+	size_t counts[HS_REACH_COUNT] = { 0 };
+
+	hs_json_begin_array(json, "sites");
+	hs_vector_for_each(site, &leaks->sites) {
+		if (site->reach > mildest || counts[site->reach]++ >= view->top)
+			continue;
+		hs_json_begin_object(json, NULL);
+		hs_json_string(json, "kind", hs_reach_key(site->reach));
+		hs_json_address(json, "address", site->example);
+		write_blocks(json, stacks, site->weight, site->stack);
+		hs_json_begin_array(json, "holds");
+		hs_vector_for_each(part, &site->parts) {
+			hs_json_begin_object(json, NULL);
+			write_blocks(json, stacks, part->weight, part->stack);
+			hs_json_end_object(json);
+		}
+		hs_json_end_array(json);
+		hs_json_end_object(json);
+	}
+	hs_json_end_array(json);
+}
+
+void hs_json_leaks_members(struct hs_json *json, const struct hs_graph_view *view,
+                           const struct hs_leaks *leaks)
+{
+	hs_json_begin_object(json, "totals");
+	for (enum hs_reach reach = 0; reach < HS_REACH_COUNT; reach++)
+		hs_json_weight(json, hs_reach_key(reach), leaks->totals[reach]);
+	hs_json_end_object(json);
+	hs_json_weight(json, "suppressed", leaks->suppressed);
+	hs_json_leak_sites(json, view, leaks, HS_REACHABLE);
+}

@@ -1,0 +1,192 @@
+#include "decoder/query/caveats.h"
+
+#include "decoder/base/units.h"
+#include "decoder/graph/owners.h"
+
+#define PAUSED "Recording was paused, and what was allocated meanwhile is not counted."
+
+HS_PRINTF(3, 4) static void add(hs_caveats *caveats, const char *kind, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	hs_vector_push(caveats, { kind, hs_vformat(format, arguments) });
+	va_end(arguments);
+}
+
+static char *end_record_text(const struct hs_end_record *end)
+{
+	switch (end->reason) {
+	case HS_END_EXIT:
+		return hs_format("exited with status %u", end->code & 0xff);
+	case HS_END_IMMEDIATE_EXIT:
+		return hs_format("called _exit with status %u", end->code & 0xff);
+	case HS_END_EXEC:
+		return hs_format("called exec for '%.*s'", (int)end->detail.size,
+		                 end->detail.size ? end->detail.bytes : "");
+	case HS_END_SIGNAL:
+		return hs_format("was killed by %s", HS_SIGNAL(end->code));
+	case HS_END_STOPPED:
+		return hs_strdup("ran on when the tracer stopped");
+	default:
+		return hs_strdup("ended");
+	}
+}
+
+char *hs_ending_text(const struct hs_ending *ending)
+{
+	static const char *const phrases[] = {
+		[HS_ENDING_LACKING] = "was killed or crashed",
+		[HS_ENDING_RUNNING] = "is still running",
+		[HS_ENDING_CUT_SHORT] = "has a trace that is cut short",
+		[HS_ENDING_DAMAGED] = "has a trace that is damaged",
+	};
+
+	if (ending->kind == HS_ENDING_RECORDED)
+		return end_record_text(&ending->record);
+	return hs_strdup(phrases[ending->kind]);
+}
+
+static void add_sampled(hs_caveats *caveats, uint64_t sample_bytes)
+{
+	if (sample_bytes)
+		add(caveats, "sampled",
+		    "Sampled once in %s on average: the heap's figures are estimates.",
+		    HS_SIZE(sample_bytes));
+}
+
+static void add_ending(hs_caveats *caveats, const struct hs_input *input)
+{
+	const struct hs_ending *ending = &input->ending;
+	if ((input->replay && !input->has_ended) || hs_ending_is_complete(ending))
+		return;
+	hs_auto_free char *phrase = hs_ending_text(ending);
+	if (hs_ending_is_broken(ending))
+		add(caveats, "damaged", "The trace is %s, so only the start of the run was read.",
+		    ending->kind == HS_ENDING_DAMAGED ? "damaged" : "cut short");
+	else if (ending->kind == HS_ENDING_RECORDED && ending->record.reason == HS_END_STOPPED)
+		add(caveats, "stopped", "The tracer stopped, and the program ran on unrecorded.");
+	else if (ending->kind != HS_ENDING_RUNNING)
+		add(caveats, "killed", "The process %s, so it had no chance to free what it held.",
+		    phrase);
+	else if (!(input->flags & HS_INPUT_MAY_BE_RUNNING))
+		add(caveats, "running",
+		    "The process had not ended, so this is what it had done so far.");
+}
+
+static void add_of_process(hs_caveats *caveats, const struct hs_input *input)
+{
+	const struct hs_process_record *process = input->process;
+	if (process->blind_spots & HS_BLIND_OWN_MALLOC)
+		add(caveats, "blind_spot",
+		    "Not seen: '%s' defines its own malloc, which the tracer cannot reach. The "
+		    "figures leave out that heap.",
+		    basename(process->allocator.bytes));
+	if (process->blind_spots & HS_BLIND_OWN_NEW)
+		add(caveats, "blind_spot",
+		    "The program has its own operator new, whose blocks count only where it takes "
+		    "them from malloc.");
+	if (process->blind_spots & HS_BLIND_NO_UNWINDER)
+		add(caveats, "blind_spot",
+		    "The tracer had no unwinder, so each stack has only one frame.");
+	add_sampled(caveats, process->sample_bytes);
+	add_ending(caveats, input);
+
+	if (input->replay && input->replay->inheritance == HS_INHERITS_UNKNOWN)
+		add(caveats, "forked",
+		    "The process was forked, and what it inherited is not known without its "
+		    "ancestors' traces.");
+	else if (process->origin == HS_ORIGIN_FORK)
+		add(caveats, "forked",
+		    "The process was forked, so it also holds blocks that it did not allocate.");
+}
+
+static void add_of_trace(hs_caveats *caveats, const struct hs_replay *replay)
+{
+	if (replay->totals.pauses)
+		add(caveats, "paused", PAUSED);
+	else if (replay->ancestor_paused)
+		add(caveats, "paused",
+		    "Recording was paused before the fork, so some inherited blocks are not "
+		    "known.");
+	if (hs_replay_is_slim(replay))
+		add(caveats, "slim",
+		    "The trace is slim: it lacks the blocks' addresses and the snapshots.");
+
+	const struct hs_module *module;
+	for (size_t at = 0; (module = hs_replay_changed_module(replay, &at));)
+		add(caveats, "changed_module",
+		    "'%s' has changed or is missing, so its frames are shown as addresses.",
+		    module->path);
+}
+
+static void add_of_snapshot(hs_caveats *caveats, const struct hs_graph *graph)
+{
+	if (graph->snapshot.note.running_threads)
+		add(caveats, "partial_snapshot",
+		    "%s did not stop for the snapshot, so a block in use may be shown as lost.",
+		    HS_COUNTED(graph->snapshot.note.running_threads, "thread"));
+	if (hs_snapshot_blind_spot(&graph->snapshot))
+		add(caveats, "blind_spot", "%s", hs_snapshot_blind_spot(&graph->snapshot));
+	if (!graph->process->records_mappings && !hs_uses_glibc_malloc(graph->process))
+		add(caveats, "blind_spot",
+		    "Mappings were not recorded, so pointers in the allocator's own memory may "
+		    "hide leaks.");
+	if (graph->is_excerpt)
+		add(caveats, "excerpt", "This image holds only what some of the roots reach.");
+	if (graph->image && graph->has_changed_module)
+		add(caveats, "changed_module",
+		    "A module had changed or was missing when this image was written, so its "
+		    "frames are shown as addresses.");
+}
+
+/* The first release's reports have no list, but have members for the commonest kinds. */
+static void add_of_saved_report(hs_caveats *caveats, const struct hs_saved_report *report)
+{
+	const json_t *members = report->members, *list = json_object_get(members, "caveats");
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		const char *kind =
+			json_string_value(json_object_get(json_array_get(list, i), "kind"));
+		const char *text =
+			json_string_value(json_object_get(json_array_get(list, i), "text"));
+		if (kind && text)
+			add(caveats, kind, "%s", text);
+	}
+	if (!list) {
+		add_sampled(caveats,
+		            (uint64_t)json_integer_value(json_object_get(members, "sample_bytes")));
+		if (json_is_true(json_object_get(members, "paused")))
+			add(caveats, "paused", PAUSED);
+		if (!json_is_true(json_object_get(members, "complete")))
+			add(caveats, "killed", "The trace lacked its end.");
+	}
+	if (report->is_partial || report->lacks_sites)
+		add(caveats, "excerpt", "The report has only %s.",
+		    report->is_partial ? "a part of the run" : "some of the stacks");
+}
+
+hs_caveats hs_caveats_of(const struct hs_input *input)
+{
+	hs_caveats caveats = { 0 };
+	if (input->process)
+		add_of_process(&caveats, input);
+	else
+		add_of_saved_report(&caveats, &input->saved);
+	if (input->replay)
+		add_of_trace(&caveats, input->replay);
+	if (input->graph)
+		add_of_snapshot(&caveats, input->graph);
+	if (input->baseline) {
+		hs_auto_caveats hs_caveats older = hs_caveats_of(input->baseline);
+		hs_vector_for_each(caveat, &older)
+			add(&caveats, caveat->kind, "In '%s': %s", input->baseline->path,
+			    caveat->text);
+	}
+	return caveats;
+}
+
+void hs_caveats_free(hs_caveats *caveats)
+{
+	hs_vector_for_each(caveat, caveats)
+		free(caveat->text);
+	hs_vector_free(caveats);
+}

@@ -1,0 +1,10 @@
+decoder_sources += files(
+  'copy.c',
+  'names.c',
+  'runtime.c',
+  'rust_name.c',
+  'short_name.c',
+  'stacks.c',
+  'trim.c',
+  'wrappers.c',
+)
