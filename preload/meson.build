@@ -1,8 +1,10 @@
 preload_sources = files(
   'base/aside.c',
+  'base/assert.c',
   'base/descriptor.c',
   'base/fresh.c',
   'base/libc.c',
+  'base/lock.c',
   'base/log.c',
   'base/pages.c',
   'base/proc.c',

@@ -1,8 +1,5 @@
 /*
  * preload/base/arch.h: picks the one file that knows the processor. Each defines the same names.
- *
- * HS_PAGE_BYTES is the running kernel's, and so is no constant everywhere. The least and the most
- * that it can be are.
  */
 #pragma once
 

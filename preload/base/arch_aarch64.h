@@ -6,12 +6,11 @@
 #include <signal.h>
 #include <stdatomic.h>
 
-#include "preload/base/libc.h"
+#include "preload/base/types.h"
 
 #define HS_ELF_MACHINE EM_AARCH64
 #define HS_AUDIT_ARCH AUDIT_ARCH_AARCH64
 #define HS_VDSO_CLOCK "__kernel_clock_gettime"
-#define HS_PAGE_BYTES (hs_libc.page_bytes)
 
 enum {
 	HS_MIN_PAGE_BYTES = 4096,
@@ -85,10 +84,10 @@ HS_INLINE uint64_t hs_frame_caller_sp(const struct hs_frame *frame)
  * The kernel's way back from a handler has no unwind data to rely on, and is known by its code:
  * mov x8, #__NR_rt_sigreturn; svc #0. For that, how far above sp the registers lie; otherwise 0.
  */
-static inline size_t hs_signal_registers_offset(uint64_t looked_up)
+static inline size_t hs_signal_registers_offset(uint64_t looked_up, bool (*is_readable)(uint64_t))
 {
 	const uint32_t *code = (const uint32_t *)hs_align_up(looked_up, 4);
-	if (!hs_sys_is_readable((uintptr_t)code) || code[0] != 0xd2801168 || code[1] != 0xd4000001)
+	if (!is_readable((uintptr_t)code) || code[0] != 0xd2801168 || code[1] != 0xd4000001)
 		return 0;
 	return sizeof(siginfo_t) + offsetof(ucontext_t, uc_mcontext.regs);
 }

@@ -4,16 +4,15 @@
 #include <elf.h>
 #include <linux/audit.h>
 
-#include "preload/base/sys.h"
+#include "preload/base/types.h"
 
 #define HS_ELF_MACHINE EM_X86_64
 #define HS_AUDIT_ARCH AUDIT_ARCH_X86_64
 #define HS_VDSO_CLOCK "__vdso_clock_gettime"
 
 enum {
-	HS_PAGE_BYTES = 4096,
-	HS_MIN_PAGE_BYTES = HS_PAGE_BYTES,
-	HS_MAX_PAGE_BYTES = HS_PAGE_BYTES,
+	HS_MIN_PAGE_BYTES = 4096,
+	HS_MAX_PAGE_BYTES = 4096,
 	HS_USER_ADDRESS_BITS = 47,
 	HS_RELOCATION_GOT = R_X86_64_GLOB_DAT,
 	HS_RELOCATION_PLT = R_X86_64_JUMP_SLOT,
@@ -65,9 +64,9 @@ HS_INLINE uint64_t hs_frame_caller_sp(const struct hs_frame *frame)
 }
 
 /* The way back from a signal handler is libc's, and its unwind data tells this. */
-static inline size_t hs_signal_registers_offset(uint64_t looked_up)
+static inline size_t hs_signal_registers_offset(uint64_t looked_up, bool (*is_readable)(uint64_t))
 {
-	(void)looked_up;
+	(void)looked_up, (void)is_readable;
 	return 0;
 }
 

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "preload/base/fresh.h"
+#include "preload/base/lock.h"
 #include "preload/base/seccomp.h"
 
 #define ALL_SIGNALS (~(uint64_t)0)
@@ -14,9 +15,6 @@ enum {
 	PAUSE_NS = 1000 * 1000,
 	MAX_PAUSES = 1000
 };
-
-HS_THREAD_LOCAL bool hs_inside_tracer;
-HS_THREAD_LOCAL size_t hs_filters_at_aside;
 
 static HS_THREAD_LOCAL uint64_t program_mask;
 

@@ -10,17 +10,12 @@
 
 #include <sys/uio.h>
 
+#include "preload/base/assert.h"
 #include "preload/base/sys.h"
 
 struct hs_side_stack {
 	_Alignas(16) uint8_t bytes[64 * HS_KIB];
 };
-
-/* True while calls into the hooks are the tracer's own, and not the program's. */
-extern HS_THREAD_LOCAL HS_HIDDEN bool hs_inside_tracer;
-
-/* The seccomp filters that there were when this work began. It obeys those to its end. */
-extern HS_THREAD_LOCAL HS_HIDDEN size_t hs_filters_at_aside;
 
 /* With no `stack`, light work stays on the program's. If aside already, this is a plain call. */
 void hs_aside(struct hs_side_stack *stack, void (*work)(void *), void *argument);

@@ -1,6 +1,6 @@
 #include "preload/base/descriptor.h"
 
-#include "preload/base/fresh.h"
+#include "preload/base/lock.h"
 
 /* A higher number would make the kernel's table, which each fork copies, larger. */
 enum {

@@ -26,6 +26,7 @@ void hs_libc_find(void)
 #define FIND(name) hs_libc.name = hs_symbols_address(&libc, #name);
 	HS_LIBC_FUNCTIONS(FIND)
 	hs_libc.page_bytes = hs_libc.getauxval(AT_PAGESZ);
+	hs_resolver_hwcap = hs_libc.getauxval(AT_HWCAP);
 	hs_libc.is_single_threaded = find_single_threaded(&libc);
 	hs_libc.module = libc.module;
 	hs_libc_find_threads();

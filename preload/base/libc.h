@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <sys/auxv.h>
 
+#include "preload/base/arch.h"
 #include "preload/base/sys.h"
 
 /* glibc has this, but declares it in no header. */
@@ -37,7 +38,11 @@ extern HS_HIDDEN struct hs_libc {
 	size_t page_bytes;
 } hs_libc;
 
-/* Fills that in. It needs nothing but the loader's list, and may be called again. */
+/* The running kernel's page size. It is a constant only on a processor that has one size. */
+#define HS_PAGE_BYTES \
+	(HS_MIN_PAGE_BYTES == HS_MAX_PAGE_BYTES ? (size_t)HS_MIN_PAGE_BYTES : hs_libc.page_bytes)
+
+/* Fills in hs_libc. It needs nothing but the loader's list, and may be called again. */
 void hs_libc_find(void);
 
 /* Looks for the functions of libpthread again. */

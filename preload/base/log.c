@@ -5,8 +5,8 @@
 
 #include "preload/base/aside.h"
 #include "preload/base/descriptor.h"
-#include "preload/base/fresh.h"
 #include "preload/base/libc.h"
+#include "preload/base/lock.h"
 
 static enum hs_log_level log_level;
 static struct hs_file_id first_stderr;

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-#include "preload/base/fresh.h"
+#include "preload/base/libc.h"
+#include "preload/base/lock.h"
 
 enum {
 	ALIGNMENT = 64,

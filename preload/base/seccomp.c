@@ -124,9 +124,10 @@ static uint32_t run(const struct filter *filter, const struct seccomp_data *data
 /* A call that would fail, or that a supervisor would be asked about, is forbidden too. */
 bool hs_seccomp_first_allow(size_t count, const struct hs_system_call *call)
 {
+	/* For a filter that asks where the call comes from, any address in this library will do. */
 	struct seccomp_data data = { .nr = (int)call->number,
 		                     .arch = HS_AUDIT_ARCH,
-		                     .instruction_pointer = (uintptr_t)hs_syscall_raw };
+		                     .instruction_pointer = (uintptr_t)hs_seccomp_first_allow };
 	memcpy(data.args, call->arguments, sizeof(data.args));
 
 	for (const struct filter *filter = filters; filter < filters + count; filter++) {

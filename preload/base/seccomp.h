@@ -9,7 +9,7 @@
 #include <linux/filter.h>
 #include <stdatomic.h>
 
-#include "preload/base/sys.h"
+#include "preload/base/types.h"
 
 /* How many there are. Each has a number below that, in the order of their coming. */
 extern HS_HIDDEN _Atomic size_t hs_seccomp_count;

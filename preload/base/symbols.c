@@ -2,12 +2,12 @@
 
 #include <string.h>
 
-#include "preload/base/libc.h"
-
 enum {
 	VERSION_IS_HIDDEN = 0x8000, /* Only a reference to this very version finds it. */
 	FIRST_NAMED_VERSION = 2,
 };
+
+uint64_t hs_resolver_hwcap;
 
 const struct link_map *hs_first_module(void)
 {
@@ -224,7 +224,7 @@ void *hs_symbols_address_of(const struct hs_symbols *symbols, const ElfW(Sym) * 
 	if (ELF64_ST_TYPE(symbol->st_info) != STT_GNU_IFUNC)
 		return address;
 	void *(*resolve)(uint64_t capabilities, const void *more) = address;
-	return resolve(hs_auxiliary_value(AT_HWCAP), NULL);
+	return resolve(hs_resolver_hwcap, NULL);
 }
 
 struct hs_definition hs_find_definition(const struct link_map *first, const struct link_map *end,

@@ -49,6 +49,9 @@ const ElfW(Sym) * hs_symbols_find_import(const struct hs_symbols *symbols, const
 /* Of a definition or a reference. NULL if it has none. */
 const char *hs_symbols_version_of(const struct hs_symbols *symbols, const ElfW(Sym) * symbol);
 
+/* AT_HWCAP, which is the argument of a resolver. hs_libc_find() sets it. */
+extern HS_HIDDEN uint64_t hs_resolver_hwcap;
+
 /* For an indirect function, this asks its resolver. NULL for no symbol. */
 void *hs_symbols_address_of(const struct hs_symbols *symbols, const ElfW(Sym) * symbol);
 

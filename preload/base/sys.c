@@ -2,13 +2,16 @@
 
 #include <time.h>
 
-#include "preload/base/aside.h"
+#include "preload/base/arch.h"
 #include "preload/base/fresh.h"
 #include "preload/base/seccomp.h"
 
 enum {
 	MAX_ERRNO = 4095
 };
+
+HS_THREAD_LOCAL bool hs_inside_tracer;
+HS_THREAD_LOCAL size_t hs_filters_at_aside;
 
 /* This displaces libc's within the library, so `errno` here is never the program's. */
 int *__errno_location(void)
@@ -61,15 +64,3 @@ void hs_sys_pause(long nanoseconds)
 	struct timespec time = { .tv_nsec = nanoseconds };
 	hs_syscall(SYS_ppoll, NULL, 0, &time);
 }
-
-#ifdef HS_DEBUG
-void hs_assertion_failed(const char *text)
-{
-	static const char label[] = "heapscribe: assertion failed: ";
-	hs_syscall(SYS_write, STDERR_FILENO, label, sizeof(label) - 1);
-	hs_syscall(SYS_write, STDERR_FILENO, text, __builtin_strlen(text));
-	hs_syscall(SYS_write, STDERR_FILENO, "\n", 1);
-	hs_syscall(SYS_kill, hs_sys_getpid(), SIGKILL);
-	__builtin_trap();
-}
-#endif

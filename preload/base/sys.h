@@ -18,12 +18,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "common/base.h"
-#include "preload/base/assert.h"
-
-#define HS_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
-/* On a variable's declaration: reach it directly, not through the GOT. */
-#define HS_HIDDEN __attribute__((visibility("hidden")))
+#include "preload/base/types.h"
 
 static inline void hs_restore_errno(const int *saved)
 {
@@ -34,29 +29,20 @@ static inline void hs_restore_errno(const int *saved)
 #define HS_KEEP_ERRNO \
 	__attribute__((cleanup(hs_restore_errno), unused)) const int kept_errno = errno
 
-struct hs_range {
-	uint64_t start;
-	uint64_t size;
-};
-
-HS_INLINE bool hs_range_holds(struct hs_range range, uint64_t address)
-{
-	return address - range.start < range.size;
-}
-
 /* None of the tracer's system calls can fail with this for another reason. */
 #define HS_EFORBIDDEN ECANCELED
-
-struct hs_system_call {
-	long number;
-	long arguments[6];
-};
 
 #define HS_PADDED_CALL(number, a, b, c, d, e, f, ...) \
 	(&(const struct hs_system_call){              \
 		number, { (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f) } })
 /* A number and up to six arguments. */
 #define HS_CALL(...) HS_PADDED_CALL(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+
+/* True while calls into the hooks are the tracer's own, and not the program's. */
+extern HS_THREAD_LOCAL HS_HIDDEN bool hs_inside_tracer;
+
+/* The seccomp filters that there were when this work began. It obeys those to its end. */
+extern HS_THREAD_LOCAL HS_HIDDEN size_t hs_filters_at_aside;
 
 /* Returns minus the error, as the kernel does. */
 long hs_syscall_raw(const struct hs_system_call *call);

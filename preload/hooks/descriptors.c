@@ -10,6 +10,7 @@
 #include <limits.h>
 
 #include "preload/base/descriptor.h"
+#include "preload/base/lock.h"
 #include "preload/hooks/hook.h"
 
 /* Older headers lack it. */

@@ -8,6 +8,7 @@
 
 #include "preload/base/fresh.h"
 #include "preload/base/libc.h"
+#include "preload/base/lock.h"
 #include "preload/base/log.h"
 #include "preload/base/pages.h"
 #include "preload/modules/loader.h"

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "preload/base/arch.h"
+#include "preload/base/libc.h"
 #include "preload/modules/loader.h"
 
 /* Pages that have been made writable for a moment. */

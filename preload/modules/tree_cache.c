@@ -6,8 +6,8 @@
 #include "common/settings.h"
 #include "preload/base/aside.h"
 #include "preload/base/descriptor.h"
-#include "preload/base/fresh.h"
 #include "preload/base/libc.h"
+#include "preload/base/lock.h"
 
 static int cache = -1;
 static char link_path[48];

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "preload/base/fresh.h"
+#include "preload/base/lock.h"
 #include "preload/base/pages.h"
 #include "preload/base/proc.h"
 #include "preload/base/sort.h"

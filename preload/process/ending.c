@@ -1,6 +1,7 @@
 #include "preload/process/ending.h"
 
 #include "preload/base/libc.h"
+#include "preload/base/lock.h"
 #include "preload/process/environment.h"
 #include "preload/process/memory.h"
 #include "preload/process/recorder.h"

@@ -1,6 +1,6 @@
 #include "preload/process/memory.h"
 
-#include "preload/base/fresh.h"
+#include "preload/base/lock.h"
 #include "preload/base/pages.h"
 #include "preload/base/proc.h"
 #include "preload/process/areas.h"

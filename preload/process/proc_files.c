@@ -4,6 +4,7 @@
 #include <sys/prctl.h>
 
 #include "preload/base/libc.h"
+#include "preload/base/lock.h"
 #include "preload/process/start.h"
 #include "preload/record/trace.h"
 

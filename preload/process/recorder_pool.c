@@ -1,5 +1,6 @@
 #include "preload/process/recorder_pool.h"
 
+#include "preload/base/lock.h"
 #include "preload/base/pages.h"
 #include "preload/process/environment.h"
 

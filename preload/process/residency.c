@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "preload/base/fresh.h"
+#include "preload/base/lock.h"
 #include "preload/base/pages.h"
 #include "preload/process/proc_files.h"
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "preload/base/descriptor.h"
+#include "preload/base/lock.h"
 #include "preload/base/seccomp.h"
 #include "preload/process/environment.h"
 #include "preload/process/proc_files.h"

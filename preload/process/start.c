@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 
 #include "preload/base/libc.h"
+#include "preload/base/lock.h"
 #include "preload/base/log.h"
 #include "preload/base/proc.h"
 #include "preload/modules/loader.h"
@@ -167,7 +168,7 @@ static bool start_after_exec(void)
 	bool knows_loader = hs_loader_start();
 	if (knows_loader)
 		hs_allocator_find();
-	hs_fresh_start();
+	hs_syscall(SYS_madvise, &hs_fresh, sizeof(hs_fresh), MADV_WIPEONFORK);
 
 	/* With more privilege than whoever set the environment, do nothing that it asks for. */
 	if (hs_auxiliary_value(AT_SECURE))

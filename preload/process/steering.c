@@ -1,6 +1,7 @@
 #include "preload/process/steering.h"
 
 #include "preload/base/fresh.h"
+#include "preload/base/lock.h"
 #include "preload/process/memory.h"
 #include "preload/process/selection.h"
 #include "preload/record/trace.h"

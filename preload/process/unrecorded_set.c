@@ -1,6 +1,6 @@
 #include "preload/process/unrecorded_set.h"
 
-#include "preload/base/fresh.h"
+#include "preload/base/lock.h"
 #include "preload/base/pages.h"
 
 enum {

@@ -1,6 +1,7 @@
 #include "preload/record/lane.h"
 
 #include "preload/base/fresh.h"
+#include "preload/base/lock.h"
 #include "preload/base/pages.h"
 #include "preload/record/clock.h"
 #include "preload/record/trace.h"

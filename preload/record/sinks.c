@@ -1,9 +1,9 @@
 #include "preload/record/sinks.h"
 
-#include "preload/base/arch.h"
 #include "preload/base/aside.h"
 #include "preload/base/descriptor.h"
-#include "preload/base/fresh.h"
+#include "preload/base/libc.h"
+#include "preload/base/lock.h"
 
 static struct hs_sink the_sink;
 static const char *file_path;

@@ -4,6 +4,8 @@
 
 #include "preload/base/descriptor.h"
 #include "preload/base/fresh.h"
+#include "preload/base/libc.h"
+#include "preload/base/lock.h"
 #include "preload/base/log.h"
 #include "preload/base/pages.h"
 #include "preload/record/clock.h"

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "preload/base/libc.h"
+
 /*
  * A heap is aligned to its limit: 64 MiB, or four huge pages if glibc.malloc.hugetlb asks for them.
  * None is smaller than this.

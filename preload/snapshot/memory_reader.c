@@ -4,6 +4,8 @@
 #include <sys/prctl.h>
 #include <sys/sysinfo.h>
 
+#include "preload/base/libc.h"
+
 #define PAGE_PRESENT ((uint64_t)1 << 63)
 #define PAGE_SWAPPED ((uint64_t)1 << 62)
 #define PAGE_IS_FILES ((uint64_t)1 << 61)

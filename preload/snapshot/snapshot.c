@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "preload/base/libc.h"
+#include "preload/base/lock.h"
 #include "preload/base/log.h"
 #include "preload/base/seccomp.h"
 #include "preload/process/environment.h"

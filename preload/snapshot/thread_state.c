@@ -2,8 +2,8 @@
 
 #include <sys/prctl.h>
 
-#include "preload/base/fresh.h"
 #include "preload/base/libc.h"
+#include "preload/base/lock.h"
 #include "preload/modules/loader.h"
 #include "preload/process/next.h"
 #include "preload/stack/bounds.h"

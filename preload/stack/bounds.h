@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "preload/base/arch.h"
+#include "preload/base/sys.h"
 
 /* What is known of the stack that a thread was born with. */
 struct hs_own_stack {

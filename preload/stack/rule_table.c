@@ -1,6 +1,6 @@
 #include "preload/stack/rule_table.h"
 
-#include "preload/base/fresh.h"
+#include "preload/base/lock.h"
 #include "preload/base/pages.h"
 #include "preload/modules/loader.h"
 #include "preload/modules/tree_cache.h"

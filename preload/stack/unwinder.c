@@ -1,6 +1,6 @@
 #include "preload/stack/unwinder.h"
 
-#include "preload/base/fresh.h"
+#include "preload/base/lock.h"
 #include "preload/modules/loader.h"
 #include "preload/stack/cfi.h"
 #include "preload/stack/cfi_reader.h"
@@ -257,7 +257,8 @@ static enum hs_step_result leave_signal_frame(struct hs_unwind_step *step, uint6
 enum hs_step_result hs_unwinder_step(const struct hs_module *module, struct hs_unwind_step *step)
 {
 	HS_ASSERT(hs_holds_lock(HS_LOCK_MODULES));
-	size_t saved_at = hs_signal_registers_offset(step->registers[HS_REGISTER_PC]);
+	size_t saved_at =
+		hs_signal_registers_offset(step->registers[HS_REGISTER_PC], hs_sys_is_readable);
 	if (saved_at)
 		return leave_signal_frame(step, step->registers[HS_REGISTER_SP] + saved_at);
 

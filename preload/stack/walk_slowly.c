@@ -1,4 +1,4 @@
-#include "preload/base/fresh.h"
+#include "preload/base/lock.h"
 #include "preload/stack/rule_table.h"
 #include "preload/stack/unwinder.h"
 #include "preload/stack/walk.h"
