@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <limits.h>
+#include <string.h>
 
 #include "preload/base/libc.h"
 #include "preload/base/pages.h"

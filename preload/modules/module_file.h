@@ -1,7 +1,7 @@
 /* preload/modules/module_file.h: which file a module came from, and that file's CRC. */
 #pragma once
 
-#include "preload/modules/modules.h"
+#include "preload/modules/module.h"
 
 /*
  * Gives each new module of the list its path and, if the very file that is mapped can still be

@@ -4,7 +4,6 @@
 #include "preload/process/environment.h"
 #include "preload/process/sampled_set.h"
 #include "preload/process/start.h"
-#include "preload/process/unrecorded_set.h"
 #include "preload/record/clock.h"
 #include "preload/record/trace.h"
 

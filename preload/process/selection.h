@@ -5,14 +5,8 @@
  */
 #pragma once
 
+#include "preload/process/unrecorded_set.h"
 #include "preload/record/lane.h"
-
-enum hs_block_sort {
-	HS_SORT_HEAP,
-	HS_SORT_MAPPING,
-	HS_SORT_POOL,
-	HS_SORT_COUNT
-};
 
 /* Bytes that this thread may allocate without a closer look. Always 0 unless sampling. */
 extern HS_THREAD_LOCAL HS_HIDDEN uint64_t hs_bytes_to_skip;

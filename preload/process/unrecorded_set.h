@@ -5,7 +5,14 @@
  */
 #pragma once
 
-#include "preload/process/selection.h"
+#include "preload/base/aside.h"
+
+enum hs_block_sort {
+	HS_SORT_HEAP,
+	HS_SORT_MAPPING,
+	HS_SORT_POOL,
+	HS_SORT_COUNT
+};
 
 void hs_unrecorded_set_add(struct hs_side_stack *stack, enum hs_block_sort sort, uint64_t address);
 

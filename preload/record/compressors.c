@@ -1,9 +1,9 @@
-/* preload/record/compressors.c: a pool of zstd contexts, so that threads compress side by side. */
+#include "preload/record/compressors.h"
+
 #define ZSTD_STATIC_LINKING_ONLY
 #include <zstd.h>
 
 #include "preload/base/pages.h"
-#include "preload/record/trace.h"
 
 /* More threads than this seldom seal at once; one that finds none writes its block plain. */
 enum {

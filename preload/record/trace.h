@@ -10,6 +10,7 @@
 #include "common/control.h"
 #include "common/process_record.h"
 #include "preload/base/sys.h"
+#include "preload/record/compressors.h"
 
 /* Writes the first blocks. `max_bytes` 0 is no limit. No other thread may be in the tracer. */
 bool hs_trace_open(struct hs_sink *sink, struct hs_process_record *process, uint64_t max_bytes);
@@ -25,15 +26,8 @@ bool hs_trace_is_mapped(void);
 /* NULL unless the trace is mapped. */
 struct hs_control *hs_trace_control(void);
 
-/* Lends one of a pool. NULL, which means plain blocks, if there is no memory for another. */
-struct hs_compressor *hs_compressor_take(void);
-void hs_compressor_give_back(struct hs_compressor *compressor);
-
 /* Compresses and appends a block of up to HS_COMPRESSED_PAYLOAD_BYTES; a larger one stays plain. */
 bool hs_trace_append(struct hs_block_header label, const void *payload, size_t size);
-enum {
-	HS_COMPRESSED_PAYLOAD_BYTES = 256 * HS_KIB
-};
 
 /* `cause` completes "the trace stopped because"; `error` is an errno or 0. */
 void hs_trace_stop(const char *cause, int error);

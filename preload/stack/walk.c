@@ -1,6 +1,7 @@
 #include "preload/stack/walk.h"
 
 #include "preload/stack/rule_table.h"
+#include "preload/stack/walk_slowly.h"
 
 struct walk {
 	const struct hs_frame *frame;

@@ -1,7 +1,8 @@
+#include "preload/stack/walk_slowly.h"
+
 #include "preload/base/lock.h"
 #include "preload/stack/rule_table.h"
 #include "preload/stack/unwinder.h"
-#include "preload/stack/walk.h"
 
 enum {
 	MAX_OWN_FRAMES = 16
