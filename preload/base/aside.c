@@ -58,6 +58,14 @@ void hs_aside(struct hs_side_stack *stack, void (*work)(void *), void *argument)
 	hs_fresh.calling_threads--;
 }
 
+void hs_call_on_shared_stack(void (*work)(void *), void *argument)
+{
+	static struct hs_side_stack stack;
+	hs_lock(HS_LOCK_START);
+	hs_call_on_stack(argument, work, &stack + 1);
+	hs_unlock(HS_LOCK_START);
+}
+
 void hs_aside_await_others(void)
 {
 	HS_ASSERT(hs_inside_tracer && !hs_holds_any_lock());

@@ -20,6 +20,12 @@ struct hs_side_stack {
 /* With no `stack`, light work stays on the program's. If aside already, this is a plain call. */
 void hs_aside(struct hs_side_stack *stack, void (*work)(void *), void *argument);
 
+/*
+ * For work that needs a side stack, in a thread that may have none. All threads share this one,
+ * so the work runs under HS_LOCK_START. Call while aside.
+ */
+void hs_call_on_shared_stack(void (*work)(void *), void *argument);
+
 /* Waits, for up to a second, until no other thread is aside or in a system call of ours. */
 void hs_aside_await_others(void);
 

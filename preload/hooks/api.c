@@ -2,8 +2,8 @@
 #include "preload/hooks/hook.h"
 #include "preload/include/heapscribe.h"
 #include "preload/process/range_events.h"
+#include "preload/process/snapshots.h"
 #include "preload/process/steering.h"
-#include "preload/snapshot/snapshot.h"
 
 struct request {
 	struct hs_lane *lane;

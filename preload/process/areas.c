@@ -4,11 +4,11 @@
 #include <time.h>
 
 #include "preload/base/fresh.h"
+#include "preload/base/glibc_threads.h"
 #include "preload/base/lock.h"
 #include "preload/base/pages.h"
 #include "preload/base/proc.h"
 #include "preload/base/sort.h"
-#include "preload/process/glibc_threads.h"
 #include "preload/process/proc_files.h"
 #include "preload/process/residency.h"
 #include "preload/record/clock.h"

@@ -1,7 +1,7 @@
 /* preload/process/call_site.h: who made a call: its whole stack, or for a free only its caller. */
 #pragma once
 
-#include "preload/process/next.h"
+#include "preload/modules/next.h"
 #include "preload/process/recorder.h"
 
 #ifdef HS_CHECK_STACKS

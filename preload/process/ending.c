@@ -5,8 +5,8 @@
 #include "preload/process/environment.h"
 #include "preload/process/memory.h"
 #include "preload/process/recorder.h"
+#include "preload/process/snapshots.h"
 #include "preload/record/trace.h"
-#include "preload/snapshot/snapshot.h"
 #include "preload/stack/rule_table.h"
 
 static HS_THREAD_LOCAL bool ends_after_fork;

@@ -3,7 +3,7 @@
 #include <gnu/lib-names.h>
 #include <string.h>
 
-#include "preload/process/next.h"
+#include "preload/modules/next.h"
 #include "preload/process/recorder.h"
 
 void hs_late_threads_after_load(const struct link_map *module)

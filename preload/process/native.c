@@ -1,8 +1,8 @@
 #include "preload/process/native.h"
 
 #include "preload/modules/modules.h"
+#include "preload/modules/next.h"
 #include "preload/process/late_threads.h"
-#include "preload/process/next.h"
 #include "preload/process/operators.h"
 
 /* We hear of a load before the loader has bound any reference to the module. */

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "preload/process/next.h"
+#include "preload/modules/next.h"
 
 struct hs_operator hs_operators[HS_OPERATOR_COUNT];
 struct hs_cxx_runtime hs_cxx_runtime;

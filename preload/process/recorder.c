@@ -4,17 +4,20 @@
 #include <sys/prctl.h>
 
 #include "preload/base/libc.h"
+#include "preload/base/lock.h"
+#include "preload/base/pages.h"
+#include "preload/process/environment.h"
 #include "preload/process/memory.h"
-#include "preload/process/recorder_pool.h"
 #include "preload/process/steering.h"
 #include "preload/record/trace.h"
-#include "preload/snapshot/snapshot.h"
 
 enum {
 	MAX_NESTED_EVENTS = 32,
 	NAME_CHECK_STRIDE_US = 10 * 1000,
 	/* glibc allocates for a thread's keys from this one on. */
 	KEYS_WITHOUT_ALLOCATION = 32,
+	/* A thread whose first event came after its destructors gave no notice of its end. */
+	UNANNOUNCED_CHECKS = 4,
 };
 
 #define NO_EPOCH UINT64_MAX
@@ -23,7 +26,12 @@ HS_THREAD_LOCAL struct hs_recorder *hs_own_recorder;
 
 static HS_THREAD_LOCAL uint32_t thread_serial;
 static _Atomic uint32_t thread_count;
+static void (*checkpoint)(void);
 static pthread_key_t ending_key = KEYS_WITHOUT_ALLOCATION;
+
+/* The pool of all recorders. Guarded by HS_LOCK_THREADS. */
+static struct hs_recorder *_Atomic newest;
+static struct hs_recorder *next_to_check;
 
 static void tell_of_thread(struct hs_recorder *recorder, enum hs_note_type type)
 {
@@ -203,13 +211,70 @@ static void recover(void *argument)
 	recorder->event = 0;
 }
 
+static bool is_owner_dead(const struct hs_recorder *recorder)
+{
+	return recorder->tid && hs_syscall(SYS_tgkill, hs_process_pid, recorder->tid, 0) < 0 &&
+	       errno == ESRCH;
+}
+
+static struct hs_recorder *find_unused(void)
+{
+	for (struct hs_recorder *recorder = newest; recorder; recorder = recorder->older) {
+		if (!recorder->is_owned || (recorder->is_ending && is_owner_dead(recorder)))
+			return recorder;
+	}
+	for (int checks = 0; newest && checks < UNANNOUNCED_CHECKS; checks++) {
+		struct hs_recorder *recorder = next_to_check ? next_to_check : newest;
+		next_to_check = recorder->older;
+		if (is_owner_dead(recorder))
+			return recorder;
+	}
+	return NULL;
+}
+
+static struct hs_recorder *make_recorder(void)
+{
+	unsigned max_depth = hs_environment.settings.depth;
+	struct hs_recorder *recorder =
+		hs_pages_take(sizeof(*recorder) + hs_stack_cache_bytes(max_depth));
+	if (!recorder)
+		return NULL;
+	recorder->lane.side_stack = &recorder->side_stack;
+	recorder->stacks.max_depth = max_depth;
+	recorder->older = newest;
+	newest = recorder;
+	return recorder;
+}
+
+/* A dead thread's recorder or a new one, so that memory follows live threads. NULL if neither. */
+static struct hs_recorder *take_from_pool(void)
+{
+	hs_lock(HS_LOCK_THREADS);
+	struct hs_recorder *recorder = find_unused();
+	recorder = recorder ? recorder : make_recorder();
+	if (recorder) {
+		/*
+		 * Its thread was cancelled in the midst of an event, or was left behind by a fork.
+		 */
+		if (recorder->event)
+			recorder->generation = 0;
+		recorder->event = 0;
+		recorder->spare = NULL;
+		recorder->tid = 0;
+		recorder->is_owned = true;
+		recorder->is_ending = recorder->is_introduced = false;
+	}
+	hs_unlock(HS_LOCK_THREADS);
+	return recorder;
+}
+
 static void take_recorder(void *argument)
 {
 	struct hs_recorder **place = argument;
 	/* A signal handler may have come first. */
 	if (*place)
 		return;
-	*place = hs_recorder_pool_take();
+	*place = take_from_pool();
 	if (*place)
 		(*place)->epoch = NO_EPOCH;
 	else
@@ -260,7 +325,7 @@ HS_COLD struct hs_recorder *hs_recorder_enter_slowly(const void *frame)
 {
 	if (!hs_process_ready())
 		return NULL;
-	hs_snapshot_checkpoint();
+	checkpoint();
 	struct hs_recorder *recorder = enter(frame);
 	if (!recorder)
 		return NULL;
@@ -270,6 +335,11 @@ HS_COLD struct hs_recorder *hs_recorder_enter_slowly(const void *frame)
 	if (recorder->epoch != hs_fresh.epoch)
 		hs_aside(&recorder->side_stack, follow_epoch, recorder);
 	return recorder;
+}
+
+void hs_recorders_set_checkpoint(void (*callback)(void))
+{
+	checkpoint = callback;
 }
 
 void hs_recorders_watch_thread_ends(void)
@@ -288,7 +358,8 @@ struct hs_recorder *hs_recorder_enter_at_start(void)
 bool hs_recorders_after_fork(void)
 {
 	bool is_interrupted = false;
-	hs_recorder_pool_free_all();
+	for (struct hs_recorder *recorder = newest; recorder; recorder = recorder->older)
+		recorder->is_owned = false;
 	for (struct hs_recorder *recorder = hs_own_recorder; recorder; recorder = recorder->spare) {
 		recorder->is_owned = true;
 		recorder->tid = hs_process_pid;

@@ -83,6 +83,12 @@ HS_INLINE void hs_recorder_leave(struct hs_recorder *recorder)
  */
 bool hs_thread_is_inside_event(uint64_t sp);
 
+/*
+ * hs_recorder_enter_slowly() calls this before it takes a recorder, which is where a thread can
+ * stop for a snapshot or take one. It must be set before the first event.
+ */
+void hs_recorders_set_checkpoint(void (*callback)(void));
+
 /* For the first events of a trace, which are written aside. */
 struct hs_recorder *hs_recorder_enter_at_start(void);
 

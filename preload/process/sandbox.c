@@ -89,7 +89,7 @@ static void add_filter(void *argument)
 
 static void prepare(void *preparation)
 {
-	hs_process_call_alone(add_filter, preparation);
+	hs_call_on_shared_stack(add_filter, preparation);
 	hs_aside_await_others();
 }
 
@@ -108,7 +108,7 @@ static void withdraw_filter(void *number)
 
 static void cancel(void *number)
 {
-	hs_process_call_alone(withdraw_filter, number);
+	hs_call_on_shared_stack(withdraw_filter, number);
 }
 
 void hs_sandbox_cancel(size_t prepared)

@@ -2,28 +2,28 @@
 
 #include <sys/utsname.h>
 
+#include "preload/base/glibc_threads.h"
 #include "preload/base/libc.h"
 #include "preload/base/lock.h"
 #include "preload/base/log.h"
 #include "preload/base/proc.h"
 #include "preload/modules/loader.h"
+#include "preload/modules/next.h"
 #include "preload/modules/tree_cache.h"
 #include "preload/process/early.h"
 #include "preload/process/ending.h"
 #include "preload/process/environment.h"
-#include "preload/process/glibc_threads.h"
 #include "preload/process/memory.h"
 #include "preload/process/native.h"
-#include "preload/process/next.h"
 #include "preload/process/operators.h"
 #include "preload/process/recorder.h"
 #include "preload/process/residency.h"
 #include "preload/process/sampled_set.h"
 #include "preload/process/sandbox.h"
 #include "preload/process/selection.h"
+#include "preload/process/snapshots.h"
 #include "preload/record/output.h"
 #include "preload/record/trace.h"
-#include "preload/snapshot/snapshot.h"
 #include "preload/stack/rule_table.h"
 
 uint32_t hs_process_generation;
@@ -183,6 +183,7 @@ static bool start_after_exec(void)
 	hs_bounds_start();
 	hs_modules_start(!hs_allocator.is_ahead);
 	hs_selection_start();
+	hs_snapshot_start();
 	describe_image(hs_operators_start(true));
 	if (!open_trace(hs_environment.is_first_image))
 		return false;
@@ -238,17 +239,9 @@ static void start_once(void *unused)
 	hs_fresh.epoch = 0;
 }
 
-void hs_process_call_alone(void (*work)(void *), void *argument)
-{
-	static struct hs_side_stack stack;
-	hs_lock(HS_LOCK_START);
-	hs_call_on_stack(argument, work, &stack + 1);
-	hs_unlock(HS_LOCK_START);
-}
-
 static void start(void *unused)
 {
-	hs_process_call_alone(start_once, unused);
+	hs_call_on_shared_stack(start_once, unused);
 }
 
 /* Any hook may be the first, with any lock held, so this neither allocates nor asks the loader. */
@@ -295,5 +288,5 @@ __attribute__((constructor)) static void construct(void)
 	hs_libc.__register_atfork(NULL, after_fork_in_parent, after_fork_in_child, NULL);
 	hs_glibc_threads_start();
 	hs_ending_start();
-	hs_snapshot_start();
+	hs_snapshot_install_users_signal();
 }

@@ -28,9 +28,6 @@ HS_INLINE bool hs_process_ready(void)
 	return true;
 }
 
-/* Does work that needs a side stack, in a thread that may have none. Call while aside. */
-void hs_process_call_alone(void (*work)(void *), void *argument);
-
 static inline bool hs_process_is_vfork_child(void)
 {
 	return hs_sys_getpid() != hs_process_pid;

@@ -5,8 +5,8 @@
 #include <ucontext.h>
 
 #include "preload/base/arch.h"
+#include "preload/base/glibc_threads.h"
 #include "preload/base/libc.h"
-#include "preload/process/glibc_threads.h"
 
 enum {
 	HS_RED_ZONE_BYTES = 0

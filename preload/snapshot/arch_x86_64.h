@@ -6,8 +6,8 @@
 #include <ucontext.h>
 
 #include "preload/base/arch.h"
+#include "preload/base/glibc_threads.h"
 #include "preload/base/seccomp.h"
-#include "preload/process/glibc_threads.h"
 
 enum {
 	HS_RED_ZONE_BYTES = 128

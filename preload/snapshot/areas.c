@@ -4,7 +4,7 @@
 #include "preload/base/pages.h"
 #include "preload/base/proc.h"
 #include "preload/base/sort.h"
-#include "preload/process/next.h"
+#include "preload/modules/next.h"
 #include "preload/record/lane.h"
 
 /* For what is mapped between the counting and the listing. */

@@ -10,6 +10,8 @@ enum {
 	HAS_RESTORER = 0x04000000
 };
 
+static struct hs_own_signal_handlers handlers;
+
 /* Its address is the value of our signals. */
 static struct hs_signal_action earlier;
 
@@ -30,11 +32,16 @@ static bool is_ours(const siginfo_t *info, int code)
 static void handle(int number, siginfo_t *info, void *context)
 {
 	if (is_ours(info, SI_QUEUE))
-		hs_snapshot_on_stop_signal(context);
+		handlers.on_stop(context);
 	else if (is_ours(info, SI_TIMER))
-		hs_snapshot_on_reminder(context);
+		handlers.on_reminder(context);
 	else if (earlier.flags & SA_SIGINFO && earlier.handler)
 		earlier.handler(number, info, context);
+}
+
+void hs_own_signal_set_handlers(struct hs_own_signal_handlers given)
+{
+	handlers = given;
 }
 
 bool hs_own_signal_install(void)

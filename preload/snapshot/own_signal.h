@@ -14,21 +14,26 @@ enum {
 	HS_OWN_SIGNAL = 33
 };
 
+/* These run in the signal's handler, with signals blocked. */
+struct hs_own_signal_handlers {
+	void (*on_stop)(ucontext_t *context);
+	void (*on_reminder)(ucontext_t *context);
+};
+
+/* Call before any of the rest. */
+void hs_own_signal_set_handlers(struct hs_own_signal_handlers given);
+
 /* Call these while aside. */
 
 /* Before each use, as glibc puts its handler in place when the first thread is created. */
 bool hs_own_signal_install(void);
 
-/* Makes that thread call hs_snapshot_on_stop_signal(). */
+/* Makes that thread call `on_stop`. */
 bool hs_own_signal_send(pid_t tid);
 
-/* Makes this thread call hs_snapshot_on_reminder() after a while, unless that is cancelled. */
+/* Makes this thread call `on_reminder` after a while, unless that is cancelled. */
 void hs_own_signal_remind(long delay_ns);
 void hs_own_signal_cancel_reminder(void);
 
 /* Takes back those that this thread has not received, as it had blocked them by a raw call. */
 void hs_own_signal_discard(void);
-
-/* snapshot.c defines these. They run in the handler, with signals blocked. */
-void hs_snapshot_on_stop_signal(ucontext_t *context);
-void hs_snapshot_on_reminder(ucontext_t *context);

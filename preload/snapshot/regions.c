@@ -2,7 +2,6 @@
 
 #include "preload/base/libc.h"
 #include "preload/base/sort.h"
-#include "preload/process/start.h"
 
 static bool read_memory(void *copy, struct hs_range range, void *reader)
 {
@@ -72,7 +71,7 @@ static struct hs_range own_stack_of(struct hs_regions *regions, const struct hs_
 	struct hs_descriptor descriptor;
 	if (!hs_descriptor_read(&descriptor, thread->thread_pointer, &regions->reader))
 		return (struct hs_range){ 0 };
-	regions->knows_threads &= descriptor.stack.size || thread->tid == hs_process_pid;
+	regions->knows_threads &= descriptor.stack.size || thread->tid == hs_sys_getpid();
 	return (struct hs_range){ descriptor.stack.start,
 		                  descriptor.stack.size
 		                          ? descriptor.address - descriptor.stack.start

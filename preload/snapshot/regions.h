@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "preload/process/glibc_threads.h"
+#include "preload/base/glibc_threads.h"
 #include "preload/snapshot/areas.h"
 #include "preload/snapshot/memory_reader.h"
 #include "preload/snapshot/thread_state.h"

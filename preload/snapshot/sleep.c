@@ -3,9 +3,9 @@
 #include <string.h>
 #include <time.h>
 
+#include "preload/base/aside.h"
 #include "preload/base/libc.h"
 #include "preload/base/proc.h"
-#include "preload/process/start.h"
 #include "preload/snapshot/thread_state.h"
 #include "preload/stack/bounds.h"
 
@@ -152,7 +152,7 @@ static void find_passed_number(void *argument)
 
 static void search_callers(void *search)
 {
-	hs_process_call_alone(find_passed_number, search);
+	hs_call_on_shared_stack(find_passed_number, search);
 }
 
 /* The signal's context has the call's result in place of its number. -1 if that is not found. */

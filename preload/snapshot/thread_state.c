@@ -5,7 +5,7 @@
 #include "preload/base/libc.h"
 #include "preload/base/lock.h"
 #include "preload/modules/loader.h"
-#include "preload/process/next.h"
+#include "preload/modules/next.h"
 #include "preload/stack/bounds.h"
 #include "preload/stack/unwinder.h"
 

@@ -1,4 +1,4 @@
-#include "preload/snapshot/snapshot.h"
+#include "preload/process/snapshots.h"
 
 #include <time.h>
 
@@ -227,7 +227,7 @@ __attribute__((noinline)) static void stop_here(const ucontext_t *context, struc
 	hs_world_answer(was_inside_event(&state) ? NULL : &state, seen);
 }
 
-void hs_snapshot_on_stop_signal(ucontext_t *context)
+static void on_stop_signal(ucontext_t *context)
 {
 	struct hs_sleep seen;
 	hs_sleep_settle(context);
@@ -256,7 +256,7 @@ static void serve_signal(ucontext_t *context, void (*serve)(struct request *requ
 	resume_sleep(context, &(struct hs_sleep){ 0 });
 }
 
-void hs_snapshot_on_reminder(ucontext_t *context)
+static void on_reminder(ucontext_t *context)
 {
 	serve_signal(context, take_if_due);
 }
@@ -267,7 +267,7 @@ static void on_users_signal(int number, siginfo_t *info, void *context)
 	serve_signal(context, take_or_postpone);
 }
 
-void hs_snapshot_start(void)
+void hs_snapshot_install_users_signal(void)
 {
 	struct sigaction action = { .sa_sigaction = on_users_signal,
 		                    .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK };
@@ -351,10 +351,20 @@ HS_COLD static void attend_to_snapshots(void)
 	take_for_control(&request);
 }
 
-void hs_snapshot_checkpoint(void)
+/*
+ * Runs on the slow path into an event. It waits for another thread's snapshot, and takes one that
+ * was postponed or that `heapscribe ctl` has asked for.
+ */
+static void checkpoint(void)
 {
 	if ((hs_world_is_stopping() || hs_fresh.postponement == POSTPONED ||
 	     hs_steering_awaits_snapshot()) &&
 	    !is_inside_event() && !hs_process_is_vfork_child())
 		attend_to_snapshots();
+}
+
+void hs_snapshot_start(void)
+{
+	hs_recorders_set_checkpoint(checkpoint);
+	hs_own_signal_set_handlers((struct hs_own_signal_handlers){ on_stop_signal, on_reminder });
 }

@@ -1,4 +1,4 @@
-#include "preload/process/next.h"
+#include "preload/modules/next.h"
 
 #include "preload/modules/loader.h"
 

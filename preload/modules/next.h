@@ -1,4 +1,4 @@
-/* preload/process/next.h: the functions that the hooks stand in front of. */
+/* preload/modules/next.h: the functions that the hooks stand in front of. */
 #pragma once
 
 #include <dlfcn.h>

@@ -1,4 +1,4 @@
-#include "preload/process/glibc_threads.h"
+#include "preload/base/glibc_threads.h"
 
 #include <gnu/lib-names.h>
 #include <string.h>

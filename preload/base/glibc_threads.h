@@ -1,5 +1,5 @@
 /*
- * preload/process/glibc_threads.h: what glibc's descriptors of threads say of their stacks.
+ * preload/base/glibc_threads.h: what glibc's descriptors of threads say of their stacks.
  *
  * The mappings do not tell: stacks whose guards are marks in the page table, or that have none,
  * merge with each other and with their neighbours. Since 2.34 glibc publishes for debuggers where
