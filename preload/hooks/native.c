@@ -1,9 +1,30 @@
 /* preload/hooks/native.c: the functions of their own that jemalloc, tcmalloc and mimalloc offer. */
-#include "preload/process/native.h"
+#include "preload/hooks/native.h"
 
 #include <wchar.h>
 
 #include "preload/hooks/hook.h"
+
+/* clang-format off */
+#define HS_NATIVE_FUNCTIONS(X)                                                        \
+	X(mallocx) X(rallocx) X(xallocx) X(dallocx) X(sdallocx)                       \
+	X(tc_malloc) X(tc_calloc) X(tc_memalign) X(tc_realloc) X(tc_free) X(tc_free_sized) \
+	X(mi_malloc) X(mi_zalloc) X(mi_calloc) X(mi_malloc_aligned) X(mi_realloc) X(mi_free) \
+	X(mi_free_size)
+/* libc's own call malloc. An allocator's or a sanitizer's copies of these may not. */
+#define HS_COPYING_FUNCTIONS(X) X(strdup) X(__strdup) X(strndup) X(__strndup) X(wcsdup) X(realpath)
+/* clang-format on */
+
+#define HS_NATIVE_ID(name) HS_NATIVE_##name,
+enum {
+	HS_NATIVE_FUNCTIONS(HS_NATIVE_ID) HS_NATIVE_COUNT
+};
+enum {
+	HS_COPYING_FUNCTIONS(HS_NATIVE_ID) HS_COPYING_COUNT
+};
+
+static struct hs_redirection native_hooks[HS_NATIVE_COUNT];
+static struct hs_redirection copying_hooks[HS_COPYING_COUNT];
 
 /* Starts the hook for `name`: declares `real`, and passes on the calls of real's own module. */
 #define NATIVE(table, name, ...)                                                                 \
@@ -15,7 +36,7 @@
 #define ALLOCATING(name, parameters, function, size, ...)              \
 	static void *hook_##name parameters                            \
 	{                                                              \
-		NATIVE(hs_native_hooks, name, __VA_ARGS__);            \
+		NATIVE(native_hooks, name, __VA_ARGS__);               \
 		return HS_ALLOCATE(function, size, real(__VA_ARGS__)); \
 	}
 
@@ -23,20 +44,20 @@
 #define RESIZING(name, parameters, function, ...)                              \
 	static void *hook_##name parameters                                    \
 	{                                                                      \
-		NATIVE(hs_native_hooks, name, __VA_ARGS__);                    \
+		NATIVE(native_hooks, name, __VA_ARGS__);                       \
 		if (!block)                                                    \
 			return HS_ALLOCATE(function, size, real(__VA_ARGS__)); \
 		return HS_RESIZE(function, block, size, real(__VA_ARGS__));    \
 	}
 
 /* Its first parameter is `block`. */
-#define FREEING(name, parameters, function, ...)            \
-	static void hook_##name parameters                  \
-	{                                                   \
-		NATIVE(hs_native_hooks, name, __VA_ARGS__); \
-		hs_before_free(block, function);            \
-		real(__VA_ARGS__);                          \
-		HS_KEEP_FRAME();                            \
+#define FREEING(name, parameters, function, ...)         \
+	static void hook_##name parameters               \
+	{                                                \
+		NATIVE(native_hooks, name, __VA_ARGS__); \
+		hs_before_free(block, function);         \
+		real(__VA_ARGS__);                       \
+		HS_KEEP_FRAME();                         \
 	}
 
 /* clang-format off */
@@ -64,7 +85,7 @@ FREEING(mi_free_size, (void *block, size_t size), HS_FN_FREE, block, size)
 /* It resizes in place if it can, and returns the size that the block then has. */
 static size_t hook_xallocx(void *block, size_t size, size_t extra, int flags)
 {
-	NATIVE(hs_native_hooks, xallocx, block, size, extra, flags);
+	NATIVE(native_hooks, xallocx, block, size, extra, flags);
 
 	size_t usable = real(block, size, extra, flags);
 	if (usable >= size) {
@@ -89,7 +110,7 @@ static uint64_t thread_progress(void)
 #define COPYING(name, type, parameters, size, ...)                                 \
 	static type *hook_##name parameters                                        \
 	{                                                                          \
-		NATIVE(hs_copying_hooks, name, __VA_ARGS__);                       \
+		NATIVE(copying_hooks, name, __VA_ARGS__);                          \
 		uint64_t progress = thread_progress();                             \
 		type *copy = real(__VA_ARGS__);                                    \
 		size_t bytes = copy && thread_progress() == progress ? (size) : 0; \
@@ -116,5 +137,29 @@ COPYING(realpath, char, (const char *path, char *buffer), buffer ? 0 : strlen(co
 /* clang-format on */
 
 #define REDIRECTION(function) { .name = #function, .hook = hook_##function },
-struct hs_redirection hs_native_hooks[] = { HS_NATIVE_FUNCTIONS(REDIRECTION) };
-struct hs_redirection hs_copying_hooks[] = { HS_COPYING_FUNCTIONS(REDIRECTION) };
+static struct hs_redirection native_hooks[] = { HS_NATIVE_FUNCTIONS(REDIRECTION) };
+static struct hs_redirection copying_hooks[] = { HS_COPYING_FUNCTIONS(REDIRECTION) };
+
+void hs_native_start(void)
+{
+	/* Not those of the executable: its own calls to them could not be seen. */
+	bool has_any = false;
+	for (const struct link_map *module = hs_own_module(); (module = module->l_next);)
+		has_any |= hs_redirect(module, native_hooks, HS_NATIVE_COUNT);
+	if (has_any)
+		hs_redirect_bound_references(native_hooks, HS_NATIVE_COUNT);
+
+	if (hs_allocator.range.size &&
+	    hs_redirect(hs_allocator.module, copying_hooks, HS_COPYING_COUNT))
+		hs_redirect_bound_references(copying_hooks, HS_COPYING_COUNT);
+}
+
+void hs_native_after_load(const struct link_map *module)
+{
+	hs_redirect(module, native_hooks, HS_NATIVE_COUNT);
+}
+
+void hs_native_after_unload(struct hs_range module)
+{
+	hs_redirect_forget(module, native_hooks, HS_NATIVE_COUNT);
+}

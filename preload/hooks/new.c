@@ -4,15 +4,52 @@
  * An exception may pass through these, so they hold nothing while a handler or the allocator runs.
  * All take their arguments in registers, so one signature serves to pass any of them on.
  */
+#include "preload/hooks/new.h"
+
+#include <string.h>
+
 #include "preload/hooks/hook.h"
-#include "preload/process/operators.h"
+
+#define HS_OPERATOR_ID(symbol, flags) HS_OPERATOR##symbol,
+enum operator_id {
+	HS_NEW_OPERATORS(HS_OPERATOR_ID) HS_DELETE_OPERATORS(HS_OPERATOR_ID) HS_OPERATOR_COUNT
+};
+
+enum operator_mode {
+	HS_OPERATOR_UNRESOLVED,
+	/*
+	 * The C++ runtime's, or none: that is malloc and a loop, and the hook does as much itself.
+	 */
+	HS_OPERATOR_BY_MALLOC,
+	/* The allocator's own, which bypasses malloc: the hook calls it, and records. */
+	HS_OPERATOR_FORWARDED,
+	/*
+	 * The program has replaced some: the hook steps out, and whatever malloc they call records.
+	 */
+	HS_OPERATOR_PASSED_ON,
+};
+
+struct operator_entry {
+	_Atomic enum operator_mode mode; /* Set after `next`. */
+	void *next;                      /* NULL while there is no C++ runtime. */
+};
+
+static struct operator_entry operators[HS_OPERATOR_COUNT];
+
+typedef void new_handler(void);
+
+/* What an operator needs when there is no memory. NULL while there is no C++ runtime. */
+static struct cxx_runtime {
+	new_handler *(*get_new_handler)(void);
+	void (*throw_bad_alloc)(void);
+} cxx_runtime;
 
 typedef void *new_function(size_t size, uintptr_t second, uintptr_t third);
 typedef void delete_function(void *block, uintptr_t second, uintptr_t third);
 
-HS_INLINE enum hs_operator_mode mode_of(const struct hs_operator *op)
+HS_INLINE enum operator_mode mode_of(const struct operator_entry *op)
 {
-	enum hs_operator_mode mode = atomic_load_explicit(&op->mode, memory_order_acquire);
+	enum operator_mode mode = atomic_load_explicit(&op->mode, memory_order_acquire);
 	if (hs_likely(mode != HS_OPERATOR_UNRESOLVED))
 		return mode;
 	hs_process_ready();
@@ -31,25 +68,25 @@ HS_INLINE void *obtain(size_t size, size_t alignment, bool is_ahead)
 	return is_ahead ? aligned_alloc(alignment, size) : hs_next.aligned_alloc(alignment, size);
 }
 
-HS_COLD static hs_new_handler *find_new_handler(void)
+HS_COLD static new_handler *find_new_handler(void)
 {
-	return hs_cxx_runtime.get_new_handler ? hs_cxx_runtime.get_new_handler() : NULL;
+	return cxx_runtime.get_new_handler ? cxx_runtime.get_new_handler() : NULL;
 }
 
 HS_COLD static void throw_bad_alloc(void)
 {
-	if (hs_cxx_runtime.throw_bad_alloc)
-		hs_cxx_runtime.throw_bad_alloc();
+	if (cxx_runtime.throw_bad_alloc)
+		cxx_runtime.throw_bad_alloc();
 	hs_libc.abort();
 }
 
 /* The standard's loop, after a first failure. */
-HS_COLD static void *obtain_with_handler(const struct hs_operator *op, unsigned flags, size_t size,
-                                         uintptr_t second, uintptr_t third,
+HS_COLD static void *obtain_with_handler(const struct operator_entry *op, unsigned flags,
+                                         size_t size, uintptr_t second, uintptr_t third,
                                          const struct hs_frame *frame)
 {
 	enum hs_function function = flags & HS_OPERATOR_ARRAY ? HS_FN_NEW_ARRAY : HS_FN_NEW;
-	hs_new_handler *handler;
+	new_handler *handler;
 	void *block = NULL;
 
 	while (!block && (handler = find_new_handler())) {
@@ -70,10 +107,10 @@ HS_COLD static void *obtain_with_handler(const struct hs_operator *op, unsigned 
 	return block;
 }
 
-HS_INLINE void *operator_new(const struct hs_operator *op, unsigned flags, size_t size,
+HS_INLINE void *operator_new(const struct operator_entry *op, unsigned flags, size_t size,
                              uintptr_t second, uintptr_t third)
 {
-	enum hs_operator_mode mode = mode_of(op);
+	enum operator_mode mode = mode_of(op);
 	new_function *next = op->next;
 	if (hs_unlikely(mode == HS_OPERATOR_PASSED_ON && next))
 		return next(size, second, third);
@@ -98,9 +135,9 @@ HS_INLINE void *operator_new(const struct hs_operator *op, unsigned flags, size_
 }
 
 HS_HOOK_TAIL void traced_delete(void *block, uintptr_t second, uintptr_t third,
-                                const struct hs_operator *op, unsigned flags)
+                                const struct operator_entry *op, unsigned flags)
 {
-	enum hs_operator_mode mode = mode_of(op);
+	enum operator_mode mode = mode_of(op);
 	delete_function *next = op->next;
 
 	/* Tail calls, so that a free at the far end is seen to come from the program. */
@@ -120,7 +157,7 @@ HS_HOOK_TAIL void traced_delete(void *block, uintptr_t second, uintptr_t third,
 	HS_KEEP_FRAME();
 }
 
-HS_INLINE void operator_delete(const struct hs_operator *op, unsigned flags, void *block,
+HS_INLINE void operator_delete(const struct operator_entry *op, unsigned flags, void *block,
                                uintptr_t second, uintptr_t third)
 {
 	if (hs_sampling_skips_free(block) && op->mode == HS_OPERATOR_BY_MALLOC)
@@ -129,19 +166,18 @@ HS_INLINE void operator_delete(const struct hs_operator *op, unsigned flags, voi
 		traced_delete(block, second, third, op, flags);
 }
 
-#define DEFINE_NEW(symbol, flags)                                                            \
-	HS_EXPORT new_function symbol;                                                       \
-	void *symbol(size_t size, uintptr_t second, uintptr_t third)                         \
-	{                                                                                    \
-		return operator_new(&hs_operators[HS_OPERATOR##symbol], flags, size, second, \
-		                    third);                                                  \
+#define DEFINE_NEW(symbol, flags)                                                                 \
+	HS_EXPORT new_function symbol;                                                            \
+	void *symbol(size_t size, uintptr_t second, uintptr_t third)                              \
+	{                                                                                         \
+		return operator_new(&operators[HS_OPERATOR##symbol], flags, size, second, third); \
 	}
 
-#define DEFINE_DELETE(symbol, flags)                                                              \
-	HS_EXPORT delete_function symbol;                                                         \
-	void symbol(void *block, uintptr_t second, uintptr_t third)                               \
-	{                                                                                         \
-		operator_delete(&hs_operators[HS_OPERATOR##symbol], flags, block, second, third); \
+#define DEFINE_DELETE(symbol, flags)                                                           \
+	HS_EXPORT delete_function symbol;                                                      \
+	void symbol(void *block, uintptr_t second, uintptr_t third)                            \
+	{                                                                                      \
+		operator_delete(&operators[HS_OPERATOR##symbol], flags, block, second, third); \
 	}
 
 HS_NEW_OPERATORS(DEFINE_NEW)
@@ -154,5 +190,95 @@ HS_NEW_OPERATORS(NAME_HOOK)
 HS_DELETE_OPERATORS(NAME_HOOK)
 
 #define REDIRECTION(symbol, flags) { .name = #symbol, .hook = hook##symbol },
-struct hs_redirection hs_operator_hooks[] = { HS_NEW_OPERATORS(REDIRECTION)
-	                                              HS_DELETE_OPERATORS(REDIRECTION) };
+/*
+ * In a program that starts without C++ the exported hooks are hidden, and a runtime that comes
+ * later is redirected to them.
+ */
+static struct hs_redirection redirections[] = { HS_NEW_OPERATORS(REDIRECTION)
+	                                                HS_DELETE_OPERATORS(REDIRECTION) };
+
+static bool is_cxx_runtime(const struct link_map *module)
+{
+	const char *name = hs_symbols_of(module).soname;
+	return strncmp(name, "libstdc++", strlen("libstdc++")) == 0 ||
+	       strncmp(name, "libc++", strlen("libc++")) == 0;
+}
+
+/* libc++ is two modules, each with one of these. */
+static void look_for_runtime(const struct link_map *module)
+{
+	const struct hs_symbols symbols = hs_symbols_of(module);
+	struct cxx_runtime *runtime = &cxx_runtime;
+	if (!runtime->get_new_handler)
+		runtime->get_new_handler = hs_symbols_address(&symbols, "_ZSt15get_new_handlerv");
+	if (!runtime->throw_bad_alloc)
+		runtime->throw_bad_alloc = hs_symbols_address(&symbols, "_ZSt17__throw_bad_allocv");
+}
+
+static enum operator_mode mode_for(const struct operator_entry *op, bool is_traced,
+                                   bool is_replaced)
+{
+	if (!is_traced || hs_allocator.is_ahead)
+		return HS_OPERATOR_PASSED_ON;
+	if (hs_range_holds(hs_allocator.range, (uintptr_t)op->next))
+		return HS_OPERATOR_FORWARDED;
+	return is_replaced && op->next ? HS_OPERATOR_PASSED_ON : HS_OPERATOR_BY_MALLOC;
+}
+
+bool hs_operators_start(bool is_traced)
+{
+	const struct link_map *first = hs_first_module(), *own = hs_own_module();
+	bool has_cxx = hs_find_definition(own->l_next, NULL, redirections[0].name, NULL).address;
+	bool is_replaced = false;
+
+	for (size_t i = 0; has_cxx && i < HS_OPERATOR_COUNT; i++) {
+		const char *name = redirections[i].name;
+		const struct hs_definition next = hs_find_definition(own->l_next, NULL, name, NULL);
+		operators[i].next = next.address;
+		is_replaced |= hs_find_definition(first, own, name, NULL).address ||
+		               (next.module && next.module != hs_allocator.module &&
+		                !is_cxx_runtime(next.module));
+	}
+	for (const struct link_map *module = first; has_cxx && module; module = module->l_next)
+		look_for_runtime(module);
+	for (struct operator_entry *op = operators; op < operators + HS_OPERATOR_COUNT; op++)
+		op->mode = mode_for(op, is_traced, is_replaced);
+	return is_replaced;
+}
+
+/* The runtime's operators would then call that one's, which the hooks do not. */
+static bool has_rival(const struct link_map *runtime)
+{
+	const struct link_map *own = hs_own_module();
+	for (size_t i = 0; i < HS_OPERATOR_COUNT; i++) {
+		const char *name = redirections[i].name;
+		if (hs_find_definition(hs_first_module(), own, name, NULL).address ||
+		    hs_find_definition(own->l_next, runtime, name, NULL).address)
+			return true;
+	}
+	return false;
+}
+
+void hs_operators_after_load(const struct link_map *module)
+{
+	if (!is_cxx_runtime(module))
+		return;
+	look_for_runtime(module);
+	if (has_rival(module) || !hs_redirect(module, redirections, HS_OPERATOR_COUNT))
+		return;
+	for (size_t i = 0; i < HS_OPERATOR_COUNT; i++)
+		operators[i].next = redirections[i].real;
+}
+
+void hs_operators_after_unload(struct hs_range module)
+{
+	hs_redirect_forget(module, redirections, HS_OPERATOR_COUNT);
+	for (struct operator_entry *op = operators; op < operators + HS_OPERATOR_COUNT; op++) {
+		if (hs_range_holds(module, (uintptr_t)op->next))
+			op->next = NULL;
+	}
+	if (hs_range_holds(module, (uintptr_t)cxx_runtime.get_new_handler))
+		cxx_runtime.get_new_handler = NULL;
+	if (hs_range_holds(module, (uintptr_t)cxx_runtime.throw_bad_alloc))
+		cxx_runtime.throw_bad_alloc = NULL;
+}

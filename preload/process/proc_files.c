@@ -5,7 +5,7 @@
 
 #include "preload/base/libc.h"
 #include "preload/base/lock.h"
-#include "preload/process/start.h"
+#include "preload/process/process.h"
 #include "preload/record/trace.h"
 
 #define FOLDER "/proc/self"

@@ -7,8 +7,8 @@
  */
 #pragma once
 
+#include "preload/process/process.h"
 #include "preload/process/selection.h"
-#include "preload/process/start.h"
 #include "preload/record/clock.h"
 #include "preload/stack/cache.h"
 

@@ -7,7 +7,7 @@
 #include "preload/base/seccomp.h"
 #include "preload/process/environment.h"
 #include "preload/process/proc_files.h"
-#include "preload/process/start.h"
+#include "preload/process/process.h"
 #include "preload/record/lane.h"
 #include "preload/record/trace.h"
 

@@ -2,8 +2,8 @@
 
 #include "preload/base/fresh.h"
 #include "preload/process/environment.h"
+#include "preload/process/process.h"
 #include "preload/process/sampled_set.h"
-#include "preload/process/start.h"
 #include "preload/record/clock.h"
 #include "preload/record/trace.h"
 

@@ -1,11 +1,18 @@
-#include "preload/process/early.h"
-
+/*
+ * preload/start/early.c: where the loader enters the library.
+ *
+ * It calls the resolver of an indirect function while it relocates the library: before any code of
+ * the program has run, before the executable's references are bound, and before a sanitizer starts.
+ * Later it calls the constructor.
+ */
 #include <string.h>
 
 #include "preload/base/libc.h"
+#include "preload/hooks/new.h"
 #include "preload/modules/loader.h"
-#include "preload/process/operators.h"
+#include "preload/process/process.h"
 #include "preload/process/sandbox.h"
+#include "preload/start/start.h"
 
 /* The exported hooks for which a process may have no real function. */
 #define EXPORT(symbol, flags) { .name = #symbol },
@@ -106,6 +113,8 @@ static void do_nothing(void)
 
 __attribute__((used)) static void (*resolve(void))(void)
 {
+	hs_process_starter = hs_start_tracing;
+
 	/* The list is out of reach for now if the executable has its own copy of _r_debug. */
 	const struct link_map *own = hs_own_module();
 	if (!own)
@@ -121,4 +130,11 @@ __attribute__((used)) static void (*resolve(void))(void)
 	return do_nothing;
 }
 
+/* It does nothing. The call to it is what makes the loader run its resolver. */
 void hs_early_work(void) __attribute__((ifunc("resolve")));
+
+__attribute__((constructor)) static void construct(void)
+{
+	hs_early_work();
+	hs_start_from_constructor();
+}

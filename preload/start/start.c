@@ -1,4 +1,4 @@
-#include "preload/process/start.h"
+#include "preload/start/start.h"
 
 #include <sys/utsname.h>
 
@@ -7,15 +7,15 @@
 #include "preload/base/lock.h"
 #include "preload/base/log.h"
 #include "preload/base/proc.h"
+#include "preload/hooks/native.h"
+#include "preload/hooks/new.h"
+#include "preload/hooks/threads.h"
 #include "preload/modules/loader.h"
 #include "preload/modules/next.h"
 #include "preload/modules/tree_cache.h"
-#include "preload/process/early.h"
 #include "preload/process/ending.h"
 #include "preload/process/environment.h"
 #include "preload/process/memory.h"
-#include "preload/process/native.h"
-#include "preload/process/operators.h"
 #include "preload/process/recorder.h"
 #include "preload/process/residency.h"
 #include "preload/process/sampled_set.h"
@@ -25,10 +25,6 @@
 #include "preload/record/output.h"
 #include "preload/record/trace.h"
 #include "preload/stack/rule_table.h"
-
-uint32_t hs_process_generation;
-pid_t hs_process_pid;
-atomic_bool hs_process_is_untraced;
 
 /* What a forked child's record will take over from this one. */
 static struct hs_process_record record;
@@ -159,6 +155,20 @@ static void find_tree_cache(void)
 	                     environment->tree_cache_fd);
 }
 
+/* We hear of a load before the loader has bound any reference to the module. */
+static void follow_module(const struct hs_module *module, bool is_loaded)
+{
+	if (is_loaded) {
+		hs_native_after_load(module->link_map);
+		hs_operators_after_load(module->link_map);
+		hs_threads_after_load(module->link_map);
+	} else {
+		hs_native_after_unload(hs_module_range(module));
+		hs_operators_after_unload(hs_module_range(module));
+		hs_threads_after_unload(hs_module_range(module));
+	}
+}
+
 /* These two say whether the process is traced. */
 
 static bool start_after_exec(void)
@@ -189,7 +199,10 @@ static bool start_after_exec(void)
 		return false;
 	find_tree_cache();
 	write_first_events();
-	hs_native_start();
+	if (!hs_allocator.is_ahead) {
+		hs_native_start();
+		hs_modules_listen(follow_module);
+	}
 	return true;
 }
 
@@ -244,13 +257,11 @@ static void start(void *unused)
 	hs_call_on_shared_stack(start_once, unused);
 }
 
-/* Any hook may be the first, with any lock held, so this neither allocates nor asks the loader. */
-HS_COLD bool hs_process_start(void)
+void hs_start_tracing(void)
 {
 	if (!hs_process_generation)
 		hs_sandbox_inherit();
 	hs_aside(NULL, start, NULL);
-	return !hs_process_is_untraced;
 }
 
 static void after_fork_in_parent(void)
@@ -274,10 +285,8 @@ static void hand_down(void *unused)
 	hs_sandbox_hand_down();
 }
 
-/* What takes libc's locks or needs `environ`, and so cannot be done from a hook. */
-__attribute__((constructor)) static void construct(void)
+void hs_start_from_constructor(void)
 {
-	hs_early_work();
 	bool is_traced = hs_process_ready();
 	hs_aside(NULL, hand_down, NULL);
 	if (!is_traced)

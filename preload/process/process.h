@@ -1,4 +1,4 @@
-/* preload/process/start.h: the beginning of a process image's trace, after an exec or a fork. */
+/* preload/process/process.h: which process this is, and whether it is being traced. */
 #pragma once
 
 #include "preload/base/aside.h"
@@ -13,6 +13,13 @@ extern HS_HIDDEN pid_t hs_process_pid;
 /* Set where this image has no trace, and never will. The hooks then only pass calls on. */
 extern HS_HIDDEN atomic_bool hs_process_is_untraced;
 
+/*
+ * Any hook may be the first to run, and must then start the tracer, which in turn sets up the
+ * hooks. So the start is a callback. start/early.c sets it before any hook can be called.
+ */
+extern HS_HIDDEN void (*hs_process_starter)(void);
+
+/* Calls that, and says whether the process is traced. */
 bool hs_process_start(void);
 
 /*

@@ -1,7 +1,5 @@
-/* preload/process/operators.h: who stands behind each of C++'s allocation operators. */
+/* preload/hooks/new.h: C++'s allocation operators, and whose function stands behind each. */
 #pragma once
-
-#include <stdatomic.h>
 
 #include "preload/modules/redirect.h"
 
@@ -35,46 +33,6 @@ enum hs_operator_flag {
 	X(_ZdaPvSt11align_val_t, HS_OPERATOR_ARRAY)  \
 	X(_ZdaPvmSt11align_val_t, HS_OPERATOR_ARRAY) \
 	X(_ZdaPvSt11align_val_tRKSt9nothrow_t, HS_OPERATOR_ARRAY)
-
-#define HS_OPERATOR_ID(symbol, flags) HS_OPERATOR##symbol,
-enum hs_operator_id {
-	HS_NEW_OPERATORS(HS_OPERATOR_ID) HS_DELETE_OPERATORS(HS_OPERATOR_ID) HS_OPERATOR_COUNT
-};
-
-enum hs_operator_mode {
-	HS_OPERATOR_UNRESOLVED,
-	/*
-	 * The C++ runtime's, or none: that is malloc and a loop, and the hook does as much itself.
-	 */
-	HS_OPERATOR_BY_MALLOC,
-	/* The allocator's own, which bypasses malloc: the hook calls it, and records. */
-	HS_OPERATOR_FORWARDED,
-	/*
-	 * The program has replaced some: the hook steps out, and whatever malloc they call records.
-	 */
-	HS_OPERATOR_PASSED_ON,
-};
-
-struct hs_operator {
-	_Atomic enum hs_operator_mode mode; /* Set after `next`. */
-	void *next;                         /* NULL while there is no C++ runtime. */
-};
-
-extern HS_HIDDEN struct hs_operator hs_operators[HS_OPERATOR_COUNT];
-
-/*
- * hooks/new.c defines this. In a program that starts without C++ the exported hooks are hidden, and
- * a runtime that comes later is redirected to them.
- */
-extern HS_HIDDEN struct hs_redirection hs_operator_hooks[HS_OPERATOR_COUNT];
-
-typedef void hs_new_handler(void);
-
-/* What an operator needs when there is no memory. NULL while there is no C++ runtime. */
-extern HS_HIDDEN struct hs_cxx_runtime {
-	hs_new_handler *(*get_new_handler)(void);
-	void (*throw_bad_alloc)(void);
-} hs_cxx_runtime;
 
 /* For a traced process, call after hs_allocator_find(). Says whether the program has replaced any.
  */
