@@ -4,7 +4,6 @@
 #include <zstd.h>
 
 #include "decoder/base/vector.h"
-#include "decoder/trace/byte_reader.h"
 
 struct hs_block_reader {
 	struct hs_byte_reader *input;

@@ -2,32 +2,7 @@
 #pragma once
 
 #include "common/block.h"
-#include "decoder/base/error.h"
-
-/* Why a trace could not be opened. The message says the same in words. */
-enum hs_refusal {
-	HS_REFUSAL_NONE,
-	HS_REFUSAL_UNREADABLE, /* The system's error. */
-	HS_REFUSAL_EMPTY,
-	HS_REFUSAL_NOT_A_TRACE,
-	HS_REFUSAL_COMPRESSED, /* With gzip, xz, bzip2 or lz4. zstd is read as it is. */
-	HS_REFUSAL_NEWER_VERSION,
-	HS_REFUSAL_DAMAGED_HEADER,
-};
-
-struct hs_open_options {
-	bool rewindable;   /* Input that cannot seek is copied to an unlinked temporary file. */
-	bool regular_only; /* For a path that the user did not give: never wait on a FIFO. */
-	enum hs_refusal *refusal; /* Set if not NULL. */
-};
-
-enum hs_block_status {
-	HS_BLOCK_READ,
-	HS_BLOCK_NO_MORE,   /* The input ends, for now, between two blocks. */
-	HS_BLOCK_CUT,       /* It ends inside one. */
-	HS_BLOCK_DAMAGED,   /* A checksum or a limit fails. */
-	HS_BLOCK_READ_ERROR /* See errno. */
-};
+#include "decoder/trace/byte_reader.h"
 
 struct hs_stored_block {
 	struct hs_block_header header;
@@ -41,6 +16,9 @@ static inline uint64_t hs_stored_block_end(const struct hs_stored_block *block)
 	return block->offset + sizeof(block->header) + block->header.padding_bytes +
 	       block->header.stored_bytes;
 }
+
+typedef void hs_block_handler(void *context, const struct hs_block_header *header,
+                              const void *payload);
 
 struct hs_block_reader;
 

@@ -1,7 +1,33 @@
 /* decoder/trace/byte_reader.h: the bytes of a file or a pipe, with zstd's compression taken off. */
 #pragma once
 
-#include "decoder/trace/block_reader.h"
+#include "common/base.h"
+#include "decoder/base/error.h"
+
+/* Why a trace could not be opened. The message says the same in words. */
+enum hs_refusal {
+	HS_REFUSAL_NONE,
+	HS_REFUSAL_UNREADABLE, /* The system's error. */
+	HS_REFUSAL_EMPTY,
+	HS_REFUSAL_NOT_A_TRACE,
+	HS_REFUSAL_COMPRESSED, /* With gzip, xz, bzip2 or lz4. zstd is read as it is. */
+	HS_REFUSAL_NEWER_VERSION,
+	HS_REFUSAL_DAMAGED_HEADER,
+};
+
+struct hs_open_options {
+	bool rewindable;   /* Input that cannot seek is copied to an unlinked temporary file. */
+	bool regular_only; /* For a path that the user did not give: never wait on a FIFO. */
+	enum hs_refusal *refusal; /* Set if not NULL. */
+};
+
+enum hs_block_status {
+	HS_BLOCK_READ,
+	HS_BLOCK_NO_MORE,   /* The input ends, for now, between two blocks. */
+	HS_BLOCK_CUT,       /* It ends inside one. */
+	HS_BLOCK_DAMAGED,   /* A checksum or a limit fails. */
+	HS_BLOCK_READ_ERROR /* See errno. */
+};
 
 struct hs_byte_reader;
 

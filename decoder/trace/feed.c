@@ -19,6 +19,13 @@ void hs_trace_break(struct hs_trace *trace, enum hs_ending_kind kind, uint64_t o
 	ending->problem = problem;
 }
 
+void hs_trace_keep_text(struct hs_trace *trace, struct hs_text *text)
+{
+	char *copy = memcpy(hs_alloc(text->size + 1, 1), text->bytes, text->size);
+	hs_vector_push(&trace->texts, copy);
+	text->bytes = copy;
+}
+
 static struct hs_lane *find_lane(struct hs_trace *trace, uint32_t id)
 {
 	struct hs_pass *pass = &trace->pass;
@@ -39,6 +46,19 @@ static uint64_t position_limit(const struct hs_trace *trace, uint32_t lane)
 	return limit ? *limit : 0;
 }
 
+/* For a lane that had no bytes, and has some. */
+static void add_waiting(struct hs_pass *pass, struct hs_lane *lane)
+{
+	const struct hs_waiting_lane added = { .stamp = hs_lane_next_stamp(lane), .lane = lane };
+	hs_vector_push(&pass->waiting, added);
+
+	struct hs_waiting_lane *heap = pass->waiting.items;
+	size_t at = pass->waiting.count - 1;
+	for (; at > 0 && heap[(at - 1) / 2].stamp > added.stamp; at = (at - 1) / 2)
+		heap[at] = heap[(at - 1) / 2];
+	heap[at] = added;
+}
+
 bool hs_trace_add_chunk(struct hs_trace *trace, struct hs_chunk *chunk)
 {
 	struct hs_lane *lane = find_lane(trace, chunk->header.stream);
@@ -51,8 +71,51 @@ bool hs_trace_add_chunk(struct hs_trace *trace, struct hs_chunk *chunk)
 	bool was_waiting = hs_lane_has_bytes(lane);
 	hs_lane_append(lane, &trace->context, chunk, limit);
 	if (!was_waiting && hs_lane_has_bytes(lane))
-		hs_pass_add_waiting(&trace->pass, lane);
+		add_waiting(&trace->pass, lane);
 	return true;
+}
+
+bool hs_trace_copy_live_records(struct hs_trace *trace, uint64_t offset, const uint8_t *payload,
+                                size_t payload_bytes)
+{
+	uint32_t size;
+	if (!hs_live_buffer_check(payload, payload_bytes, &size))
+		return false;
+	struct hs_live_buffer head;
+	memcpy(&head, payload, sizeof(head));
+	if (head.published == 0)
+		return true;
+	if (head.lane >= HS_MAX_LANES)
+		return false;
+
+	const struct hs_block_header header = { .stream = head.lane,
+		                                .position = head.position,
+		                                .stored_bytes = size,
+		                                .plain_bytes = size };
+	hs_vector_push(&trace->pass.live_copies,
+	               hs_chunk_new(&trace->context, &header, offset, payload + sizeof(head)));
+	return true;
+}
+
+void hs_pass_note_bad_live_block(struct hs_pass *pass, uint64_t offset)
+{
+	if (!pass->has_bad_live_block)
+		pass->bad_live_offset = offset;
+	pass->has_bad_live_block = true;
+}
+
+static void take_live_block(struct hs_trace *trace, const struct hs_stored_block *block)
+{
+	uint32_t size = block->header.stored_bytes;
+	hs_vector_push(&trace->pass.live_places,
+	               { .block_offset = block->offset,
+	                 .payload_offset = hs_stored_block_end(block) - size,
+	                 .payload_bytes = size });
+
+	/* A file's are read when they are needed, and may have changed by then. */
+	if (!hs_byte_reader_is_file(trace->input) &&
+	    !hs_trace_copy_live_records(trace, block->offset, block->stored, size))
+		hs_pass_note_bad_live_block(&trace->pass, block->offset);
 }
 
 /* These return what is wrong with the block, or NULL. */
@@ -99,6 +162,34 @@ static const char *take_payload(struct hs_trace *trace, const struct hs_stored_b
 	return NULL;
 }
 
+/* SYMBOLS, INHERITED or SLIM, which `heapscribe pack` writes. */
+static const char *take_packed_block(struct hs_trace *trace, const struct hs_stored_block *block)
+{
+	const struct hs_block_header *header = &block->header;
+	const bool is_slim = header->kind == HS_BLOCK_SLIM;
+	if (is_slim ? !(trace->packing.flags & HS_PACKED_SLIM) : trace->front_blocks_due == 0)
+		return NULL;
+	if (!is_slim && (trace->front_bytes += header->plain_bytes) > HS_MAX_HELD_BYTES)
+		return "it carries more than 2 GiB of names and inherited blocks";
+
+	struct hs_byte_buffer payload = { .count = header->plain_bytes };
+	hs_vector_reserve(&payload, payload.count);
+	if (!hs_block_reader_unpack(trace->context.reader, header, block->stored, payload.items)) {
+		hs_vector_free(&payload);
+		return "a block does not decompress";
+	}
+	if (!is_slim) {
+		hs_packing_add(&trace->packing, header->kind, &payload);
+		return NULL;
+	}
+	if (!trace->pass.slim)
+		trace->pass.slim = hs_slim_reader_new(&trace->context.backtraces,
+		                                      trace->process.sample_bytes != 0);
+	return hs_slim_reader_feed(trace->pass.slim, header->position, payload)
+	               ? NULL
+	               : "a block before this one is missing";
+}
+
 static const char *take_block(struct hs_trace *trace, const struct hs_stored_block *block)
 {
 	if (trace->context.held_bytes > HS_MAX_HELD_BYTES)
@@ -111,7 +202,7 @@ static const char *take_block(struct hs_trace *trace, const struct hs_stored_blo
 	case HS_BLOCK_EVENTS:
 		return take_events(trace, block);
 	case HS_BLOCK_LIVE:
-		hs_trace_take_live_block(trace, block);
+		take_live_block(trace, block);
 		return NULL;
 	case HS_BLOCK_WATERMARK:
 		trace->pass.watermark = HS_MAX(trace->pass.watermark, block->header.position);
@@ -121,7 +212,7 @@ static const char *take_block(struct hs_trace *trace, const struct hs_stored_blo
 	case HS_BLOCK_SYMBOLS:
 	case HS_BLOCK_INHERITED:
 	case HS_BLOCK_SLIM:
-		return hs_trace_take_packed_block(trace, block);
+		return take_packed_block(trace, block);
 	default:
 		return take_payload(trace, block);
 	}

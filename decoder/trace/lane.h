@@ -1,7 +1,8 @@
 /* decoder/trace/lane.h: one lane's waiting bytes, and what its records have defined so far. */
 #pragma once
 
-#include "decoder/trace/events.h"
+#include "decoder/trace/batch.h"
+#include "decoder/trace/block_reader.h"
 
 /* Readers of records look this far past a chunk's end before they check. */
 enum {

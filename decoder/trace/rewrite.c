@@ -2,7 +2,7 @@
 
 #include <zstd.h>
 
-#include "decoder/trace/slim.h"
+#include "decoder/trace/events.h"
 #include "decoder/trace/state.h"
 
 enum {

@@ -7,7 +7,7 @@
 
 #include "decoder/base/byte_buffer.h"
 #include "decoder/base/hash_map.h"
-#include "decoder/trace/events.h"
+#include "decoder/trace/batch.h"
 
 struct hs_slim_writer;
 

@@ -1,13 +1,17 @@
 /*
  * decoder/trace/state.h: what the parts of the reader share.
  *
- * feed.c deals blocks out to the lanes, tail.c adds the LIVE blocks when the input ends and judges
- * how it ended, and merge.c takes the lanes' events in order.
+ * Each calls only those before it: feed.c deals blocks out to the lanes; tail.c adds the LIVE
+ * blocks when the input ends, and judges how it ended; trace.c opens and closes; and events.c takes
+ * the lanes' events in order.
  */
 #pragma once
 
 #include "decoder/base/hash_map.h"
+#include "decoder/trace/ending.h"
 #include "decoder/trace/lane.h"
+#include "decoder/trace/packing.h"
+#include "decoder/trace/slim.h"
 
 /* Of lanes and their waiting events. A real trace needs a few MiB, plus a buffer per thread. */
 #define HS_MAX_HELD_BYTES ((uint64_t)2 << 30)
@@ -79,47 +83,35 @@ struct hs_trace {
 	uint64_t first_last_stamp;
 };
 
-/* trace.c */
-
-/* Points `text` to a copy that ends with a NUL and lives as long as the trace. */
-void hs_trace_keep_text(struct hs_trace *trace, struct hs_text *text);
-
 /* feed.c */
 
 /* Reads a block and deals with it. At damage, it has called hs_trace_break(). */
 enum hs_block_status hs_trace_feed(struct hs_trace *trace);
 /* Takes over `chunk`. False if bytes are missing between the lane's end and it. */
 bool hs_trace_add_chunk(struct hs_trace *trace, struct hs_chunk *chunk);
-/* Ends the input here. The first problem is the one that is told. */
-void hs_trace_break(struct hs_trace *trace, enum hs_ending_kind kind, uint64_t offset,
-                    const char *problem);
-
-/* tail.c */
-
-void hs_trace_take_live_block(struct hs_trace *trace, const struct hs_stored_block *block);
 /* Adds to `live_copies`. False if the block's check fails. */
 bool hs_trace_copy_live_records(struct hs_trace *trace, uint64_t offset, const uint8_t *payload,
                                 size_t payload_bytes);
+void hs_pass_note_bad_live_block(struct hs_pass *pass, uint64_t offset);
+/* Ends the input here. If there are several problems, the first is the one reported. */
+void hs_trace_break(struct hs_trace *trace, enum hs_ending_kind kind, uint64_t offset,
+                    const char *problem);
+/* Points `text` to a copy that ends with a NUL and lives as long as the trace. */
+void hs_trace_keep_text(struct hs_trace *trace, struct hs_text *text);
+
+/* tail.c */
+
 void hs_trace_sort_live_copies(struct hs_trace *trace);
 /* Reads a block. If the input ends, sets the ending and another gap rule. */
 void hs_trace_read_on(struct hs_trace *trace);
+/* The most stamps that can be missing although no block is. */
+uint64_t hs_trace_excusable_gaps(const struct hs_trace *trace);
 /* Turns HS_GAP_JUDGE into HS_GAP_PASS or HS_GAP_STOP. */
 void hs_trace_judge_gaps(struct hs_trace *trace);
 /* After the last event: were there as many as the stamps and the watermark promised? */
 void hs_trace_audit_stamps(struct hs_trace *trace);
 
-/* merge.c */
+/* trace.c */
 
-/* For a lane that had no bytes, and has now. */
-void hs_pass_add_waiting(struct hs_pass *pass, struct hs_lane *lane);
-
-/* packed.c */
-
-/* Reads the blocks that the PROCESS block announces. */
-void hs_trace_read_front(struct hs_trace *trace);
-/* For SYMBOLS, INHERITED and SLIM. Returns what is wrong with the block, or NULL. */
-const char *hs_trace_take_packed_block(struct hs_trace *trace, const struct hs_stored_block *block);
-/* hs_trace_read() for a slim trace, given an empty batch. */
-void hs_trace_read_slim(struct hs_trace *trace, struct hs_batch *batch);
-/* After the last event: the copy of a broken trace is whole, but must not seem so. */
-void hs_trace_recall_break(struct hs_trace *trace);
+void hs_trace_begin_pass(struct hs_trace *trace);
+void hs_trace_drop_pass(struct hs_trace *trace);

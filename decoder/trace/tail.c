@@ -1,7 +1,6 @@
 /* decoder/trace/tail.c: the end of the input: the LIVE blocks, and whether anything is missing. */
 #include <sched.h>
 
-#include "decoder/trace/byte_reader.h"
 #include "decoder/trace/state.h"
 
 enum {
@@ -12,49 +11,6 @@ enum {
 	/* A thread that dies inside realloc has taken two stamps. */
 	STAMPS_PER_DYING_THREAD = 2,
 };
-
-bool hs_trace_copy_live_records(struct hs_trace *trace, uint64_t offset, const uint8_t *payload,
-                                size_t payload_bytes)
-{
-	uint32_t size;
-	if (!hs_live_buffer_check(payload, payload_bytes, &size))
-		return false;
-	struct hs_live_buffer head;
-	memcpy(&head, payload, sizeof(head));
-	if (head.published == 0)
-		return true;
-	if (head.lane >= HS_MAX_LANES)
-		return false;
-
-	const struct hs_block_header header = { .stream = head.lane,
-		                                .position = head.position,
-		                                .stored_bytes = size,
-		                                .plain_bytes = size };
-	hs_vector_push(&trace->pass.live_copies,
-	               hs_chunk_new(&trace->context, &header, offset, payload + sizeof(head)));
-	return true;
-}
-
-static void note_bad_live_block(struct hs_pass *pass, uint64_t offset)
-{
-	if (!pass->has_bad_live_block)
-		pass->bad_live_offset = offset;
-	pass->has_bad_live_block = true;
-}
-
-void hs_trace_take_live_block(struct hs_trace *trace, const struct hs_stored_block *block)
-{
-	uint32_t size = block->header.stored_bytes;
-	hs_vector_push(&trace->pass.live_places,
-	               { .block_offset = block->offset,
-	                 .payload_offset = hs_stored_block_end(block) - size,
-	                 .payload_bytes = size });
-
-	/* A file's are read when they are needed, and may have changed by then. */
-	if (!hs_byte_reader_is_file(trace->input) &&
-	    !hs_trace_copy_live_records(trace, block->offset, block->stored, size))
-		note_bad_live_block(&trace->pass, block->offset);
-}
 
 /* The length comes first: the records below it were complete before it was published. */
 static bool read_live_block(struct hs_trace *trace, const struct hs_live_place *place)
@@ -81,7 +37,7 @@ static void read_live_blocks(struct hs_trace *trace)
 	hs_vector_for_each(place, &trace->pass.live_places) {
 		for (int attempt = 1; !read_live_block(trace, place); attempt++) {
 			if (attempt == LIVE_READ_ATTEMPTS) {
-				note_bad_live_block(&trace->pass, place->block_offset);
+				hs_pass_note_bad_live_block(&trace->pass, place->block_offset);
 				return;
 			}
 			sched_yield();
@@ -252,8 +208,7 @@ void hs_trace_read_on(struct hs_trace *trace)
 	}
 }
 
-/* The most stamps that can be missing although no block is. */
-static uint64_t excusable_gaps(const struct hs_trace *trace)
+uint64_t hs_trace_excusable_gaps(const struct hs_trace *trace)
 {
 	const struct hs_pass *pass = &trace->pass;
 	return STAMPS_PER_DYING_THREAD * HS_MAX(pass->lanes.count, pass->live_places.count);
@@ -283,8 +238,9 @@ void hs_trace_judge_gaps(struct hs_trace *trace)
 	/* Without LIVE blocks, a process that had no orderly end has lost its last buffers. */
 	bool lost_buffers = pass->live_places.count == 0 && !hs_ending_is_complete(&pass->ending);
 
-	if (trace->repeats || (!lost_buffers && (!trace->process.dense_stamps ||
-	                                         count_gaps_ahead(trace) <= excusable_gaps(trace))))
+	if (trace->repeats ||
+	    (!lost_buffers && (!trace->process.dense_stamps ||
+	                       count_gaps_ahead(trace) <= hs_trace_excusable_gaps(trace))))
 		pass->gap_rule = HS_GAP_PASS;
 	else if (lost_buffers || pass->ending.kind == HS_ENDING_RUNNING ||
 	         pass->ending.record.reason == HS_END_STOPPED)
@@ -306,19 +262,8 @@ void hs_trace_audit_stamps(struct hs_trace *trace)
 	uint64_t missing = HS_MAX(pass->last_stamp + 1, pass->watermark) - 1;
 	hs_vector_for_each(lane, &pass->lanes)
 		missing -= HS_MIN((*lane)->events, missing);
-	if (missing <= excusable_gaps(trace))
+	if (missing <= hs_trace_excusable_gaps(trace))
 		pass->ending.unfinished_events = missing;
 	else
 		break_for_gaps(trace);
-}
-
-bool hs_trace_reached_its_limit(const struct hs_trace *trace)
-{
-	const struct hs_pass *pass = &trace->pass;
-	if (pass->last_stamp + 1 >= trace->stamp_limit)
-		return true;
-	if (hs_ending_is_broken(&pass->ending) || pass->ending.record.reason == HS_END_STOPPED)
-		return false;
-	return !trace->process.dense_stamps ||
-	       pass->last_stamp + 1 + excusable_gaps(trace) >= trace->stamp_limit;
 }

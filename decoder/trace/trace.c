@@ -2,16 +2,7 @@
 
 #include <errno.h>
 
-#include "decoder/trace/byte_reader.h"
-#include "decoder/trace/slim.h"
 #include "decoder/trace/state.h"
-
-void hs_trace_keep_text(struct hs_trace *trace, struct hs_text *text)
-{
-	char *copy = memcpy(hs_alloc(text->size + 1, 1), text->bytes, text->size);
-	hs_vector_push(&trace->texts, copy);
-	text->bytes = copy;
-}
 
 static bool parse_process(struct hs_trace *trace, const struct hs_stored_block *block)
 {
@@ -57,14 +48,25 @@ static enum hs_refusal read_process(struct hs_trace *trace, struct hs_error *err
 	return HS_REFUSAL_DAMAGED_HEADER;
 }
 
-static void begin_pass(struct hs_trace *trace)
+/* Reads the SYMBOLS and INHERITED blocks that the PROCESS block announces. */
+static void read_front(struct hs_trace *trace)
+{
+	/* The front ends with the first events, whatever the PROCESS block claims. */
+	for (; trace->front_blocks_due > 0 && trace->pass.gap_rule == HS_GAP_READ_ON &&
+	       !trace->pass.slim && trace->pass.lanes.count == 0;
+	     trace->front_blocks_due--)
+		hs_trace_read_on(trace);
+	trace->front_blocks_due = 0;
+}
+
+void hs_trace_begin_pass(struct hs_trace *trace)
 {
 	trace->context.time_us = 0;
 	trace->pass.ending.record.detail = hs_text_of(NULL);
 	trace->pass.offset_goal = hs_byte_reader_size(trace->input);
 }
 
-static void drop_pass(struct hs_trace *trace)
+void hs_trace_drop_pass(struct hs_trace *trace)
 {
 	struct hs_pass *pass = &trace->pass;
 	hs_vector_for_each(lane, &pass->lanes)
@@ -103,8 +105,8 @@ struct hs_trace *hs_trace_open(const char *path, struct hs_open_options options,
 	trace->context.backtraces.is_tree = true;
 	for (uint32_t root = 0; root < HS_BACKTRACE_ROOTS; root++)
 		hs_pair_table_id(&trace->context.backtraces, UINT32_MAX, root);
-	begin_pass(trace);
-	hs_trace_read_front(trace);
+	hs_trace_begin_pass(trace);
+	read_front(trace);
 	return trace;
 }
 
@@ -112,7 +114,7 @@ void hs_trace_close(struct hs_trace *trace)
 {
 	if (!trace)
 		return;
-	drop_pass(trace);
+	hs_trace_drop_pass(trace);
 	hs_hash_map_free(&trace->position_limit_by_lane);
 	hs_pair_table_free(&trace->context.backtraces);
 	hs_block_reader_close(trace->context.reader);
@@ -123,49 +125,6 @@ void hs_trace_close(struct hs_trace *trace)
 	hs_packing_free(&trace->packing);
 	free(trace->path);
 	free(trace);
-}
-
-/* A lane's bytes never change, so the same length of each gives the same events. */
-static void remember_extent(struct hs_trace *trace)
-{
-	hs_auto_free struct hs_batch *unread = hs_new(struct hs_batch);
-	while (hs_trace_read(trace, unread))
-		continue;
-
-	hs_vector_for_each(lane, &trace->pass.lanes)
-		*hs_hash_map_put(&trace->position_limit_by_lane, (*lane)->id, NULL) =
-			hs_lane_position(*lane);
-	trace->first_ending = trace->pass.ending;
-	trace->first_last_stamp = trace->pass.last_stamp;
-	trace->repeats = true;
-}
-
-bool hs_trace_rewind(struct hs_trace *trace, struct hs_error *err)
-{
-	bool input_ended = trace->pass.gap_rule != HS_GAP_READ_ON;
-	bool may_grow =
-		!hs_ending_is_broken(&trace->pass.ending) && hs_byte_reader_is_file(trace->input);
-	if (input_ended && may_grow && !trace->repeats)
-		remember_extent(trace);
-
-	if (!hs_block_reader_rewind(trace->context.reader, err))
-		return false;
-	drop_pass(trace);
-	begin_pass(trace);
-	return true;
-}
-
-bool hs_trace_follow(struct hs_trace *trace)
-{
-	struct hs_pass *pass = &trace->pass;
-	if (!pass->done || pass->ending.kind != HS_ENDING_RUNNING || trace->repeats ||
-	    !hs_byte_reader_is_file(trace->input))
-		return false;
-	pass->done = false;
-	pass->gap_rule = HS_GAP_READ_ON;
-	pass->unsettled_below = pass->last_stamp;
-	pass->offset_goal = hs_byte_reader_size(trace->input);
-	return true;
 }
 
 const char *hs_trace_path(const struct hs_trace *trace)
@@ -181,32 +140,4 @@ const struct hs_process_record *hs_trace_process(const struct hs_trace *trace)
 const struct hs_packing *hs_trace_packing(const struct hs_trace *trace)
 {
 	return &trace->packing;
-}
-
-const struct hs_ending *hs_trace_ending(const struct hs_trace *trace)
-{
-	return trace->repeats && !hs_ending_is_broken(&trace->pass.ending) ? &trace->first_ending
-	                                                                   : &trace->pass.ending;
-}
-
-const struct hs_pair_table *hs_trace_backtraces(const struct hs_trace *trace)
-{
-	return &trace->context.backtraces;
-}
-
-void hs_trace_on_other_block(struct hs_trace *trace, hs_block_handler *handler, void *context)
-{
-	trace->other_block_handler = handler;
-	trace->other_block_context = context;
-}
-
-void hs_trace_end_before(struct hs_trace *trace, uint64_t stamp)
-{
-	trace->stamp_limit = stamp;
-}
-
-void hs_trace_progress(const struct hs_trace *trace, uint64_t *read_bytes, uint64_t *total_bytes)
-{
-	*read_bytes = hs_byte_reader_progress(trace->input);
-	*total_bytes = hs_byte_reader_size(trace->input);
 }

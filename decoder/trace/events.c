@@ -1,17 +1,7 @@
-/* decoder/trace/merge.c: takes the lanes' events by rising stamp. */
+/* decoder/trace/events.c: takes the lanes' events by rising stamp. */
+#include "decoder/trace/events.h"
+
 #include "decoder/trace/state.h"
-
-void hs_pass_add_waiting(struct hs_pass *pass, struct hs_lane *lane)
-{
-	const struct hs_waiting_lane added = { .stamp = hs_lane_next_stamp(lane), .lane = lane };
-	hs_vector_push(&pass->waiting, added);
-
-	struct hs_waiting_lane *heap = pass->waiting.items;
-	size_t at = pass->waiting.count - 1;
-	for (; at > 0 && heap[(at - 1) / 2].stamp > added.stamp; at = (at - 1) / 2)
-		heap[at] = heap[(at - 1) / 2];
-	heap[at] = added;
-}
 
 static void replace_first_waiting(struct hs_pass *pass, struct hs_waiting_lane moved)
 {
@@ -103,6 +93,38 @@ static void take_run(struct hs_trace *trace, struct hs_batch *batch)
 	}
 }
 
+/* hs_trace_read() for a slim trace, given an empty batch. */
+static void read_slim(struct hs_trace *trace, struct hs_batch *batch)
+{
+	struct hs_pass *pass = &trace->pass;
+	while (!pass->done) {
+		if (pass->slim && !hs_slim_reader_read(pass->slim, batch)) {
+			hs_trace_break(trace, HS_ENDING_DAMAGED, pass->offset,
+			               "a record is malformed");
+			pass->done = true;
+		} else if (batch->count > 0) {
+			return;
+		} else if (pass->gap_rule == HS_GAP_READ_ON) {
+			hs_trace_read_on(trace);
+		} else {
+			pass->done = true;
+		}
+	}
+}
+
+/* After the last event: the packed copy of a broken trace is whole, but must not seem so. */
+static void restore_original_ending(struct hs_trace *trace)
+{
+	uint32_t flags = trace->packing.flags;
+	if (flags & (HS_PACKED_CUT_SHORT | HS_PACKED_DAMAGED))
+		hs_trace_break(trace,
+		               flags & HS_PACKED_DAMAGED ? HS_ENDING_DAMAGED : HS_ENDING_CUT_SHORT,
+		               trace->pass.offset, "it was so before it was packed");
+	else if (flags && trace->pass.ending.kind == HS_ENDING_RUNNING)
+		/* The process may run, but not into this. */
+		trace->pass.ending.kind = HS_ENDING_LACKING;
+}
+
 bool hs_trace_read(struct hs_trace *trace, struct hs_batch *batch)
 {
 	struct hs_pass *pass = &trace->pass;
@@ -110,7 +132,7 @@ bool hs_trace_read(struct hs_trace *trace, struct hs_batch *batch)
 	batch->has_note = false;
 
 	if (trace->packing.flags & HS_PACKED_SLIM) {
-		hs_trace_read_slim(trace, batch);
+		read_slim(trace, batch);
 		if (batch->count > 0)
 			return true;
 	}
@@ -128,8 +150,90 @@ bool hs_trace_read(struct hs_trace *trace, struct hs_batch *batch)
 			pass->done = true;
 	}
 	if (batch->count == 0) {
-		hs_trace_recall_break(trace);
+		restore_original_ending(trace);
 		hs_trace_audit_stamps(trace);
 	}
 	return batch->count > 0;
+}
+
+bool hs_trace_reached_its_limit(const struct hs_trace *trace)
+{
+	const struct hs_pass *pass = &trace->pass;
+	if (pass->last_stamp + 1 >= trace->stamp_limit)
+		return true;
+	if (hs_ending_is_broken(&pass->ending) || pass->ending.record.reason == HS_END_STOPPED)
+		return false;
+	return !trace->process.dense_stamps ||
+	       pass->last_stamp + 1 + hs_trace_excusable_gaps(trace) >= trace->stamp_limit;
+}
+
+/* A lane's bytes never change, so the same length of each gives the same events. */
+static void remember_extent(struct hs_trace *trace)
+{
+	hs_auto_free struct hs_batch *unread = hs_new(struct hs_batch);
+	while (hs_trace_read(trace, unread))
+		continue;
+
+	hs_vector_for_each(lane, &trace->pass.lanes)
+		*hs_hash_map_put(&trace->position_limit_by_lane, (*lane)->id, NULL) =
+			hs_lane_position(*lane);
+	trace->first_ending = trace->pass.ending;
+	trace->first_last_stamp = trace->pass.last_stamp;
+	trace->repeats = true;
+}
+
+bool hs_trace_rewind(struct hs_trace *trace, struct hs_error *err)
+{
+	bool input_ended = trace->pass.gap_rule != HS_GAP_READ_ON;
+	bool may_grow =
+		!hs_ending_is_broken(&trace->pass.ending) && hs_byte_reader_is_file(trace->input);
+	if (input_ended && may_grow && !trace->repeats)
+		remember_extent(trace);
+
+	if (!hs_block_reader_rewind(trace->context.reader, err))
+		return false;
+	hs_trace_drop_pass(trace);
+	hs_trace_begin_pass(trace);
+	return true;
+}
+
+bool hs_trace_follow(struct hs_trace *trace)
+{
+	struct hs_pass *pass = &trace->pass;
+	if (!pass->done || pass->ending.kind != HS_ENDING_RUNNING || trace->repeats ||
+	    !hs_byte_reader_is_file(trace->input))
+		return false;
+	pass->done = false;
+	pass->gap_rule = HS_GAP_READ_ON;
+	pass->unsettled_below = pass->last_stamp;
+	pass->offset_goal = hs_byte_reader_size(trace->input);
+	return true;
+}
+
+const struct hs_ending *hs_trace_ending(const struct hs_trace *trace)
+{
+	return trace->repeats && !hs_ending_is_broken(&trace->pass.ending) ? &trace->first_ending
+	                                                                   : &trace->pass.ending;
+}
+
+const struct hs_pair_table *hs_trace_backtraces(const struct hs_trace *trace)
+{
+	return &trace->context.backtraces;
+}
+
+void hs_trace_on_other_block(struct hs_trace *trace, hs_block_handler *handler, void *context)
+{
+	trace->other_block_handler = handler;
+	trace->other_block_context = context;
+}
+
+void hs_trace_end_before(struct hs_trace *trace, uint64_t stamp)
+{
+	trace->stamp_limit = stamp;
+}
+
+void hs_trace_progress(const struct hs_trace *trace, uint64_t *read_bytes, uint64_t *total_bytes)
+{
+	*read_bytes = hs_byte_reader_progress(trace->input);
+	*total_bytes = hs_byte_reader_size(trace->input);
 }
