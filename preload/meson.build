@@ -1,8 +1,7 @@
 preload_sources = files(
-  'base/aside.c',
   'base/assert.c',
+  'base/critical_section.c',
   'base/descriptor.c',
-  'base/fresh.c',
   'base/glibc_threads.c',
   'base/libc.c',
   'base/lock.c',
@@ -12,6 +11,7 @@ preload_sources = files(
   'base/seccomp.c',
   'base/symbols.c',
   'base/sys.c',
+  'base/wiped_on_fork.c',
   'hooks/api.c',
   'hooks/descriptors.c',
   'hooks/dlclose.c',

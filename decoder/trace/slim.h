@@ -11,7 +11,8 @@
 
 struct hs_slim_writer;
 
-/* `backtraces` is borrowed. The keys of `inherited` are the addresses of blocks from before a fork.
+/*
+ * `backtraces` is borrowed. The keys of `inherited` are the addresses of blocks from before a fork.
  */
 struct hs_slim_writer *hs_slim_writer_new(const struct hs_pair_table *backtraces, bool is_sampled,
                                           const struct hs_hash_map *inherited);

@@ -18,7 +18,8 @@ extern HS_HIDDEN struct hs_thread_layout {
 	size_t key_table_at; /* It leads to the values of keys, and first into the descriptor
 	                        itself. */
 	size_t key_table_bytes;
-	/* The heads of the lists of threads that have not been joined. 0 if they are not published.
+	/*
+	 * The heads of the lists of threads that have not been joined. 0 if they are not published.
 	 */
 	uint64_t with_glibcs_stack;
 	uint64_t with_given_stack;
@@ -43,7 +44,7 @@ struct hs_descriptor {
 		stack; /* With the guard, TLS and the descriptor. Empty for the first thread. */
 };
 
-/* Call these while aside, on a side stack. */
+/* Call these in a critical section, on a tracer stack. */
 
 /* False unless there is a descriptor at the address, and it is in one of glibc's lists. */
 bool hs_descriptor_read(struct hs_descriptor *descriptor, uint64_t address,

@@ -30,13 +30,13 @@ bool hs_holds_any_lock(void)
 
 void hs_lock(enum hs_lock lock)
 {
-	HS_ASSERT(hs_inside_tracer);
+	HS_ASSERT(hs_in_critical_section);
 	HS_ASSERT(own_locks >> lock == 0);
 	HS_IF_DEBUG(own_locks |= 1U << lock);
 
 	/* A seccomp filter that has come in the meantime may forbid the holder to wake us. */
 	static const struct timespec patience = { .tv_nsec = 50 * 1000 * 1000 };
-	_Atomic uint32_t *word = &hs_fresh.locks[lock];
+	_Atomic uint32_t *word = &hs_wiped_on_fork.locks[lock];
 	uint32_t expected = LOCK_OPEN;
 	if (!atomic_compare_exchange_strong(word, &expected, LOCK_HELD)) {
 		while (atomic_exchange(word, LOCK_AWAITED) != LOCK_OPEN)
@@ -51,7 +51,7 @@ void hs_unlock(enum hs_lock lock)
 	HS_ASSERT(hs_holds_lock(lock));
 	HS_IF_DEBUG(own_locks &= ~(1U << lock));
 
-	_Atomic uint32_t *word = &hs_fresh.locks[lock];
+	_Atomic uint32_t *word = &hs_wiped_on_fork.locks[lock];
 	atomic_store_explicit(&is_held[lock], false, memory_order_release);
 	if (atomic_exchange(word, LOCK_OPEN) == LOCK_AWAITED)
 		hs_syscall_raw(HS_CALL(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1));

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "preload/base/assert.h"
-#include "preload/base/fresh.h"
 #include "preload/base/sys.h"
+#include "preload/base/wiped_on_fork.h"
 
-/* Take one only while aside (aside.h), and only in the order of this list. */
+/* Take one only in a critical section, and only in the order of this list. */
 enum hs_lock {
 	HS_LOCK_START,
 	HS_LOCK_CONTROL,

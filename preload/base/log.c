@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "preload/base/aside.h"
+#include "preload/base/critical_section.h"
 #include "preload/base/descriptor.h"
 #include "preload/base/libc.h"
 #include "preload/base/lock.h"
@@ -38,13 +38,13 @@ static void print_line(void *argument)
 			line[i] = '?';
 	}
 	line[length] = '\n';
-	hs_aside_write(STDERR_FILENO, &(struct iovec){ line, length + 1 }, 1, -1);
+	hs_critical_write(STDERR_FILENO, &(struct iovec){ line, length + 1 }, 1, -1);
 }
 
 /* On a stack of its own, as light work that goes wrong is still on the program's. */
 static void print(enum hs_log_level level, struct message *message)
 {
-	static struct hs_side_stack stack;
+	static struct hs_tracer_stack stack;
 	HS_KEEP_ERRNO;
 	if (log_level < level || !hs_file_id_matches(first_stderr, STDERR_FILENO))
 		return;

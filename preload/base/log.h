@@ -1,4 +1,4 @@
-/* preload/base/log.h: the library's few words on stderr. Call while aside. */
+/* preload/base/log.h: the library's few words on stderr. Call in a critical section. */
 #pragma once
 
 #include "common/settings.h"

@@ -45,8 +45,10 @@ static struct chunk *map_chunk(size_t size)
 	if (chunk == MAP_FAILED)
 		return NULL;
 
-	/* Huge pages would make sparse tables resident. It also keeps the kernel from merging the
-	 * area with one of the program's. */
+	/*
+	 * Huge pages would make sparse tables resident. It also keeps the kernel from merging the
+	 * area with one of the program's.
+	 */
 	hs_syscall(SYS_madvise, chunk, size, MADV_NOHUGEPAGE);
 	*chunk = (struct chunk){ .older = newest, .size = size, .used = sizeof(*chunk) };
 	newest = chunk;

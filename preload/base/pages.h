@@ -5,7 +5,7 @@
 
 /*
  * Zeroed memory, aligned to 64 bytes, that is never given back: its users pool it. Untouched pages
- * cost nothing. Returns NULL with errno set if there is none. Call while aside.
+ * cost nothing. Returns NULL with errno set if there is none. Call in a critical section.
  */
 void *hs_pages_take(size_t size);
 

@@ -1,4 +1,4 @@
-/* preload/base/proc.h: reading /proc without stdio or malloc. Call while aside. */
+/* preload/base/proc.h: reading /proc without stdio or malloc. Call in a critical section. */
 #pragma once
 
 #include "preload/base/sys.h"

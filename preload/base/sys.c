@@ -3,15 +3,15 @@
 #include <time.h>
 
 #include "preload/base/arch.h"
-#include "preload/base/fresh.h"
 #include "preload/base/seccomp.h"
+#include "preload/base/wiped_on_fork.h"
 
 enum {
 	MAX_ERRNO = 4095
 };
 
-HS_THREAD_LOCAL bool hs_inside_tracer;
-HS_THREAD_LOCAL size_t hs_filters_at_aside;
+HS_THREAD_LOCAL bool hs_in_critical_section;
+HS_THREAD_LOCAL size_t hs_filters_at_entry;
 
 /* This displaces libc's within the library, so `errno` here is never the program's. */
 int *__errno_location(void)
@@ -33,14 +33,14 @@ HS_INLINE long make_call(const struct hs_system_call *call)
 	if (fault)
 		return -fault;
 #endif
-	bool is_aside = hs_inside_tracer;
-	if (!is_aside)
-		hs_fresh.calling_threads++;
-	size_t filters = is_aside ? hs_filters_at_aside : hs_seccomp_count;
+	bool is_critical = hs_in_critical_section;
+	if (!is_critical)
+		hs_wiped_on_fork.calling_threads++;
+	size_t filters = is_critical ? hs_filters_at_entry : hs_seccomp_count;
 	long result = !filters || hs_seccomp_first_allow(filters, call) ? hs_enter_kernel(call)
 	                                                                : -HS_EFORBIDDEN;
-	if (!is_aside)
-		hs_fresh.calling_threads--;
+	if (!is_critical)
+		hs_wiped_on_fork.calling_threads--;
 	return result;
 }
 

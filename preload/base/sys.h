@@ -38,11 +38,17 @@ static inline void hs_restore_errno(const int *saved)
 /* A number and up to six arguments. */
 #define HS_CALL(...) HS_PADDED_CALL(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 
-/* True while calls into the hooks are the tracer's own, and not the program's. */
-extern HS_THREAD_LOCAL HS_HIDDEN bool hs_inside_tracer;
+/*
+ * True within hs_run_critical(). Calls into the hooks are then the tracer's own, and are not
+ * recorded.
+ */
+extern HS_THREAD_LOCAL HS_HIDDEN bool hs_in_critical_section;
 
-/* The seccomp filters that there were when this work began. It obeys those to its end. */
-extern HS_THREAD_LOCAL HS_HIDDEN size_t hs_filters_at_aside;
+/*
+ * How many seccomp filters there were when the critical section began. It obeys only those, as a
+ * new one is not installed until it has ended.
+ */
+extern HS_THREAD_LOCAL HS_HIDDEN size_t hs_filters_at_entry;
 
 /* Returns minus the error, as the kernel does. */
 long hs_syscall_raw(const struct hs_system_call *call);

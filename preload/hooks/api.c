@@ -22,7 +22,8 @@ static void steer(enum hs_control_action action, const char *name, const struct 
 	struct hs_recorder *recorder = hs_recorder_enter(frame);
 	if (!recorder)
 		return;
-	hs_aside(&recorder->side_stack, act, &(struct request){ &recorder->lane, action, name });
+	hs_run_critical(&recorder->tracer_stack, act,
+	                &(struct request){ &recorder->lane, action, name });
 	hs_recorder_leave(recorder);
 }
 

@@ -36,7 +36,7 @@ static bool leads_to_our_file(int fd)
 {
 	struct question question = { .fd = fd };
 	if (hs_process_ready() && hs_kept_has_number(fd))
-		hs_aside(NULL, answer, &question);
+		hs_run_critical(NULL, answer, &question);
 	return question.is_ours;
 }
 
@@ -75,7 +75,7 @@ static void vacate(void *fd)
 static void vacate_if_ours(int fd)
 {
 	if (hs_descriptor_is_ours(fd))
-		hs_aside(NULL, vacate, &fd);
+		hs_run_critical(NULL, vacate, &fd);
 }
 
 /* In this order, or ours might move to the number that the program is about to copy. */

@@ -30,8 +30,10 @@ HS_INLINE size_t hs_product(size_t count, size_t size)
 	return __builtin_mul_overflow(count, size, &product) ? SIZE_MAX : product;
 }
 
-/* The loader's calls tell of loads and unloads, so they are looked at even where their block is
- * not. */
+/*
+ * The loader's calls tell of loads and unloads, so they are looked at even where their block is
+ * not.
+ */
 HS_INLINE bool hs_is_loaders_call(void)
 {
 	return hs_range_holds(hs_loader_range, (uintptr_t)__builtin_return_address(0));

@@ -8,7 +8,7 @@
 
 #include "preload/modules/redirect.h"
 
-/* Call these while aside. */
+/* Call these in a critical section. */
 
 /* Redirects them in the modules that are loaded already. */
 void hs_native_start(void);

@@ -90,8 +90,10 @@ HS_COLD static void *obtain_with_handler(const struct operator_entry *op, unsign
 	void *block = NULL;
 
 	while (!block && (handler = find_new_handler())) {
-		/* Only C++ can catch what the handler throws. It comes back by the throwing
-		 * operator. */
+		/*
+		 * Only C++ can catch what the handler throws. It comes back by the throwing
+		 * operator.
+		 */
 		new_function *catching = flags & HS_OPERATOR_NOTHROW ? op->next : NULL;
 		if (catching)
 			return catching(size, second, third);

@@ -34,7 +34,8 @@ enum hs_operator_flag {
 	X(_ZdaPvmSt11align_val_t, HS_OPERATOR_ARRAY) \
 	X(_ZdaPvSt11align_val_tRKSt9nothrow_t, HS_OPERATOR_ARRAY)
 
-/* For a traced process, call after hs_allocator_find(). Says whether the program has replaced any.
+/*
+ * For a traced process, call after hs_allocator_find(). Says whether the program has replaced any.
  */
 bool hs_operators_start(bool is_traced);
 

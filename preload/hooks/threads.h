@@ -8,6 +8,6 @@
 
 #include "preload/modules/redirect.h"
 
-/* Call these while aside. */
+/* Call these in a critical section. */
 void hs_threads_after_load(const struct link_map *module);
 void hs_threads_after_unload(struct hs_range module);

@@ -21,7 +21,8 @@ bool hs_loader_is_unloading(void);
 /* False only if the address is sure to be in no module whose loading has succeeded. */
 bool hs_loader_may_know(uint64_t address);
 
-/* Whether the address is in the code at which ld.so begins, which older ones give no unwind data.
+/*
+ * Whether the address is in the code at which ld.so begins, which older ones give no unwind data.
  */
 bool hs_loader_is_entry_code(uint64_t address);
 

@@ -6,11 +6,11 @@
  */
 #include "preload/modules/modules.h"
 
-#include "preload/base/fresh.h"
 #include "preload/base/libc.h"
 #include "preload/base/lock.h"
 #include "preload/base/log.h"
 #include "preload/base/pages.h"
+#include "preload/base/wiped_on_fork.h"
 #include "preload/modules/loader.h"
 #include "preload/modules/module_file.h"
 #include "preload/modules/tree_cache.h"
@@ -48,13 +48,13 @@ static void wait_for_scan(void *unused)
 
 void hs_modules_before_dlclose(void)
 {
-	hs_fresh.closing_threads++;
-	hs_aside(NULL, wait_for_scan, NULL);
+	hs_wiped_on_fork.closing_threads++;
+	hs_run_critical(NULL, wait_for_scan, NULL);
 }
 
 void hs_modules_after_dlclose(void)
 {
-	hs_fresh.closing_threads--;
+	hs_wiped_on_fork.closing_threads--;
 }
 
 struct hs_module *hs_modules_first_locked(void)
@@ -197,7 +197,7 @@ static void visit_module(struct scan *scan, const struct link_map *link_map)
 
 static bool may_read_list(void)
 {
-	return hears_loader || (hs_fresh.closing_threads <= 0 && !hs_loader_is_unloading());
+	return hears_loader || (hs_wiped_on_fork.closing_threads <= 0 && !hs_loader_is_unloading());
 }
 
 static void read_list(struct scan *scan)

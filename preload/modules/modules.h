@@ -14,7 +14,7 @@ typedef void hs_module_change(const struct hs_module *module, bool is_loaded);
 void hs_modules_before_dlclose(void);
 void hs_modules_after_dlclose(void);
 
-/* Call the rest while aside. */
+/* Call the rest in a critical section. */
 
 /* Before the first scan. `hears_loader`: whether its calls to malloc and free reach the hooks. */
 void hs_modules_start(bool hears_loader);

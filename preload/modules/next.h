@@ -36,8 +36,10 @@ extern HS_HIDDEN struct hs_allocator {
 	/* A malloc that comes before ours: in the executable, or in an earlier preload. */
 	bool is_ahead;
 	bool is_sanitizer;
-	/* The module behind our hooks, unless it is libc. What it asks of them is not the
-	 * program's. */
+	/*
+	 * The module behind our hooks, unless it is libc. What it asks of them is not the
+	 * program's.
+	 */
 	struct hs_range range;
 	/* This library: a tail call from there seems to come from here. */
 	struct hs_range own_range;

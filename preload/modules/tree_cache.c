@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "common/settings.h"
-#include "preload/base/aside.h"
+#include "preload/base/critical_section.h"
 #include "preload/base/descriptor.h"
 #include "preload/base/libc.h"
 #include "preload/base/lock.h"
@@ -72,5 +72,6 @@ bool hs_tree_cache_read(void *bytes, size_t size, uint64_t offset)
 void hs_tree_cache_write(const void *bytes, size_t size, uint64_t offset)
 {
 	if (cache >= 0)
-		hs_aside_write(cache, &(struct iovec){ (void *)bytes, size }, 1, (int64_t)offset);
+		hs_critical_write(cache, &(struct iovec){ (void *)bytes, size }, 1,
+		                  (int64_t)offset);
 }

@@ -4,7 +4,7 @@
  * A build starts the same compiler hundreds of times. `run`, or else the first process, keeps a
  * memfd, which its descendants open through /proc; so nothing is left behind, and when that process
  * is gone, or cannot be reached, each does the work itself. There is no lock: every entry has a
- * checksum, and the last writer wins. Call these while aside.
+ * checksum, and the last writer wins. Call these in a critical section.
  */
 #pragma once
 

@@ -3,12 +3,12 @@
 #include <string.h>
 #include <time.h>
 
-#include "preload/base/fresh.h"
 #include "preload/base/glibc_threads.h"
 #include "preload/base/lock.h"
 #include "preload/base/pages.h"
 #include "preload/base/proc.h"
 #include "preload/base/sort.h"
+#include "preload/base/wiped_on_fork.h"
 #include "preload/process/proc_files.h"
 #include "preload/process/residency.h"
 #include "preload/record/clock.h"
@@ -320,7 +320,7 @@ static uint64_t work(struct hs_lane *lane, uint64_t rss_bytes, uint64_t until_us
 bool hs_areas_survey_some(struct hs_lane *lane, uint64_t rss_bytes)
 {
 	/* Another thread is at it already, and this one should not wait for that. */
-	if (hs_fresh.locks[HS_LOCK_AREAS])
+	if (hs_wiped_on_fork.locks[HS_LOCK_AREAS])
 		return false;
 
 	hs_lock(HS_LOCK_AREAS);

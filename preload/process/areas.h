@@ -2,7 +2,7 @@
  * preload/process/areas.h: the address space's areas, and which of their pages are resident.
  *
  * A survey reads both from /proc and writes what has changed since the one before. Call these
- * while aside.
+ * in a critical section.
  */
 #pragma once
 

@@ -51,7 +51,7 @@ void hs_ending_announce(enum hs_end_reason reason, int status, const char *detai
 		            .code = (uint8_t)status,
 		            .detail = hs_text_of(detail) },
 	};
-	hs_aside(recorder->lane.side_stack, write_ending, &ending);
+	hs_run_critical(recorder->lane.tracer_stack, write_ending, &ending);
 	hs_recorder_leave(recorder);
 }
 

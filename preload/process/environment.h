@@ -21,10 +21,10 @@ extern HS_HIDDEN struct hs_environment {
 	bool is_first_image; /* No traced process came before it. */
 } hs_environment;
 
-/* Also starts the log. It works before libc has set `environ`. Call while aside. */
+/* Also starts the log. It works before libc has set `environ`. Call in a critical section. */
 void hs_environment_read(void);
 
-/* For a process that is to be traced. Call while aside. */
+/* For a process that is to be traced. Call in a critical section. */
 void hs_environment_copy_arguments(void);
 
 /* The value of "NAME=VALUE" if it has that name; otherwise NULL. */
@@ -33,7 +33,7 @@ const char *hs_variable_value(const char *variable, const char *name);
 /* In the environment that came with the exec. It makes no system call. NULL if there is none. */
 const char *hs_environment_first_value(const char *name);
 
-/* Makes "NAME=VALUE" itself part of `environ`, if libc has set that. Call while aside. */
+/* Makes "NAME=VALUE" itself part of `environ`, if libc has set that. Call in a critical section. */
 void hs_environment_put(char *variable);
 
 /* Whether HEAPSCRIBE_ONLY lets this program be traced. */

@@ -98,8 +98,10 @@ static bool was_slight(struct hs_memory_note memory)
 
 void hs_memory_sample(struct hs_lane *lane, enum hs_sample_cause cause)
 {
-	/* For a thread that glibc has started by itself, or a file that a raw system call has
-	 * closed. */
+	/*
+	 * For a thread that glibc has started by itself, or a file that a raw system call has
+	 * closed.
+	 */
 	if (cause == HS_SAMPLE_DUE && !hs_is_single_threaded())
 		hs_proc_files_keep();
 

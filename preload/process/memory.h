@@ -6,7 +6,7 @@
 /* Whether a sample is due, which it then is for this caller alone. */
 bool hs_memory_claim_sample(uint64_t now_us);
 
-/* Call these while aside. */
+/* Call these in a critical section. */
 
 /* Takes the first sample of a new trace. */
 void hs_memory_start(struct hs_lane *lane);

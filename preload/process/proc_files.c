@@ -69,7 +69,7 @@ void hs_proc_files_keep_from_hook(void)
 	/* A child that shares our memory may have no usable TLS, as in Chromium's sandbox. */
 	if (hs_process_ready() && kept_in_generation != hs_process_generation &&
 	    !hs_process_is_vfork_child())
-		hs_aside(NULL, keep, NULL);
+		hs_run_critical(NULL, keep, NULL);
 }
 
 int hs_proc_file_open(enum hs_kept which)

@@ -9,7 +9,7 @@
 
 #include "preload/base/descriptor.h"
 
-/* Call while aside. */
+/* Call in a critical section. */
 void hs_proc_files_keep(void);
 
 /* The same from a hook, before the program starts a thread or gives up a right. */

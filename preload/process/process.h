@@ -1,8 +1,8 @@
 /* preload/process/process.h: which process this is, and whether it is being traced. */
 #pragma once
 
-#include "preload/base/aside.h"
-#include "preload/base/fresh.h"
+#include "preload/base/critical_section.h"
+#include "preload/base/wiped_on_fork.h"
 
 /* Counts the forks that lie between the exec and this process, from 1. */
 extern HS_HIDDEN uint32_t hs_process_generation;
@@ -28,9 +28,9 @@ bool hs_process_start(void);
  */
 HS_INLINE bool hs_process_ready(void)
 {
-	if (hs_unlikely(hs_inside_tracer))
+	if (hs_unlikely(hs_in_critical_section))
 		return false;
-	if (hs_unlikely(!atomic_load_explicit(&hs_fresh.epoch, memory_order_acquire)))
+	if (hs_unlikely(!atomic_load_explicit(&hs_wiped_on_fork.epoch, memory_order_acquire)))
 		return !hs_process_is_untraced && hs_process_start();
 	return true;
 }

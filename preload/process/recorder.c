@@ -69,17 +69,18 @@ static void recover(void *argument);
 static void at_thread_end(void *unused)
 {
 	(void)unused;
-	/* The thread may have been cancelled in an event, or have called pthread_exit in a handler.
+	/*
+	 * The thread may have been cancelled in an event, or have called pthread_exit in a handler.
 	 */
 	for (struct hs_recorder *each = hs_own_recorder; each && hs_process_ready();
 	     each = each->spare) {
 		if (each->event)
-			hs_aside(&each->side_stack, recover, each);
+			hs_run_critical(&each->tracer_stack, recover, each);
 	}
 
 	struct hs_recorder *recorder = hs_recorder_enter(__builtin_frame_address(0));
 	if (recorder) {
-		hs_aside(&recorder->side_stack, tell_of_ending, recorder);
+		hs_run_critical(&recorder->tracer_stack, tell_of_ending, recorder);
 		hs_recorder_leave(recorder);
 	}
 	for (recorder = hs_own_recorder; recorder; recorder = recorder->spare)
@@ -105,7 +106,7 @@ static void introduce_owner(struct hs_recorder *recorder)
 static void follow_epoch(void *argument)
 {
 	struct hs_recorder *recorder = argument;
-	uint64_t epoch = hs_fresh.epoch;
+	uint64_t epoch = hs_wiped_on_fork.epoch;
 	recorder->epoch = epoch && hs_trace_is_open() ? epoch : NO_EPOCH;
 
 	if (recorder->generation != hs_process_generation) {
@@ -147,13 +148,13 @@ static void follow_clock(struct hs_recorder *recorder)
 
 	uint64_t now_us = hs_lane_read_clock(&recorder->lane);
 	if (!recorder->selection.is_paused && hs_memory_claim_sample(now_us))
-		hs_aside(&recorder->side_stack, sample_memory, recorder);
+		hs_run_critical(&recorder->tracer_stack, sample_memory, recorder);
 	if (now_us >= recorder->next_name_check_us) {
 		recorder->next_name_check_us = now_us + NAME_CHECK_STRIDE_US;
-		hs_aside(&recorder->side_stack, check_name, recorder);
+		hs_run_critical(&recorder->tracer_stack, check_name, recorder);
 	}
 	if (hs_steering_has_requests())
-		hs_aside(&recorder->side_stack, serve_requests, recorder);
+		hs_run_critical(&recorder->tracer_stack, serve_requests, recorder);
 }
 
 static uint64_t frame_of_event(const struct hs_recorder *recorder)
@@ -239,7 +240,7 @@ static struct hs_recorder *make_recorder(void)
 		hs_pages_take(sizeof(*recorder) + hs_stack_cache_bytes(max_depth));
 	if (!recorder)
 		return NULL;
-	recorder->lane.side_stack = &recorder->side_stack;
+	recorder->lane.tracer_stack = &recorder->tracer_stack;
 	recorder->stacks.max_depth = max_depth;
 	recorder->older = newest;
 	newest = recorder;
@@ -293,18 +294,18 @@ static struct hs_recorder *find_idle_recorder(const void *frame)
 
 	for (int nesting = 0; nesting < MAX_NESTED_EVENTS; nesting++, place = &(*place)->spare) {
 		if (!*place)
-			hs_aside(NULL, take_recorder, (void *)place);
+			hs_run_critical(NULL, take_recorder, (void *)place);
 		struct hs_recorder *recorder = *place;
 		if (!recorder || !recorder->event)
 			return recorder;
 
 		if (frame_of_event(recorder) == (uintptr_t)frame ||
 		    is_abandoned(recorder, (uintptr_t)frame)) {
-			hs_aside(&recorder->side_stack, recover, recorder);
+			hs_run_critical(&recorder->tracer_stack, recover, recorder);
 			return recorder;
 		}
 	}
-	hs_aside(NULL, give_up_on_nesting, NULL);
+	hs_run_critical(NULL, give_up_on_nesting, NULL);
 	return NULL;
 }
 
@@ -316,8 +317,8 @@ static struct hs_recorder *enter(const void *frame)
 	recorder->event = hs_event_token(frame);
 	atomic_signal_fence(memory_order_seq_cst);
 
-	if (recorder->epoch != hs_fresh.epoch)
-		hs_aside(&recorder->side_stack, follow_epoch, recorder);
+	if (recorder->epoch != hs_wiped_on_fork.epoch)
+		hs_run_critical(&recorder->tracer_stack, follow_epoch, recorder);
 	return recorder;
 }
 
@@ -332,8 +333,8 @@ HS_COLD struct hs_recorder *hs_recorder_enter_slowly(const void *frame)
 
 	follow_clock(recorder);
 	/* A request may have been for a pause. */
-	if (recorder->epoch != hs_fresh.epoch)
-		hs_aside(&recorder->side_stack, follow_epoch, recorder);
+	if (recorder->epoch != hs_wiped_on_fork.epoch)
+		hs_run_critical(&recorder->tracer_stack, follow_epoch, recorder);
 	return recorder;
 }
 

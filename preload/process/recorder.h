@@ -35,7 +35,7 @@ struct hs_recorder {
 	uint64_t next_name_check_us;
 	struct hs_recorder *spare; /* The same thread's next. */
 	struct hs_recorder *older;
-	struct hs_side_stack side_stack;
+	struct hs_tracer_stack tracer_stack;
 	_Alignas(64) uint8_t chain_memory[];
 };
 
@@ -62,8 +62,8 @@ HS_INLINE struct hs_recorder *hs_recorder_enter(const void *frame)
 {
 	struct hs_recorder *recorder = hs_own_recorder;
 	if (hs_unlikely(!recorder || recorder->event ||
-	                recorder->epoch !=
-	                        atomic_load_explicit(&hs_fresh.epoch, memory_order_acquire) ||
+	                recorder->epoch != atomic_load_explicit(&hs_wiped_on_fork.epoch,
+	                                                        memory_order_acquire) ||
 	                recorder->lane.tick != *hs_tick_word))
 		return hs_recorder_enter_slowly(frame);
 
@@ -79,7 +79,8 @@ HS_INLINE void hs_recorder_leave(struct hs_recorder *recorder)
 	recorder->event = 0;
 }
 
-/* Whether the calling thread, whose program is at this stack pointer, is in the midst of an event.
+/*
+ * Whether the calling thread, whose program is at this stack pointer, is in the midst of an event.
  */
 bool hs_thread_is_inside_event(uint64_t sp);
 
@@ -89,7 +90,7 @@ bool hs_thread_is_inside_event(uint64_t sp);
  */
 void hs_recorders_set_checkpoint(void (*callback)(void));
 
-/* For the first events of a trace, which are written aside. */
+/* For the first events of a trace, which are written in a critical section. */
 struct hs_recorder *hs_recorder_enter_at_start(void);
 
 /*

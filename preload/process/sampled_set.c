@@ -94,9 +94,9 @@ static void add(void *argument)
 	end_change();
 }
 
-void hs_sampled_set_add(struct hs_side_stack *stack, uint64_t address)
+void hs_sampled_set_add(struct hs_tracer_stack *stack, uint64_t address)
 {
-	hs_aside(stack, add, &address);
+	hs_run_critical(stack, add, &address);
 }
 
 /* Later entries of the run move back, so that no probe meets a false vacancy. */
@@ -131,7 +131,7 @@ static void remove_if_there(void *argument)
 	end_change();
 }
 
-bool hs_sampled_set_remove(struct hs_side_stack *stack, uint64_t address)
+bool hs_sampled_set_remove(struct hs_tracer_stack *stack, uint64_t address)
 {
 	uint64_t changes_before = changes;
 	const struct table *seen = table;
@@ -140,6 +140,6 @@ bool hs_sampled_set_remove(struct hs_side_stack *stack, uint64_t address)
 		return false;
 
 	struct removal removal = { .address = address };
-	hs_aside(stack, remove_if_there, &removal);
+	hs_run_critical(stack, remove_if_there, &removal);
 	return removal.was_there;
 }

@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "preload/base/aside.h"
+#include "preload/base/critical_section.h"
 
 enum {
 	HS_SAMPLED_FILTER_BITS = 15
@@ -28,7 +28,7 @@ HS_INLINE bool hs_sampled_set_rules_out(uint64_t address)
 }
 
 void hs_sampled_set_start(void);
-void hs_sampled_set_add(struct hs_side_stack *stack, uint64_t address);
+void hs_sampled_set_add(struct hs_tracer_stack *stack, uint64_t address);
 
 /* Says whether it was there. */
-bool hs_sampled_set_remove(struct hs_side_stack *stack, uint64_t address);
+bool hs_sampled_set_remove(struct hs_tracer_stack *stack, uint64_t address);

@@ -90,13 +90,13 @@ static void add_filter(void *argument)
 static void prepare(void *preparation)
 {
 	hs_call_on_shared_stack(add_filter, preparation);
-	hs_aside_await_others();
+	hs_await_critical_sections();
 }
 
 size_t hs_sandbox_prepare(const struct sock_fprog *filter)
 {
 	struct preparation preparation = { .filter = filter };
-	hs_aside(NULL, prepare, &preparation);
+	hs_run_critical(NULL, prepare, &preparation);
 	return preparation.number;
 }
 
@@ -113,7 +113,7 @@ static void cancel(void *number)
 
 void hs_sandbox_cancel(size_t prepared)
 {
-	hs_aside(NULL, cancel, &prepared);
+	hs_run_critical(NULL, cancel, &prepared);
 }
 
 size_t hs_sandbox_environment_size(char *const *variables)

@@ -16,7 +16,7 @@ void hs_sandbox_inherit(void);
 size_t hs_sandbox_prepare(const struct sock_fprog *filter);
 void hs_sandbox_cancel(size_t prepared);
 
-/* Call these three while aside. */
+/* Call these three in a critical section. */
 
 /* Whether the filters allow the system calls without which no event can be recorded. */
 bool hs_sandbox_allows_recording(void);

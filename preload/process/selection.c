@@ -1,6 +1,6 @@
 #include "preload/process/selection.h"
 
-#include "preload/base/fresh.h"
+#include "preload/base/wiped_on_fork.h"
 #include "preload/process/environment.h"
 #include "preload/process/process.h"
 #include "preload/process/sampled_set.h"
@@ -149,9 +149,9 @@ void hs_selection_remember(struct hs_selection selection, struct hs_lane *lane,
 {
 	if (is_sampled(sort)) {
 		if (is_recorded)
-			hs_sampled_set_add(lane->side_stack, address);
+			hs_sampled_set_add(lane->tracer_stack, address);
 	} else if (selection.is_paused && !is_recorded && has_ever_recorded) {
-		hs_unrecorded_set_add(lane->side_stack, sort, address);
+		hs_unrecorded_set_add(lane->tracer_stack, sort, address);
 	}
 }
 
@@ -159,7 +159,7 @@ bool hs_select_release(struct hs_selection selection, struct hs_lane *lane, enum
                        uint64_t address)
 {
 	if (is_sampled(sort))
-		return hs_sampled_set_remove(lane->side_stack, address);
+		return hs_sampled_set_remove(lane->tracer_stack, address);
 	return !selection.is_paused ||
 	       (has_ever_recorded && !hs_unrecorded_set_remove(sort, address));
 }

@@ -21,7 +21,7 @@ HS_INLINE bool hs_sampling_skips(size_t size)
 	return true;
 }
 
-/* These three are called while aside. */
+/* These three are called in a critical section. */
 void hs_selection_start(void);
 void hs_selection_after_fork(void);
 /* Writes the PAUSE that a new trace begins with, if it does. */

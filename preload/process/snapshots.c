@@ -24,7 +24,7 @@ enum {
 	FRAMES_OF_EXIT = 2,
 };
 
-/* Of hs_fresh.postponement. */
+/* Of hs_wiped_on_fork.postponement. */
 enum {
 	NOT_POSTPONED,
 	BEING_CHANGED,
@@ -49,14 +49,14 @@ static struct {
 	_Atomic unsigned reminders;
 } postponed;
 
-/* The thread that has hs_fresh.is_taking_snapshot owns these. */
+/* The thread that has hs_wiped_on_fork.is_taking_snapshot owns these. */
 static struct {
 	uint32_t generation;
 	uint32_t snapshots;
 	uint32_t signals;
 } counts;
 
-/* This thread's share of hs_fresh.execs_under_way. */
+/* This thread's share of hs_wiped_on_fork.execs_under_way. */
 static HS_THREAD_LOCAL uint32_t own_execs;
 
 /* For a caller that is not in a signal handler of ours. */
@@ -100,11 +100,11 @@ static void record_graph(struct request *request, const char *name)
 static void try_to_take(void *argument)
 {
 	struct request *request = argument;
-	if (atomic_exchange(&hs_fresh.is_taking_snapshot, true))
+	if (atomic_exchange(&hs_wiped_on_fork.is_taking_snapshot, true))
 		return;
 	/* A signal that is pending at an exec would kill the next program. */
-	if (hs_fresh.execs_under_way > own_execs) {
-		hs_fresh.is_taking_snapshot = false;
+	if (hs_wiped_on_fork.execs_under_way > own_execs) {
+		hs_wiped_on_fork.is_taking_snapshot = false;
 		request->is_done = ++request->waits_for_exec == MAX_WAITS_FOR_EXEC;
 		return;
 	}
@@ -129,7 +129,7 @@ static void try_to_take(void *argument)
 		hs_lanes_flush_locked();
 	hs_unlock(HS_LOCK_TRACE);
 	request->is_done = true;
-	hs_fresh.is_taking_snapshot = false;
+	hs_wiped_on_fork.is_taking_snapshot = false;
 }
 
 static void wait_for_world(void *state)
@@ -145,21 +145,22 @@ static void take(struct request *request)
 		if (!recorder)
 			return;
 		request->lane = &recorder->lane;
-		hs_aside(&recorder->side_stack, try_to_take, request);
+		hs_run_critical(&recorder->tracer_stack, try_to_take, request);
 		hs_recorder_leave(recorder);
 		if (request->is_done)
 			return;
 
-		/* Another thread is in an exec; or is taking one, and will want this one to stop.
+		/*
+		 * Another thread is in an exec; or is taking one, and will want this one to stop.
 		 */
-		hs_aside(NULL, wait_for_world, &request->state);
+		hs_run_critical(NULL, wait_for_world, &request->state);
 		hs_sys_pause(RETRY_NS);
 	}
 }
 
 static bool change_postponement(uint32_t from, uint32_t to)
 {
-	return atomic_compare_exchange_strong(&hs_fresh.postponement, &from, to);
+	return atomic_compare_exchange_strong(&hs_wiped_on_fork.postponement, &from, to);
 }
 
 static void remind(void *unused)
@@ -178,7 +179,7 @@ static void postpone(void *name)
 	hs_libc.snprintf(postponed.name, sizeof(postponed.name), "%s",
 	                 name ? (const char *)name : "");
 	remind(NULL);
-	hs_fresh.postponement = POSTPONED;
+	hs_wiped_on_fork.postponement = POSTPONED;
 	hs_epoch_raise();
 }
 
@@ -194,8 +195,8 @@ HS_COLD static void take_postponed(struct request *request)
 		return;
 	char name[sizeof(postponed.name)];
 	request->name = postponed.has_name ? memcpy(name, postponed.name, sizeof(name)) : NULL;
-	hs_aside(NULL, cancel_reminder, NULL);
-	hs_fresh.postponement = NOT_POSTPONED;
+	hs_run_critical(NULL, cancel_reminder, NULL);
+	hs_wiped_on_fork.postponement = NOT_POSTPONED;
 	take(request);
 	request->name = NULL;
 }
@@ -205,7 +206,7 @@ static void take_or_postpone(struct request *request)
 	if (!hs_process_ready() || !hs_trace_is_open())
 		return;
 	if (was_inside_event(&request->state))
-		hs_aside(NULL, postpone, (void *)request->name);
+		hs_run_critical(NULL, postpone, (void *)request->name);
 	else
 		take(request);
 }
@@ -237,10 +238,10 @@ static void on_stop_signal(ucontext_t *context)
 
 static void take_if_due(struct request *request)
 {
-	if (hs_fresh.postponement != POSTPONED)
+	if (hs_wiped_on_fork.postponement != POSTPONED)
 		return;
 	if (was_inside_event(&request->state) && ++postponed.reminders < MAX_REMINDERS)
-		hs_aside(NULL, remind, NULL);
+		hs_run_critical(NULL, remind, NULL);
 	else
 		take_postponed(request);
 }
@@ -297,11 +298,11 @@ static void discard_signals(void *unused)
 static void hold_off_snapshots(void)
 {
 	own_execs++;
-	hs_fresh.execs_under_way++;
-	while (hs_fresh.is_taking_snapshot)
+	hs_wiped_on_fork.execs_under_way++;
+	while (hs_wiped_on_fork.is_taking_snapshot)
 		hs_sys_pause(RETRY_NS);
 	if (counts.snapshots)
-		hs_aside(NULL, discard_signals, NULL);
+		hs_run_critical(NULL, discard_signals, NULL);
 }
 
 void hs_snapshot_at_ending(enum hs_end_reason reason)
@@ -309,7 +310,7 @@ void hs_snapshot_at_ending(enum hs_end_reason reason)
 	if (reason == HS_END_EXEC)
 		hold_off_snapshots();
 	if (reason == HS_END_NONE && own_execs) {
-		hs_fresh.execs_under_way--;
+		hs_wiped_on_fork.execs_under_way--;
 		own_execs--;
 	}
 	if (!hs_environment.settings.snapshot_at_exit ||
@@ -346,7 +347,7 @@ HS_COLD static void attend_to_snapshots(void)
 	struct request request = { 0 };
 	hs_thread_state_capture(&request.state);
 	if (hs_world_is_stopping())
-		hs_aside(NULL, wait_for_world, &request.state);
+		hs_run_critical(NULL, wait_for_world, &request.state);
 	take_postponed(&request);
 	take_for_control(&request);
 }
@@ -357,7 +358,7 @@ HS_COLD static void attend_to_snapshots(void)
  */
 static void checkpoint(void)
 {
-	if ((hs_world_is_stopping() || hs_fresh.postponement == POSTPONED ||
+	if ((hs_world_is_stopping() || hs_wiped_on_fork.postponement == POSTPONED ||
 	     hs_steering_awaits_snapshot()) &&
 	    !is_inside_event() && !hs_process_is_vfork_child())
 		attend_to_snapshots();

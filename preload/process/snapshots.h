@@ -1,7 +1,7 @@
 /*
  * preload/process/snapshots.h: when snapshots are taken.
  *
- * Call none but the first while aside.
+ * Call none but the first in a critical section.
  */
 #pragma once
 

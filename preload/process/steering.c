@@ -1,7 +1,7 @@
 #include "preload/process/steering.h"
 
-#include "preload/base/fresh.h"
 #include "preload/base/lock.h"
+#include "preload/base/wiped_on_fork.h"
 #include "preload/process/memory.h"
 #include "preload/process/selection.h"
 #include "preload/record/trace.h"
@@ -54,7 +54,7 @@ bool hs_steering_has_requests(void)
 
 bool hs_steering_awaits_snapshot(void)
 {
-	return is_requested(true) && !hs_fresh.is_serving_snapshot;
+	return is_requested(true) && !hs_wiped_on_fork.is_serving_snapshot;
 }
 
 /* Another process writes this memory, so nothing in it is trusted to be in range. */
@@ -68,10 +68,10 @@ static struct hs_control_request next_request(const struct hs_control *control)
 bool hs_steering_claim_snapshot(struct hs_control_request *request)
 {
 	const struct hs_control *control = hs_trace_control();
-	if (!control || atomic_exchange(&hs_fresh.is_serving_snapshot, true))
+	if (!control || atomic_exchange(&hs_wiped_on_fork.is_serving_snapshot, true))
 		return false;
 	if (!is_requested(true)) {
-		hs_fresh.is_serving_snapshot = false;
+		hs_wiped_on_fork.is_serving_snapshot = false;
 		return false;
 	}
 	*request = next_request(control);
@@ -83,7 +83,7 @@ void hs_steering_finish_snapshot(void)
 	struct hs_control *control = hs_trace_control();
 	if (control)
 		control->done++;
-	hs_fresh.is_serving_snapshot = false;
+	hs_wiped_on_fork.is_serving_snapshot = false;
 }
 
 void hs_steering_serve_requests(struct hs_lane *lane)

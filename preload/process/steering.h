@@ -18,7 +18,7 @@ bool hs_steering_awaits_snapshot(void);
 bool hs_steering_claim_snapshot(struct hs_control_request *request);
 void hs_steering_finish_snapshot(void);
 
-/* Call these while aside. */
+/* Call these in a critical section. */
 
 void hs_steering_serve_requests(struct hs_lane *lane);
 void hs_steering_act(struct hs_lane *lane, enum hs_control_action action, const char *name);

@@ -58,12 +58,12 @@ static uint64_t bit_of(uint64_t address)
 	return (uint64_t)1 << (address >> GRAIN_BITS & 63);
 }
 
-void hs_unrecorded_set_add(struct hs_side_stack *stack, enum hs_block_sort sort, uint64_t address)
+void hs_unrecorded_set_add(struct hs_tracer_stack *stack, enum hs_block_sort sort, uint64_t address)
 {
 	uint64_t key = key_of(sort, address);
 	const struct region *region = probe(key);
 	if (region && !region->key)
-		hs_aside(stack, add_region, &key);
+		hs_run_critical(stack, add_region, &key);
 
 	_Atomic uint64_t *word = word_of(key, address);
 	if (word)

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "preload/base/aside.h"
+#include "preload/base/critical_section.h"
 
 enum hs_block_sort {
 	HS_SORT_HEAP,
@@ -14,10 +14,11 @@ enum hs_block_sort {
 	HS_SORT_COUNT
 };
 
-void hs_unrecorded_set_add(struct hs_side_stack *stack, enum hs_block_sort sort, uint64_t address);
+void hs_unrecorded_set_add(struct hs_tracer_stack *stack, enum hs_block_sort sort,
+                           uint64_t address);
 
 /* Says whether it was there. */
 bool hs_unrecorded_set_remove(enum hs_block_sort sort, uint64_t address);
 
-/* Call while aside. */
+/* Call in a critical section. */
 void hs_unrecorded_set_clear(void);

@@ -13,7 +13,7 @@ extern HS_HIDDEN const volatile uint64_t *hs_tick_word;
 /* What no tick is. */
 #define HS_NO_TICK UINT64_MAX
 
-/* Sets the time to 0, and returns it in nanoseconds since 1970. Call while aside. */
+/* Sets the time to 0, and returns it in nanoseconds since 1970. Call in a critical section. */
 uint64_t hs_clock_start(void);
 
 uint64_t hs_clock_tick(void);

@@ -1,8 +1,8 @@
 #include "preload/record/lane.h"
 
-#include "preload/base/fresh.h"
 #include "preload/base/lock.h"
 #include "preload/base/pages.h"
+#include "preload/base/wiped_on_fork.h"
 #include "preload/record/clock.h"
 #include "preload/record/trace.h"
 
@@ -226,7 +226,7 @@ void hs_lane_reserve(struct hs_lane *lane, size_t size)
 	if (room_of(lane) >= request.needed_bytes)
 		return;
 	if (lane->owned)
-		hs_aside(lane->side_stack, seal, &request);
+		hs_run_critical(lane->tracer_stack, seal, &request);
 	else
 		start_buffer(lane, NULL);
 }
@@ -243,7 +243,7 @@ static void write_through(void *argument)
 HS_COLD void hs_lane_passed_limit(struct hs_lane *lane)
 {
 	if (writes_through || __atomic_load_n(&lane->stalled_stamp, __ATOMIC_RELAXED))
-		hs_aside(lane->side_stack, write_through, lane);
+		hs_run_critical(lane->tracer_stack, write_through, lane);
 	hs_lane_reserve(lane, HS_LANE_SLACK_BYTES);
 	hs_lane_refresh(lane);
 	lane->tick = HS_NO_TICK;
@@ -378,5 +378,5 @@ static void write_note(void *argument)
 
 void hs_lane_note(struct hs_lane *lane, struct hs_note *note)
 {
-	hs_aside(lane->side_stack, write_note, &(struct note_request){ lane, note });
+	hs_run_critical(lane->tracer_stack, write_note, &(struct note_request){ lane, note });
 }

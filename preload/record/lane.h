@@ -16,7 +16,7 @@
 #include "common/note.h"
 #include "common/record.h"
 #include "preload/base/arch.h"
-#include "preload/base/aside.h"
+#include "preload/base/critical_section.h"
 #include "preload/base/libc.h"
 
 /* There is always this much room: for any event but its stack's frames and its notes. */
@@ -48,7 +48,7 @@ struct hs_lane {
 	HS_IF_DEBUG(enum { HS_LANE_IDLE, HS_LANE_STAMPED, HS_LANE_BEGUN } state;)
 	bool is_listed;
 	struct hs_lane *older;
-	struct hs_side_stack *side_stack;
+	struct hs_tracer_stack *tracer_stack;
 };
 
 extern HS_HIDDEN struct hs_stamp_counter {
@@ -56,8 +56,8 @@ extern HS_HIDDEN struct hs_stamp_counter {
 } hs_stamps;
 
 /*
- * Starts a new stream in `lane`, which is zeroed but for its side stack, or was in use before;
- * what it has published stays in the trace. Call while aside.
+ * Starts a new stream in `lane`, which is zeroed but for its tracer stack, or was in use before;
+ * what it has published stays in the trace. Call in a critical section.
  */
 void hs_lane_open(struct hs_lane *lane);
 
@@ -71,7 +71,7 @@ void hs_lanes_forget(bool is_interrupted);
 /* Appends what all lanes have published, for a trace that is not mapped. Needs HS_LOCK_TRACE. */
 void hs_lanes_flush_locked(void);
 
-/* Visits the memory of all live buffers. Call while aside. */
+/* Visits the memory of all live buffers. Call in a critical section. */
 void hs_lanes_for_each_buffer(void (*visit)(struct hs_range range, void *context), void *context);
 
 /* From now on each event of a trace that is not mapped is appended at once: the end is near. */

@@ -5,7 +5,7 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "preload/base/aside.h"
+#include "preload/base/critical_section.h"
 #include "preload/base/libc.h"
 #include "preload/base/log.h"
 #include "preload/base/proc.h"
@@ -148,9 +148,9 @@ static mode_t type_at_path(void)
 static struct hs_sink *open_fifo(void)
 {
 	/* Like a shell's redirection, this waits for a reader. */
-	hs_aside_wait_begin();
+	hs_critical_wait_begin();
 	int fd = hs_sys_open(path.text, O_WRONLY | O_NOFOLLOW, 0);
-	hs_aside_wait_end();
+	hs_critical_wait_end();
 	return sink_for_opened(fd, false);
 }
 

@@ -15,7 +15,7 @@ struct hs_output_request {
 /*
  * Returns NULL with errno set, after a warning if one is due, where this image gets no trace.
  * Never opens an
- * existing regular file. Call while aside, with no other thread in the tracer.
+ * existing regular file. Call in a critical section, with no other thread in the tracer.
  */
 struct hs_sink *hs_output_open(const struct hs_output_request *request);
 

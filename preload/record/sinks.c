@@ -1,6 +1,6 @@
 #include "preload/record/sinks.h"
 
-#include "preload/base/aside.h"
+#include "preload/base/critical_section.h"
 #include "preload/base/descriptor.h"
 #include "preload/base/libc.h"
 #include "preload/base/lock.h"
@@ -59,7 +59,7 @@ static bool write_file(struct hs_sink *sink, const struct iovec *parts, size_t c
 	if (fd < 0)
 		return false;
 
-	bool written = hs_aside_write(fd, parts, count, (int64_t)sink->written_bytes);
+	bool written = hs_critical_write(fd, parts, count, (int64_t)sink->written_bytes);
 	if (!written) {
 		/* Half a block would hide any that follows. */
 		HS_KEEP_ERRNO;
@@ -101,9 +101,9 @@ static bool write_stream(struct hs_sink *sink, const struct iovec *parts, size_t
 		return false;
 	}
 
-	hs_aside_wait_begin();
-	bool written = hs_aside_write(fd, parts, count, -1);
-	hs_aside_wait_end();
+	hs_critical_wait_begin();
+	bool written = hs_critical_write(fd, parts, count, -1);
+	hs_critical_wait_end();
 	return written && count_parts(sink, parts, count);
 }
 

@@ -1,4 +1,5 @@
-/* preload/record/sinks.h: the library's sinks. A process has one. Write to it under HS_LOCK_TRACE.
+/*
+ * preload/record/sinks.h: the library's sinks. A process has one. Write to it under HS_LOCK_TRACE.
  */
 #pragma once
 
@@ -9,8 +10,10 @@
 /* A new regular file, which is opened again by `path` whenever there is no such duplicate. */
 struct hs_sink *hs_file_sink(int fd, const char *path);
 
-/* A pipe, a socket or any other descriptor that is only written to. NULL, with errno set, on
- * failure. */
+/*
+ * A pipe, a socket or any other descriptor that is only written to. NULL, with errno set, on
+ * failure.
+ */
 struct hs_sink *hs_stream_sink(int fd);
 
 /* Counts the bytes and drops them. */

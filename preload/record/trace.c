@@ -3,11 +3,11 @@
 #include <string.h>
 
 #include "preload/base/descriptor.h"
-#include "preload/base/fresh.h"
 #include "preload/base/libc.h"
 #include "preload/base/lock.h"
 #include "preload/base/log.h"
 #include "preload/base/pages.h"
+#include "preload/base/wiped_on_fork.h"
 #include "preload/record/clock.h"
 #include "preload/record/output.h"
 

@@ -1,8 +1,8 @@
 /*
  * preload/record/trace.h: the process's one trace, as a sequence of blocks.
  *
- * Call these while aside. The first failure stops the trace for good: it says why, in the trace and
- * on stderr, and every later call does nothing.
+ * Call these in a critical section. The first failure stops the trace for good: it says why, in the
+ * trace and on stderr, and every later call does nothing.
  */
 #pragma once
 

@@ -137,7 +137,8 @@ static inline long hs_context_guess_call(const ucontext_t *context)
 	return -1;
 }
 
-/* The seventh argument of the call that returns to `pc`, if the code has just pushed that number.
+/*
+ * The seventh argument of the call that returns to `pc`, if the code has just pushed that number.
  */
 static inline long hs_number_passed_at(uint64_t pc, uint64_t sp)
 {

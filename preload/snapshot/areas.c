@@ -1,9 +1,9 @@
 #include "preload/snapshot/areas.h"
 
-#include "preload/base/fresh.h"
 #include "preload/base/pages.h"
 #include "preload/base/proc.h"
 #include "preload/base/sort.h"
+#include "preload/base/wiped_on_fork.h"
 #include "preload/modules/next.h"
 #include "preload/record/lane.h"
 

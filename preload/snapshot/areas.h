@@ -1,4 +1,7 @@
-/* preload/snapshot/areas.h: the memory in which the program may keep pointers. Call while aside. */
+/*
+ * preload/snapshot/areas.h: the memory in which the program may keep pointers. Call in a critical
+ * section.
+ */
 #pragma once
 
 #include "preload/snapshot/writer.h"

@@ -44,7 +44,8 @@ static bool is_heap(const struct hs_heap_finder *finder, const struct glibc_heap
                     uint64_t address)
 {
 	uint64_t first_heap = hs_align_down(heap->arena, LEAST_HEAP_ALIGNMENT);
-	/* A heap is no larger than its alignment, which is at most the lowest bit of its address.
+	/*
+	 * A heap is no larger than its alignment, which is at most the lowest bit of its address.
 	 */
 	if (heap->arena - first_heap < sizeof(*heap) ||
 	    heap->arena - first_heap > 4 * sizeof(*heap) || !heap->size ||

@@ -3,7 +3,7 @@
  * is no root.
  *
  * glibc publishes neither where that is nor how it is laid out, so it is known by what it holds.
- * The decoder checks that each block lies in what was found. Call these while aside.
+ * The decoder checks that each block lies in what was found. Call these in a critical section.
  */
 #pragma once
 

@@ -1,6 +1,6 @@
 /*
  * preload/snapshot/memory_reader.h: reads the program's memory without faulting, and without
- * bringing in a page that it has not touched. Call while aside.
+ * bringing in a page that it has not touched. Call in a critical section.
  */
 #pragma once
 

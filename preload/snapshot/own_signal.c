@@ -2,8 +2,8 @@
 
 #include <time.h>
 
-#include "preload/base/fresh.h"
 #include "preload/base/seccomp.h"
+#include "preload/base/wiped_on_fork.h"
 #include "preload/snapshot/arch.h"
 
 enum {
@@ -73,7 +73,7 @@ bool hs_own_signal_send(pid_t tid)
 
 static void replace_reminder(int timer_plus_one)
 {
-	int old = atomic_exchange(&hs_fresh.reminder_plus_one, timer_plus_one);
+	int old = atomic_exchange(&hs_wiped_on_fork.reminder_plus_one, timer_plus_one);
 	if (old)
 		hs_syscall(SYS_timer_delete, old - 1);
 }

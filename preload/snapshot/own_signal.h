@@ -23,7 +23,7 @@ struct hs_own_signal_handlers {
 /* Call before any of the rest. */
 void hs_own_signal_set_handlers(struct hs_own_signal_handlers given);
 
-/* Call these while aside. */
+/* Call these in a critical section. */
 
 /* Before each use, as glibc puts its handler in place when the first thread is created. */
 bool hs_own_signal_install(void);

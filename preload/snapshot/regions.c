@@ -83,8 +83,10 @@ void hs_regions_of_thread(struct hs_regions *regions, const struct hs_areas *are
 {
 	struct hs_snapshot_writer *writer = regions->writer;
 
-	/* Of a fiber's or a handler's stack the extent is not known, so it counts as what it lies
-	 * in. */
+	/*
+	 * Of a fiber's or a handler's stack the extent is not known, so it counts as what it lies
+	 * in.
+	 */
 	const struct hs_range stack = own_stack_of(regions, areas, thread);
 	const uint64_t bottom = thread->registers[HS_REGISTER_SP] - thread->red_zone_bytes;
 	if (hs_range_holds(stack, thread->registers[HS_REGISTER_SP])) {

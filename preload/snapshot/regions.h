@@ -2,7 +2,7 @@
  * preload/snapshot/regions.h: tells threads' stacks and TLS from other memory.
  *
  * The stacks that ended threads have left are known by their descriptors, which are found
- * as the memory is searched. Call these while aside.
+ * as the memory is searched. Call these in a critical section.
  */
 #pragma once
 

@@ -6,6 +6,6 @@
 
 /*
  * Reads the note's `serial` and `has_contents`, and sets what the search has found. `own` is
- * the calling thread. Call while aside, with the world stopped.
+ * the calling thread. Call in a critical section, with the world stopped.
  */
 void hs_scan_memory(struct hs_snapshot_note *note, const struct hs_thread_state *own);

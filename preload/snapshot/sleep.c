@@ -3,7 +3,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "preload/base/aside.h"
+#include "preload/base/critical_section.h"
 #include "preload/base/libc.h"
 #include "preload/base/proc.h"
 #include "preload/snapshot/thread_state.h"
@@ -162,7 +162,7 @@ static long number_of_call(const ucontext_t *context, const struct hs_sleep *see
 		return seen->number;
 	struct search search = { context, hs_context_guess_call(context) };
 	if (search.number < 0)
-		hs_aside(NULL, search_callers, &search);
+		hs_run_critical(NULL, search_callers, &search);
 	return search.number;
 }
 

@@ -10,7 +10,8 @@
 
 #include "preload/base/sys.h"
 
-/* What a thread was doing before it was signalled. The signal's context no longer tells all that.
+/*
+ * What a thread was doing before it was signalled. The signal's context no longer tells all that.
  */
 struct hs_sleep {
 	long number; /* Of the system call; negative if it was in none. */
@@ -19,7 +20,7 @@ struct hs_sleep {
 	uint64_t pc;
 };
 
-/* Call while aside. */
+/* Call in a critical section. */
 struct hs_sleep hs_sleep_of(pid_t tid);
 
 /* Whether the thread's stack can take a signal, as far as is known. */

@@ -27,12 +27,15 @@ HS_INLINE void hs_thread_state_capture(struct hs_thread_state *state)
 }
 
 /*
- * Makes a captured state that of the tracer's caller, or of a frame up to so many of libc's
- * further out. Frames
- * have slots that they never write, in which earlier calls have left pointers that would hide
- * leaks. Where unwinding fails, more frames stay. Call while aside, before any thread is stopped.
+ * Makes a captured state that of the tracer's caller, or of a frame up to so many of libc's further
+ * out. Frames have slots that they never write, in which earlier calls have left pointers that
+ * would hide leaks. Where unwinding fails, more frames stay. Call in a critical section, before any
+ * thread is stopped.
  */
 void hs_thread_state_leave_tracer(struct hs_thread_state *state, unsigned further_frames);
 
-/* Makes them those of the caller, in a module that is known. Call while aside, on a side stack. */
+/*
+ * Makes them those of the caller, in a module that is known. Call in a critical section, on a
+ * tracer stack.
+ */
 bool hs_registers_step_out(uint64_t registers[HS_REGISTER_COUNT]);

@@ -46,8 +46,8 @@ static struct thread *find(pid_t tid)
 /* With `sleep`, this answers a signal. */
 static void visit_table(const struct hs_thread_state *state, struct hs_sleep *sleep)
 {
-	hs_fresh.stop_visitors++;
-	uint32_t round = hs_fresh.stop_round;
+	hs_wiped_on_fork.stop_visitors++;
+	uint32_t round = hs_wiped_on_fork.stop_round;
 	struct thread *thread = round % 2 ? find(hs_sys_gettid()) : NULL;
 	if (thread && state) {
 		thread->state = state;
@@ -57,10 +57,11 @@ static void visit_table(const struct hs_thread_state *state, struct hs_sleep *sl
 		*sleep = thread->sleep;
 		thread->is_signalled = false;
 	}
-	hs_fresh.stop_visitors--;
+	hs_wiped_on_fork.stop_visitors--;
 
-	while (thread && state && hs_fresh.stop_round == round)
-		hs_syscall_raw(HS_CALL(SYS_futex, &hs_fresh.stop_round, FUTEX_WAIT_PRIVATE, round));
+	while (thread && state && hs_wiped_on_fork.stop_round == round)
+		hs_syscall_raw(HS_CALL(SYS_futex, &hs_wiped_on_fork.stop_round, FUTEX_WAIT_PRIVATE,
+		                       round));
 }
 
 void hs_world_wait(const struct hs_thread_state *state)
@@ -81,8 +82,8 @@ static void pause_briefly(void)
 
 static void advance_round(uint32_t steps)
 {
-	hs_fresh.stop_round += steps;
-	hs_syscall(SYS_futex, &hs_fresh.stop_round, FUTEX_WAKE_PRIVATE, INT_MAX);
+	hs_wiped_on_fork.stop_round += steps;
+	hs_syscall(SYS_futex, &hs_wiped_on_fork.stop_round, FUTEX_WAKE_PRIVATE, INT_MAX);
 }
 
 /* Returns how many threads found no room in the table. */
@@ -115,7 +116,7 @@ static uint32_t list_threads(void)
 
 static bool is_awaited(const struct thread *thread)
 {
-	return !thread->is_gone && thread->stopped_in_round != hs_fresh.stop_round;
+	return !thread->is_gone && thread->stopped_in_round != hs_wiped_on_fork.stop_round;
 }
 
 static void ask(struct thread *thread)
@@ -225,7 +226,7 @@ static uint32_t stop_all(void)
 struct hs_world hs_world_stop(void)
 {
 	struct hs_world world = { 0 };
-	while (hs_fresh.stop_visitors)
+	while (hs_wiped_on_fork.stop_visitors)
 		pause_briefly();
 	thread_count = 0;
 	advance_round(1);

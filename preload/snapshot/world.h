@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "preload/base/fresh.h"
+#include "preload/base/wiped_on_fork.h"
 #include "preload/snapshot/sleep.h"
 #include "preload/snapshot/thread_state.h"
 
@@ -15,7 +15,7 @@ struct hs_world {
 	uint32_t running_threads;
 };
 
-/* Call these three while aside, from one thread at a time. */
+/* Call these three in a critical section, from one thread at a time. */
 
 /* Gives up on a thread that sleeps through a second of asking, or cannot take a signal. */
 struct hs_world hs_world_stop(void);
@@ -25,7 +25,7 @@ void hs_world_resume(void);
 
 static inline bool hs_world_is_stopping(void)
 {
-	return hs_fresh.stop_round % 2;
+	return hs_wiped_on_fork.stop_round % 2;
 }
 
 /* Waits here while the world is stopped. Call between events, with signals blocked. */

@@ -1,4 +1,4 @@
-/* preload/snapshot/writer.h: a snapshot's blocks. Call while aside. */
+/* preload/snapshot/writer.h: a snapshot's blocks. Call in a critical section. */
 #pragma once
 
 #include "common/snapshot.h"

@@ -37,7 +37,8 @@ struct hs_chain {
 	uint16_t depth;
 	uint16_t check_count;
 	bool has_offsets; /* Otherwise it has only its values, and serves for one event. */
-	/* Some lie on a stack that is not the thread's own, and that the program may have unmapped.
+	/*
+	 * Some lie on a stack that is not the thread's own, and that the program may have unmapped.
 	 */
 	bool leaves_own_stack;
 	/*

@@ -1,4 +1,5 @@
-/* preload/stack/rule.h: how to get from a frame to its caller, in a form that is quick to follow.
+/*
+ * preload/stack/rule.h: how to get from a frame to its caller, in a form that is quick to follow.
  */
 #pragma once
 

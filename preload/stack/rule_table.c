@@ -132,7 +132,7 @@ static void scan_modules(void *lane)
 
 void hs_rule_table_scan_modules(struct hs_lane *lane)
 {
-	hs_aside(lane->side_stack, scan_modules, lane);
+	hs_run_critical(lane->tracer_stack, scan_modules, lane);
 }
 
 void hs_rule_table_after_fork(void)
@@ -184,7 +184,7 @@ static void learn(void *argument)
 HS_COLD const struct hs_rule *hs_rule_table_learn(struct hs_lane *lane, uint64_t return_address)
 {
 	struct lesson lesson = { .lane = lane, .address = return_address };
-	hs_aside(lane->side_stack, learn, &lesson);
+	hs_run_critical(lane->tracer_stack, learn, &lesson);
 	return &hs_distinct_rules[lesson.rule_index];
 }
 

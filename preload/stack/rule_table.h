@@ -48,5 +48,5 @@ void hs_rule_table_scan_modules(struct hs_lane *lane);
 /* In a forked child: starts again if another thread was changing the table. */
 void hs_rule_table_after_fork(void);
 
-/* Leaves what has been learned for later processes of the tree. Call while aside. */
+/* Leaves what has been learned for later processes of the tree. Call in a critical section. */
 void hs_rule_table_share(void);

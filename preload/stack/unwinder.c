@@ -86,7 +86,8 @@ static uint64_t load(struct evaluation *evaluation, uint64_t address)
 static uint64_t register_value(struct evaluation *evaluation, uint64_t number)
 {
 	const uint64_t *registers = evaluation->step->registers;
-	/* A call overwrites the link register. Only an interrupted frame is at a whole instruction.
+	/*
+	 * A call overwrites the link register. Only an interrupted frame is at a whole instruction.
 	 */
 	evaluation->has_failed |= number >= HS_REGISTER_COUNT || ((int)number == HS_REGISTER_LINK &&
 	                                                          registers[HS_REGISTER_PC] % 4);

@@ -26,5 +26,5 @@ enum hs_step_result {
 	HS_STEP_FAILED
 };
 
-/* `module` may be NULL. Needs HS_LOCK_MODULES, and a side stack. */
+/* `module` may be NULL. Needs HS_LOCK_MODULES, and a tracer stack. */
 enum hs_step_result hs_unwinder_step(const struct hs_module *module, struct hs_unwind_step *step);

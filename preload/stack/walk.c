@@ -107,8 +107,10 @@ HS_INLINE void pass_old_check(struct walk *walk)
 	walk->old_frames_passed += walk->old++->kind != HS_CHECK_DATA;
 }
 
-/* Whether the frame just added, whose return address is at `slot`, starts the previous stack's
- * rest. */
+/*
+ * Whether the frame just added, whose return address is at `slot`, starts the previous stack's
+ * rest.
+ */
 HS_INLINE bool meets_previous(struct walk *walk, const struct hs_walk_request *request,
                               uint64_t slot)
 {

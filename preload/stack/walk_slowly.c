@@ -88,5 +88,5 @@ HS_COLD void hs_walk_slowly(const struct hs_walk_request *request, struct hs_cha
 	};
 	hs_capture_registers(walk.step.registers);
 	walk.bounds = hs_bounds_at(request->own_stack, walk.step.registers[HS_REGISTER_SP]);
-	hs_aside(request->lane->side_stack, walk_frames, &walk);
+	hs_run_critical(request->lane->tracer_stack, walk_frames, &walk);
 }

@@ -178,7 +178,7 @@ static bool start_after_exec(void)
 	bool knows_loader = hs_loader_start();
 	if (knows_loader)
 		hs_allocator_find();
-	hs_syscall(SYS_madvise, &hs_fresh, sizeof(hs_fresh), MADV_WIPEONFORK);
+	hs_syscall(SYS_madvise, &hs_wiped_on_fork, sizeof(hs_wiped_on_fork), MADV_WIPEONFORK);
 
 	/* With more privilege than whoever set the environment, do nothing that it asks for. */
 	if (hs_auxiliary_value(AT_SECURE))
@@ -232,14 +232,14 @@ static bool start_after_fork(void)
 static void start_once(void *unused)
 {
 	(void)unused;
-	if (hs_fresh.epoch || hs_process_is_untraced)
+	if (hs_wiped_on_fork.epoch || hs_process_is_untraced)
 		return;
 
 	hs_process_pid = hs_sys_getpid();
 	bool is_after_exec = hs_process_generation++ == 0;
 	if (is_after_exec ? start_after_exec() : start_after_fork()) {
 		/* No epoch of this process is then one that a thread remembers from its parent. */
-		hs_fresh.epoch += (uint64_t)hs_process_generation << 40;
+		hs_wiped_on_fork.epoch += (uint64_t)hs_process_generation << 40;
 		return;
 	}
 
@@ -249,7 +249,7 @@ static void start_once(void *unused)
 		hs_sampled_set_start();
 	}
 	hs_process_is_untraced = true;
-	hs_fresh.epoch = 0;
+	hs_wiped_on_fork.epoch = 0;
 }
 
 static void start(void *unused)
@@ -261,7 +261,7 @@ void hs_start_tracing(void)
 {
 	if (!hs_process_generation)
 		hs_sandbox_inherit();
-	hs_aside(NULL, start, NULL);
+	hs_run_critical(NULL, start, NULL);
 }
 
 static void after_fork_in_parent(void)
@@ -274,7 +274,7 @@ static void after_fork_in_child(void)
 {
 	/* Where the kernel or an emulator does not wipe the page. */
 	if (hs_process_is_vfork_child())
-		memset(&hs_fresh, 0, sizeof(hs_fresh));
+		memset(&hs_wiped_on_fork, 0, sizeof(hs_wiped_on_fork));
 	hs_process_ready();
 }
 
@@ -288,11 +288,13 @@ static void hand_down(void *unused)
 void hs_start_from_constructor(void)
 {
 	bool is_traced = hs_process_ready();
-	hs_aside(NULL, hand_down, NULL);
+	hs_run_critical(NULL, hand_down, NULL);
 	if (!is_traced)
 		return;
 
-	/* Not aside: libc may allocate for its lists, and free those blocks in the program's sight.
+	/*
+	 * Outside a critical section, so that what libc allocates for its lists is recorded: the
+	 * frees of those blocks will be.
 	 */
 	hs_libc.__register_atfork(NULL, after_fork_in_parent, after_fork_in_child, NULL);
 	hs_glibc_threads_start();

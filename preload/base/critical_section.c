@@ -1,13 +1,13 @@
-#include "preload/base/aside.h"
+#include "preload/base/critical_section.h"
 
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <time.h>
 
-#include "preload/base/fresh.h"
 #include "preload/base/lock.h"
 #include "preload/base/seccomp.h"
+#include "preload/base/wiped_on_fork.h"
 
 #define ALL_SIGNALS (~(uint64_t)0)
 
@@ -28,9 +28,9 @@ __asm__(".pushsection .text\n"
         ".size hs_call_on_stack, . - hs_call_on_stack\n"
         ".popsection\n");
 
-void hs_aside(struct hs_side_stack *stack, void (*work)(void *), void *argument)
+void hs_run_critical(struct hs_tracer_stack *stack, void (*work)(void *), void *argument)
 {
-	if (hs_inside_tracer) {
+	if (hs_in_critical_section) {
 		work(argument);
 		return;
 	}
@@ -38,43 +38,43 @@ void hs_aside(struct hs_side_stack *stack, void (*work)(void *), void *argument)
 	HS_KEEP_ERRNO;
 	static const uint64_t all_signals = ALL_SIGNALS;
 	uint64_t mask = 0;
-	hs_fresh.calling_threads++;
+	hs_wiped_on_fork.calling_threads++;
 	size_t filters = hs_seccomp_count;
 	bool has_blocked =
 		hs_syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all_signals, &mask, sizeof(mask)) == 0;
 	program_mask = mask;
-	hs_filters_at_aside = filters;
-	hs_inside_tracer = true;
+	hs_filters_at_entry = filters;
+	hs_in_critical_section = true;
 	if (stack)
 		hs_call_on_stack(argument, work, stack + 1);
 	else
 		work(argument);
 	HS_ASSERT(!hs_holds_any_lock());
-	hs_inside_tracer = false;
+	hs_in_critical_section = false;
 	/* Not asked of a filter that has come since: that one waits for us. */
 	if (has_blocked)
 		hs_enter_kernel(
 			HS_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask)));
-	hs_fresh.calling_threads--;
+	hs_wiped_on_fork.calling_threads--;
 }
 
 void hs_call_on_shared_stack(void (*work)(void *), void *argument)
 {
-	static struct hs_side_stack stack;
+	static struct hs_tracer_stack stack;
 	hs_lock(HS_LOCK_START);
 	hs_call_on_stack(argument, work, &stack + 1);
 	hs_unlock(HS_LOCK_START);
 }
 
-void hs_aside_await_others(void)
+void hs_await_critical_sections(void)
 {
-	HS_ASSERT(hs_inside_tracer && !hs_holds_any_lock());
+	HS_ASSERT(hs_in_critical_section && !hs_holds_any_lock());
 	/* A jump out of a signal handler can leave the count too high, so the wait is bounded. */
-	for (int pauses = 0; hs_fresh.calling_threads > 1 && pauses < MAX_PAUSES; pauses++)
+	for (int pauses = 0; hs_wiped_on_fork.calling_threads > 1 && pauses < MAX_PAUSES; pauses++)
 		hs_sys_pause(PAUSE_NS);
 }
 
-void hs_aside_wait_begin(void)
+void hs_critical_wait_begin(void)
 {
 	static const int endings[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
 	uint64_t deadly = 0;
@@ -88,7 +88,7 @@ void hs_aside_wait_begin(void)
 	hs_sys_sigmask(SIG_UNBLOCK, deadly & ~program_mask);
 }
 
-void hs_aside_wait_end(void)
+void hs_critical_wait_end(void)
 {
 	HS_KEEP_ERRNO;
 	hs_sys_sigmask(SIG_SETMASK, ALL_SIGNALS);
@@ -117,10 +117,10 @@ static long write_some(int fd, const struct iovec *parts, long count, int64_t of
 	                  : hs_syscall(SYS_pwrite64, fd, parts->iov_base, parts->iov_len, offset);
 }
 
-bool hs_aside_write(int fd, const struct iovec *parts, size_t count, int64_t offset)
+bool hs_critical_write(int fd, const struct iovec *parts, size_t count, int64_t offset)
 {
 	struct iovec left[4];
-	HS_ASSERT(hs_inside_tracer && count <= HS_COUNT_OF(left));
+	HS_ASSERT(hs_in_critical_section && count <= HS_COUNT_OF(left));
 	memcpy(left, parts, count * sizeof(*parts));
 	uint64_t pending_before = hs_sys_pending_signals();
 

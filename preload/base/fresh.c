@@ -1,3 +1,0 @@
-#include "preload/base/fresh.h"
-
-struct hs_fresh hs_fresh;
