@@ -58,7 +58,7 @@ HS_INLINE uint64_t hs_code_address(uint64_t address)
 }
 
 /* A local of the hook, as its frame record does not tell where its frame ends. */
-struct hs_frame {
+struct hs_hook_frame {
 	uint64_t caller_fp;
 	uint64_t return_address;
 	uint64_t caller_sp;
@@ -70,12 +70,12 @@ struct hs_frame {
 #define HS_CALLER_SP __builtin_dwarf_cfa()
 #endif
 
-#define HS_FRAME_OF_FUNCTION                                                                \
-	(&(const struct hs_frame){ *(const uint64_t *)__builtin_frame_address(0),           \
-	                           hs_code_address((uintptr_t)__builtin_return_address(0)), \
-	                           (uintptr_t)HS_CALLER_SP })
+#define HS_FRAME_OF_FUNCTION                                                                     \
+	(&(const struct hs_hook_frame){ *(const uint64_t *)__builtin_frame_address(0),           \
+	                                hs_code_address((uintptr_t)__builtin_return_address(0)), \
+	                                (uintptr_t)HS_CALLER_SP })
 
-HS_INLINE uint64_t hs_frame_caller_sp(const struct hs_frame *frame)
+HS_INLINE uint64_t hs_hook_frame_caller_sp(const struct hs_hook_frame *frame)
 {
 	return frame->caller_sp;
 }

@@ -51,14 +51,14 @@ HS_INLINE uint64_t hs_code_address(uint64_t address)
 }
 
 /* Where a hook's frame pointer points. */
-struct hs_frame {
+struct hs_hook_frame {
 	uint64_t caller_fp;
 	uint64_t return_address;
 };
 
-#define HS_FRAME_OF_FUNCTION ((const struct hs_frame *)__builtin_frame_address(0))
+#define HS_FRAME_OF_FUNCTION ((const struct hs_hook_frame *)__builtin_frame_address(0))
 
-HS_INLINE uint64_t hs_frame_caller_sp(const struct hs_frame *frame)
+HS_INLINE uint64_t hs_hook_frame_caller_sp(const struct hs_hook_frame *frame)
 {
 	return (uintptr_t)(frame + 1);
 }

@@ -34,14 +34,14 @@ struct member {
 	uint32_t offset;
 };
 
-static void take_offset(const struct hs_symbols *libc, const char *name, size_t *offset)
+static void take_offset(const struct hs_dynamic_symbols *libc, const char *name, size_t *offset)
 {
 	const struct member *member = hs_symbols_address(libc, name);
 	if (member)
 		*offset = member->offset;
 }
 
-static uint64_t find_list(const struct hs_symbols *libc, const char *name)
+static uint64_t find_list(const struct hs_dynamic_symbols *libc, const char *name)
 {
 	const uint64_t *loaders_data = hs_symbols_address(libc, "__nptl_rtld_global");
 	const struct member *member = hs_symbols_address(libc, name);
@@ -51,7 +51,7 @@ static uint64_t find_list(const struct hs_symbols *libc, const char *name)
 void hs_glibc_threads_start(void)
 {
 	struct hs_thread_layout *layout = &hs_thread_layout;
-	const struct hs_symbols libc = hs_symbols_of(hs_libc.module);
+	const struct hs_dynamic_symbols libc = hs_symbols_of(hs_libc.module);
 	const uint32_t *size = hs_symbols_address(&libc, "_thread_db_sizeof_pthread");
 	if (size)
 		layout->descriptor_bytes = *size;
@@ -61,7 +61,7 @@ void hs_glibc_threads_start(void)
 	layout->with_glibcs_stack = find_list(&libc, "_thread_db_rtld_global__dl_stack_used");
 	layout->with_given_stack = find_list(&libc, "_thread_db_rtld_global__dl_stack_user");
 
-	const struct hs_symbols loader = hs_symbols_of(hs_module_with_soname(LD_SO));
+	const struct hs_dynamic_symbols loader = hs_symbols_of(hs_module_with_soname(LD_SO));
 	void (*get_tls_info)(size_t *, size_t *) =
 		hs_symbols_address(&loader, "_dl_get_tls_static_info");
 	size_t alignment;
@@ -70,12 +70,12 @@ void hs_glibc_threads_start(void)
 }
 
 /* No version publishes where its start and size are. They are the two words that fit. */
-static struct hs_range find_stack(const uint64_t *words, uint64_t address)
+static struct hs_address_range find_stack(const uint64_t *words, uint64_t address)
 {
 	const struct hs_thread_layout *layout = &hs_thread_layout;
 	size_t first = (layout->key_table_at + layout->key_table_bytes) / sizeof(*words);
 	for (size_t i = first; i + 1 < layout->descriptor_bytes / sizeof(*words); i++) {
-		const struct hs_range stack = { words[i], words[i + 1] };
+		const struct hs_address_range stack = { words[i], words[i + 1] };
 		uint64_t above = stack.start + stack.size - address;
 		if (stack.start && stack.size < address && hs_range_holds(stack, address) &&
 		    above >= layout->descriptor_bytes &&
@@ -83,12 +83,13 @@ static struct hs_range find_stack(const uint64_t *words, uint64_t address)
 		            layout->descriptor_bytes + layout->static_tls_bytes + MAX_PADDING_BYTES)
 			return stack;
 	}
-	return (struct hs_range){ 0 };
+	return (struct hs_address_range){ 0 };
 }
 
 static bool read_links(struct links *links, uint64_t address, const struct hs_thread_reader *reader)
 {
-	return reader->read(links, (struct hs_range){ address, sizeof(*links) }, reader->context);
+	return reader->read(links, (struct hs_address_range){ address, sizeof(*links) },
+	                    reader->context);
 }
 
 /* Gives the address of the next links in its list too. */
@@ -97,7 +98,7 @@ static bool read_descriptor(struct hs_descriptor *descriptor, uint64_t address,
 {
 	const struct hs_thread_layout *layout = &hs_thread_layout;
 	uint64_t words[MAX_DESCRIPTOR_BYTES / sizeof(uint64_t)];
-	const struct hs_range whole = { address, layout->descriptor_bytes };
+	const struct hs_address_range whole = { address, layout->descriptor_bytes };
 	if (whole.size > sizeof(words) || !reader->read(words, whole, reader->context))
 		return false;
 

@@ -29,7 +29,7 @@ extern HS_HIDDEN struct hs_thread_layout {
 void hs_glibc_threads_start(void);
 
 /* Reads memory that may be gone. */
-typedef bool hs_memory_read(void *copy, struct hs_range range, void *context);
+typedef bool hs_memory_read(void *copy, struct hs_address_range range, void *context);
 
 struct hs_thread_reader {
 	hs_memory_read *read;
@@ -40,7 +40,7 @@ struct hs_descriptor {
 	uint64_t address;
 	pid_t tid;           /* Not positive once the thread has ended. */
 	uint64_t first_keys; /* Where the table of keys leads first. */
-	struct hs_range
+	struct hs_address_range
 		stack; /* With the guard, TLS and the descriptor. Empty for the first thread. */
 };
 

@@ -9,7 +9,7 @@ struct hs_libc hs_libc;
 static bool expects_no_thread = true;
 
 /* An executable that names the variable has its own copy, which is the one that glibc updates. */
-static const bool *find_single_threaded(const struct hs_symbols *libc)
+static const bool *find_single_threaded(const struct hs_dynamic_symbols *libc)
 {
 	static const char name[] = "__libc_single_threaded";
 	return hs_symbols_find(libc, name, NULL)
@@ -22,7 +22,7 @@ void hs_libc_find(void)
 	if (hs_libc.module)
 		return;
 
-	const struct hs_symbols libc = hs_symbols_of(hs_module_with_soname(LIBC_SO));
+	const struct hs_dynamic_symbols libc = hs_symbols_of(hs_module_with_soname(LIBC_SO));
 #define FIND(name) hs_libc.name = hs_symbols_address(&libc, #name);
 	HS_LIBC_FUNCTIONS(FIND)
 	hs_libc.page_bytes = hs_libc.getauxval(AT_PAGESZ);
@@ -34,7 +34,7 @@ void hs_libc_find(void)
 
 void hs_libc_find_threads(void)
 {
-	struct hs_symbols libc = hs_symbols_of(hs_libc.module);
+	struct hs_dynamic_symbols libc = hs_symbols_of(hs_libc.module);
 	if (!hs_symbols_find(&libc, "pthread_key_create", NULL))
 		libc = hs_symbols_of(hs_module_with_soname(LIBPTHREAD_SO));
 	HS_THREAD_FUNCTIONS(FIND)
@@ -49,7 +49,7 @@ void hs_expect_threads(void)
 
 const char *hs_libc_error_text(int number)
 {
-	const struct hs_symbols libc = hs_symbols_of(hs_libc.module);
+	const struct hs_dynamic_symbols libc = hs_symbols_of(hs_libc.module);
 	const char *(*describe)(int) = hs_symbols_address(&libc, "strerrordesc_np");
 	if (describe)
 		return describe(number);

@@ -103,8 +103,8 @@ uint64_t hs_pages_mapped_bytes(void)
 	return mapped_bytes;
 }
 
-void hs_pages_for_each(void (*visit)(struct hs_range range, void *context), void *context)
+void hs_pages_for_each(void (*visit)(struct hs_address_range range, void *context), void *context)
 {
 	for (const struct chunk *chunk = newest; chunk; chunk = chunk->older)
-		visit((struct hs_range){ (uintptr_t)chunk, chunk->size }, context);
+		visit((struct hs_address_range){ (uintptr_t)chunk, chunk->size }, context);
 }

@@ -20,4 +20,4 @@ void hs_pages_count(int64_t change_bytes);
 uint64_t hs_pages_mapped_bytes(void);
 
 /* Visits the mappings that hs_pages_take() draws from. */
-void hs_pages_for_each(void (*visit)(struct hs_range range, void *context), void *context);
+void hs_pages_for_each(void (*visit)(struct hs_address_range range, void *context), void *context);

@@ -14,7 +14,7 @@ bool hs_proc_for_each_line(const char *path, bool (*visit)(char *line, void *con
                            void *context);
 
 struct hs_area {
-	struct hs_range range;
+	struct hs_address_range range;
 	char permissions[4]; /* As "rw-p". */
 	uint64_t inode;
 	const char *name; /* A path, "[heap]" and the like, or empty. Valid during the visit. */

@@ -41,9 +41,9 @@ static void *address_in(const struct link_map *module, uint64_t value)
 	return (void *)(is_biased ? value : biased);
 }
 
-struct hs_symbols hs_symbols_of(const struct link_map *module)
+struct hs_dynamic_symbols hs_symbols_of(const struct link_map *module)
 {
-	struct hs_symbols symbols = { .module = module, .soname = "" };
+	struct hs_dynamic_symbols symbols = { .module = module, .soname = "" };
 	uint64_t values[DT_JMPREL + 1] = { 0 };
 	size_t relative_count = 0;
 
@@ -79,7 +79,7 @@ struct hs_symbols hs_symbols_of(const struct link_map *module)
 	return symbols;
 }
 
-static unsigned version_entry(const struct hs_symbols *symbols, const ElfW(Sym) * symbol)
+static unsigned version_entry(const struct hs_dynamic_symbols *symbols, const ElfW(Sym) * symbol)
 {
 	return symbols->versions ? symbols->versions[symbol - symbols->table] : 0;
 }
@@ -90,7 +90,8 @@ static const void *step(const void *record, size_t distance)
 	return distance ? (const char *)record + distance : NULL;
 }
 
-const char *hs_symbols_version_of(const struct hs_symbols *symbols, const ElfW(Sym) * symbol)
+const char *hs_symbols_version_of(const struct hs_dynamic_symbols *symbols,
+                                  const ElfW(Sym) * symbol)
 {
 	unsigned index = symbol ? version_entry(symbols, symbol) & ~VERSION_IS_HIDDEN : 0;
 	if (index < FIRST_NAMED_VERSION)
@@ -119,7 +120,8 @@ struct query {
 	bool wants_import;
 };
 
-static bool answers(const struct hs_symbols *symbols, uint32_t index, const struct query *query)
+static bool answers(const struct hs_dynamic_symbols *symbols, uint32_t index,
+                    const struct query *query)
 {
 	const ElfW(Sym) *symbol = &symbols->table[index];
 	if (strcmp(symbols->strings + symbol->st_name, query->name) != 0 ||
@@ -144,7 +146,8 @@ struct gnu_hash {
 	uint64_t bloom[];
 };
 
-static ElfW(Sym) * find_by_gnu_hash(const struct hs_symbols *symbols, const struct query *query)
+static ElfW(Sym) *
+	find_by_gnu_hash(const struct hs_dynamic_symbols *symbols, const struct query *query)
 {
 	const struct gnu_hash *table = (const struct gnu_hash *)symbols->gnu_hash;
 	uint32_t hash = 5381;
@@ -167,7 +170,8 @@ static ElfW(Sym) * find_by_gnu_hash(const struct hs_symbols *symbols, const stru
 }
 
 /* A DT_HASH table is the number of buckets, the number of symbols, the buckets and the chains. */
-static ElfW(Sym) * find_by_old_hash(const struct hs_symbols *symbols, const struct query *query)
+static ElfW(Sym) *
+	find_by_old_hash(const struct hs_dynamic_symbols *symbols, const struct query *query)
 {
 	const uint32_t bucket_count = symbols->old_hash[0], *buckets = symbols->old_hash + 2;
 	uint32_t hash = 0;
@@ -184,26 +188,27 @@ static ElfW(Sym) * find_by_old_hash(const struct hs_symbols *symbols, const stru
 	return NULL;
 }
 
-static ElfW(Sym) * find(const struct hs_symbols *symbols, const struct query *query)
+static ElfW(Sym) * find(const struct hs_dynamic_symbols *symbols, const struct query *query)
 {
 	if (symbols->gnu_hash)
 		return find_by_gnu_hash(symbols, query);
 	return symbols->old_hash ? find_by_old_hash(symbols, query) : NULL;
 }
 
-ElfW(Sym) * hs_symbols_find(const struct hs_symbols *symbols, const char *name, const char *version)
+ElfW(Sym) * hs_symbols_find(const struct hs_dynamic_symbols *symbols, const char *name,
+                            const char *version)
 {
 	return find(symbols, &(struct query){ .name = name, .version = version });
 }
 
-size_t hs_symbols_import_limit(const struct hs_symbols *symbols)
+size_t hs_symbols_import_limit(const struct hs_dynamic_symbols *symbols)
 {
 	if (symbols->gnu_hash)
 		return ((const struct gnu_hash *)symbols->gnu_hash)->first_hashed;
 	return symbols->old_hash ? symbols->old_hash[1] : 0;
 }
 
-const ElfW(Sym) * hs_symbols_find_import(const struct hs_symbols *symbols, const char *name)
+const ElfW(Sym) * hs_symbols_find_import(const struct hs_dynamic_symbols *symbols, const char *name)
 {
 	/* GNU's table leaves out the imports, but for those whose address an executable takes. */
 	const struct query query = { .name = name, .wants_import = true };
@@ -216,7 +221,7 @@ const ElfW(Sym) * hs_symbols_find_import(const struct hs_symbols *symbols, const
 	return find(symbols, &query);
 }
 
-void *hs_symbols_address_of(const struct hs_symbols *symbols, const ElfW(Sym) * symbol)
+void *hs_symbols_address_of(const struct hs_dynamic_symbols *symbols, const ElfW(Sym) * symbol)
 {
 	if (!symbol)
 		return NULL;
@@ -232,7 +237,7 @@ struct hs_definition hs_find_definition(const struct link_map *first, const stru
 {
 	for (const struct link_map *module = first; module && module != end;
 	     module = module->l_next) {
-		const struct hs_symbols symbols = hs_symbols_of(module);
+		const struct hs_dynamic_symbols symbols = hs_symbols_of(module);
 		const ElfW(Sym) *symbol = hs_symbols_find(&symbols, name, version);
 		if (symbol)
 			return (struct hs_definition){ hs_symbols_address_of(&symbols, symbol),

@@ -11,7 +11,7 @@
 #include "preload/base/sys.h"
 
 /* A module's dynamic section. What it lacks is NULL. */
-struct hs_symbols {
+struct hs_dynamic_symbols {
 	const struct link_map *module;
 	ElfW(Sym) * table;
 	const char *strings;
@@ -34,28 +34,30 @@ const struct link_map *hs_first_module(void);
 const struct link_map *hs_own_module(void);
 const struct link_map *hs_module_with_soname(const char *soname);
 
-struct hs_symbols hs_symbols_of(const struct link_map *module);
+struct hs_dynamic_symbols hs_symbols_of(const struct link_map *module);
 
 /* The module's definition for a reference to this version; with none, its default one. Or NULL. */
-ElfW(Sym) *
-	hs_symbols_find(const struct hs_symbols *symbols, const char *name, const char *version);
+ElfW(Sym) * hs_symbols_find(const struct hs_dynamic_symbols *symbols, const char *name,
+                            const char *version);
 
 /* A library's imports all lie in its table before this index. */
-size_t hs_symbols_import_limit(const struct hs_symbols *symbols);
+size_t hs_symbols_import_limit(const struct hs_dynamic_symbols *symbols);
 
 /* The module's own reference to the name, or NULL. */
-const ElfW(Sym) * hs_symbols_find_import(const struct hs_symbols *symbols, const char *name);
+const ElfW(Sym) *
+	hs_symbols_find_import(const struct hs_dynamic_symbols *symbols, const char *name);
 
 /* Of a definition or a reference. NULL if it has none. */
-const char *hs_symbols_version_of(const struct hs_symbols *symbols, const ElfW(Sym) * symbol);
+const char *hs_symbols_version_of(const struct hs_dynamic_symbols *symbols,
+                                  const ElfW(Sym) * symbol);
 
 /* AT_HWCAP, which is the argument of a resolver. hs_libc_find() sets it. */
 extern HS_HIDDEN uint64_t hs_resolver_hwcap;
 
 /* For an indirect function, this asks its resolver. NULL for no symbol. */
-void *hs_symbols_address_of(const struct hs_symbols *symbols, const ElfW(Sym) * symbol);
+void *hs_symbols_address_of(const struct hs_dynamic_symbols *symbols, const ElfW(Sym) * symbol);
 
-static inline void *hs_symbols_address(const struct hs_symbols *symbols, const char *name)
+static inline void *hs_symbols_address(const struct hs_dynamic_symbols *symbols, const char *name)
 {
 	return hs_symbols_address_of(symbols, hs_symbols_find(symbols, name, NULL));
 }

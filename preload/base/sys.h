@@ -136,7 +136,7 @@ static inline bool hs_sys_is_readable(uint64_t address)
 }
 
 /* Copies up to the first page that cannot be read. Returns how much that was, or -1. */
-static inline long hs_sys_read_memory(void *copy, struct hs_range range)
+static inline long hs_sys_read_memory(void *copy, struct hs_address_range range)
 {
 	const struct iovec to = { copy, range.size }, from = { (void *)range.start, range.size };
 	return hs_syscall(SYS_process_vm_readv, hs_sys_gettid(), &to, 1, &from, 1, 0);

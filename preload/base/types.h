@@ -7,12 +7,12 @@
 /* On a variable's declaration: reach it directly, not through the GOT. */
 #define HS_HIDDEN __attribute__((visibility("hidden")))
 
-struct hs_range {
+struct hs_address_range {
 	uint64_t start;
 	uint64_t size;
 };
 
-HS_INLINE bool hs_range_holds(struct hs_range range, uint64_t address)
+HS_INLINE bool hs_range_holds(struct hs_address_range range, uint64_t address)
 {
 	return address - range.start < range.size;
 }

@@ -6,7 +6,7 @@
 #include "preload/process/steering.h"
 
 struct request {
-	struct hs_lane *lane;
+	struct hs_lane_writer *lane;
 	enum hs_control_action action;
 	const char *name;
 };
@@ -17,7 +17,8 @@ static void act(void *argument)
 	hs_steering_act(request->lane, request->action, request->name);
 }
 
-static void steer(enum hs_control_action action, const char *name, const struct hs_frame *frame)
+static void steer(enum hs_control_action action, const char *name,
+                  const struct hs_hook_frame *frame)
 {
 	struct hs_recorder *recorder = hs_recorder_enter(frame);
 	if (!recorder)

@@ -6,7 +6,7 @@
 #include "preload/hooks/hook.h"
 #include "preload/stack/rule_table.h"
 
-static void scan_modules(const struct hs_frame *frame)
+static void scan_modules(const struct hs_hook_frame *frame)
 {
 	struct hs_recorder *recorder = hs_recorder_enter(frame);
 	if (recorder) {

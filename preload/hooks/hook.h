@@ -67,7 +67,7 @@ HS_INLINE void hs_before_free(void *block, enum hs_function function)
 	({                                                                         \
 		if (hs_sampling_skips_free(block) && hs_sampling_skips(size))      \
 			return real_call;                                          \
-		struct hs_resize resize_;                                          \
+		struct hs_pending_resize resize_;                                  \
 		hs_record_resize_begin(&resize_, block, size, function, HS_FRAME); \
 		void *block_ = real_call;                                          \
 		hs_record_resize_end(&resize_, block_, size);                      \

@@ -19,9 +19,9 @@ static bool records_mappings(void)
 	return hs_process_ready() && hs_environment.settings.mmap;
 }
 
-static struct hs_range pages_of(const void *address, size_t size)
+static struct hs_address_range pages_of(const void *address, size_t size)
 {
-	return (struct hs_range){ (uintptr_t)address, hs_align_up(size, HS_PAGE_BYTES) };
+	return (struct hs_address_range){ (uintptr_t)address, hs_align_up(size, HS_PAGE_BYTES) };
 }
 
 static uint32_t flags_for_trace(int protection, int flags)
@@ -38,7 +38,7 @@ HS_EXPORT void *mmap(void *hint, size_t size, int protection, int flags, int fd,
 
 	void *address = hs_next.mmap(hint, size, protection, flags, fd, offset);
 	if (address != MAP_FAILED) {
-		const struct hs_range pages = pages_of(address, size);
+		const struct hs_address_range pages = pages_of(address, size);
 		const struct hs_call_note call = { .address = pages.start,
 			                           .size = pages.size,
 			                           .flags = flags_for_trace(protection, flags) };
@@ -54,7 +54,7 @@ HS_EXPORT int munmap(void *address, size_t size)
 	/*
 	 * The event must come before the range is free, so foresee the failures that have a cause.
 	 */
-	const struct hs_range pages = pages_of(address, size);
+	const struct hs_address_range pages = pages_of(address, size);
 	if (records_mappings() && pages.start % HS_PAGE_BYTES == 0 && pages.size &&
 	    (pages.start | pages.size | (pages.start + pages.size)) >> HS_USER_ADDRESS_BITS == 0)
 		hs_record_range_released(
@@ -74,7 +74,7 @@ HS_EXPORT void *mremap(void *address, size_t size, size_t new_size, int flags, .
 	if (!records_mappings())
 		return hs_next.mremap(address, size, new_size, flags, wanted);
 
-	struct hs_remap remap;
+	struct hs_pending_remap remap;
 	hs_record_remap_begin(&remap, pages_of(address, flags & MREMAP_DONTUNMAP ? 0 : size),
 	                      HS_FRAME);
 	void *moved = hs_next.mremap(address, size, new_size, flags, wanted);

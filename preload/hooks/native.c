@@ -90,7 +90,7 @@ static size_t hook_xallocx(void *block, size_t size, size_t extra, int flags)
 	size_t usable = real(block, size, extra, flags);
 	if (usable >= size) {
 		size_t granted = size + HS_MIN(usable - size, extra);
-		struct hs_resize resize;
+		struct hs_pending_resize resize;
 		hs_record_resize_begin(&resize, block, granted, HS_FN_XALLOCX, HS_FRAME);
 		hs_record_resize_end(&resize, block, granted);
 	}
@@ -159,7 +159,7 @@ void hs_native_after_load(const struct link_map *module)
 	hs_redirect(module, native_hooks, HS_NATIVE_COUNT);
 }
 
-void hs_native_after_unload(struct hs_range module)
+void hs_native_after_unload(struct hs_address_range module)
 {
 	hs_redirect_forget(module, native_hooks, HS_NATIVE_COUNT);
 }

@@ -15,4 +15,4 @@ void hs_native_start(void);
 
 /* For the modules that come and go afterwards. */
 void hs_native_after_load(const struct link_map *module);
-void hs_native_after_unload(struct hs_range module);
+void hs_native_after_unload(struct hs_address_range module);

@@ -83,7 +83,7 @@ HS_COLD static void throw_bad_alloc(void)
 /* The standard's loop, after a first failure. */
 HS_COLD static void *obtain_with_handler(const struct operator_entry *op, unsigned flags,
                                          size_t size, uintptr_t second, uintptr_t third,
-                                         const struct hs_frame *frame)
+                                         const struct hs_hook_frame *frame)
 {
 	enum hs_function function = flags & HS_OPERATOR_ARRAY ? HS_FN_NEW_ARRAY : HS_FN_NEW;
 	new_handler *handler;
@@ -209,7 +209,7 @@ static bool is_cxx_runtime(const struct link_map *module)
 /* libc++ is two modules, each with one of these. */
 static void look_for_runtime(const struct link_map *module)
 {
-	const struct hs_symbols symbols = hs_symbols_of(module);
+	const struct hs_dynamic_symbols symbols = hs_symbols_of(module);
 	struct cxx_runtime *runtime = &cxx_runtime;
 	if (!runtime->get_new_handler)
 		runtime->get_new_handler = hs_symbols_address(&symbols, "_ZSt15get_new_handlerv");
@@ -272,7 +272,7 @@ void hs_operators_after_load(const struct link_map *module)
 		operators[i].next = redirections[i].real;
 }
 
-void hs_operators_after_unload(struct hs_range module)
+void hs_operators_after_unload(struct hs_address_range module)
 {
 	hs_redirect_forget(module, redirections, HS_OPERATOR_COUNT);
 	for (struct operator_entry *op = operators; op < operators + HS_OPERATOR_COUNT; op++) {

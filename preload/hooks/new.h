@@ -41,4 +41,4 @@ bool hs_operators_start(bool is_traced);
 
 /* For the modules that come and go afterwards. */
 void hs_operators_after_load(const struct link_map *module);
-void hs_operators_after_unload(struct hs_range module);
+void hs_operators_after_unload(struct hs_address_range module);

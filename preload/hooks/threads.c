@@ -50,7 +50,7 @@ void hs_threads_after_load(const struct link_map *module)
 }
 
 /* libpthread is unloaded only if the dlopen that brought it fails, before any of it has run. */
-void hs_threads_after_unload(struct hs_range module)
+void hs_threads_after_unload(struct hs_address_range module)
 {
 	hs_redirect_forget(module, &redirection, 1);
 }

@@ -10,4 +10,4 @@
 
 /* Call these in a critical section. */
 void hs_threads_after_load(const struct link_map *module);
-void hs_threads_after_unload(struct hs_range module);
+void hs_threads_after_unload(struct hs_address_range module);

@@ -22,7 +22,7 @@ enum {
 /* The linker's name for this library's own ELF header. */
 extern HS_HIDDEN const ElfW(Ehdr) __ehdr_start;
 
-struct hs_range hs_loader_range;
+struct hs_address_range hs_loader_range;
 
 static const volatile struct r_debug *loader_state;
 static size_t private_offset;
@@ -40,7 +40,7 @@ struct dl_phdr_info hs_loader_describe(const struct link_map *module)
 		                      .dlpi_phnum = members->header_count };
 }
 
-struct hs_range hs_loader_extent(const struct dl_phdr_info *info)
+struct hs_address_range hs_loader_extent(const struct dl_phdr_info *info)
 {
 	uint64_t low = UINT64_MAX;
 	uint64_t high = 0;
@@ -51,11 +51,11 @@ struct hs_range hs_loader_extent(const struct dl_phdr_info *info)
 			high = HS_MAX(high, header->p_vaddr + header->p_memsz);
 		}
 	}
-	return low < high ? (struct hs_range){ info->dlpi_addr + low, high - low }
-	                  : (struct hs_range){ 0 };
+	return low < high ? (struct hs_address_range){ info->dlpi_addr + low, high - low }
+	                  : (struct hs_address_range){ 0 };
 }
 
-struct hs_range hs_loader_extent_of(const struct link_map *module)
+struct hs_address_range hs_loader_extent_of(const struct link_map *module)
 {
 	const struct dl_phdr_info info =
 		module ? hs_loader_describe(module) : (struct dl_phdr_info){ 0 };
@@ -99,7 +99,7 @@ bool hs_loader_start(void)
 		if (module->l_addr == loader_state->r_ldbase)
 			hs_loader_range = hs_loader_extent_of(module);
 	}
-	const struct hs_symbols libc = hs_symbols_of(hs_libc.module);
+	const struct hs_dynamic_symbols libc = hs_symbols_of(hs_libc.module);
 	find_object = hs_symbols_address(&libc, "_dl_find_object");
 	return true;
 }

@@ -9,7 +9,7 @@
 #include "preload/base/symbols.h"
 
 /* Where ld.so lies. Its calls to malloc and free are how the tracer hears of loads and unloads. */
-extern HS_HIDDEN struct hs_range hs_loader_range;
+extern HS_HIDDEN struct hs_address_range hs_loader_range;
 
 /* False if the loader's records are not as expected. Nothing below may be called then. */
 bool hs_loader_start(void);
@@ -29,7 +29,7 @@ bool hs_loader_is_entry_code(uint64_t address);
 /* What dl_iterate_phdr() would report of the module. It reads the loader's record alone. */
 struct dl_phdr_info hs_loader_describe(const struct link_map *module);
 
-struct hs_range hs_loader_extent(const struct dl_phdr_info *info);
+struct hs_address_range hs_loader_extent(const struct dl_phdr_info *info);
 
 /* Empty for NULL. */
-struct hs_range hs_loader_extent_of(const struct link_map *module);
+struct hs_address_range hs_loader_extent_of(const struct link_map *module);

@@ -6,7 +6,7 @@
 #include "common/note.h"
 #include "preload/base/types.h"
 
-struct hs_module {
+struct hs_loaded_module {
 	struct hs_module_note note;
 	uint64_t eh_frame_header; /* In memory; 0 if it has none. */
 
@@ -22,10 +22,10 @@ struct hs_module {
 	uint32_t learned_rules; /* That no other process of the tree has been told of. */
 	bool is_new;
 	bool is_still_there;
-	struct hs_module *next;
+	struct hs_loaded_module *next;
 };
 
-static inline struct hs_range hs_module_range(const struct hs_module *module)
+static inline struct hs_address_range hs_module_range(const struct hs_loaded_module *module)
 {
-	return (struct hs_range){ module->note.start, module->note.size };
+	return (struct hs_address_range){ module->note.start, module->note.size };
 }

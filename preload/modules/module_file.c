@@ -11,7 +11,7 @@
 
 #define DELETED " (deleted)"
 
-static void set_path(struct hs_module *module, const char *path, size_t length)
+static void set_path(struct hs_loaded_module *module, const char *path, size_t length)
 {
 	length = HS_MIN(length, PATH_MAX);
 	if (length >= module->path_capacity) {
@@ -28,7 +28,7 @@ static void set_path(struct hs_module *module, const char *path, size_t length)
 }
 
 /* The kernel writes a newline in a path as \012. */
-static void unescape_newlines(struct hs_module *module)
+static void unescape_newlines(struct hs_loaded_module *module)
 {
 	for (char *at = module->path; at && (at = strstr(at, "\\012"));
 	     module->note.path.size -= 3) {
@@ -38,7 +38,7 @@ static void unescape_newlines(struct hs_module *module)
 }
 
 /* Whether `fd` is the file that is mapped, and not one that has taken its name since. */
-static bool is_mapped_file(const struct hs_module *module, int fd, const struct stat *status,
+static bool is_mapped_file(const struct hs_loaded_module *module, int fd, const struct stat *status,
                            bool name_is_current)
 {
 	const struct hs_build_id *in_memory = &module->note.identity.build_id;
@@ -51,7 +51,7 @@ static bool is_mapped_file(const struct hs_module *module, int fd, const struct 
 }
 
 /* Leaves errno set where there is no CRC. */
-static void checksum_open_file(struct hs_module *module, int fd, bool name_is_current)
+static void checksum_open_file(struct hs_loaded_module *module, int fd, bool name_is_current)
 {
 	static uint8_t scratch[64 * HS_KIB];
 	struct hs_identity *identity = &module->note.identity;
@@ -65,7 +65,7 @@ static void checksum_open_file(struct hs_module *module, int fd, bool name_is_cu
 		hs_crc_cache_add(&status, identity);
 }
 
-static bool checksum(struct hs_module *module, const char *path, bool name_is_current)
+static bool checksum(struct hs_loaded_module *module, const char *path, bool name_is_current)
 {
 	int fd = hs_sys_open(path, O_RDONLY | O_NONBLOCK, 0);
 	if (fd >= 0)
@@ -81,7 +81,7 @@ static bool checksum(struct hs_module *module, const char *path, bool name_is_cu
 	return module->note.identity.has_crc;
 }
 
-static void identify_from_area(struct hs_module *module, const struct hs_area *area)
+static void identify_from_area(struct hs_loaded_module *module, const struct hs_area *area)
 {
 	size_t length = strlen(area->name);
 	bool is_deleted = length > strlen(DELETED) &&
@@ -101,7 +101,7 @@ static void identify_from_area(struct hs_module *module, const struct hs_area *a
 		checksum(module, map_file, false);
 }
 
-static bool lacks_path(const struct hs_module *module)
+static bool lacks_path(const struct hs_loaded_module *module)
 {
 	return module->is_new && !module->note.path.bytes;
 }
@@ -109,7 +109,7 @@ static bool lacks_path(const struct hs_module *module)
 static bool visit_area(const struct hs_area *area, void *modules)
 {
 	bool wants_more = false;
-	for (struct hs_module *module = modules; module; module = module->next) {
+	for (struct hs_loaded_module *module = modules; module; module = module->next) {
 		if (!lacks_path(module))
 			continue;
 		if (area->inode && hs_range_holds(area->range, module->note.start))
@@ -121,7 +121,7 @@ static bool visit_area(const struct hs_area *area, void *modules)
 }
 
 /* Without /proc there is only the name that the loader was given. */
-static void identify_from_name(struct hs_module *module)
+static void identify_from_name(struct hs_loaded_module *module)
 {
 	const char *name = module->loader_name;
 	if (module->note.role == HS_MODULE_EXECUTABLE && hs_auxiliary_value(AT_EXECFN))
@@ -137,10 +137,10 @@ static void identify_from_name(struct hs_module *module)
 	checksum(module, path, true);
 }
 
-void hs_module_files_identify(struct hs_module *modules)
+void hs_module_files_identify(struct hs_loaded_module *modules)
 {
 	bool needs_areas = false;
-	for (struct hs_module *module = modules; module; module = module->next) {
+	for (struct hs_loaded_module *module = modules; module; module = module->next) {
 		if (lacks_path(module) && module->note.role == HS_MODULE_VDSO)
 			module->note.path = hs_text_of("[vdso]");
 		needs_areas |= lacks_path(module);
@@ -149,7 +149,7 @@ void hs_module_files_identify(struct hs_module *modules)
 		return;
 
 	hs_proc_for_each_area(visit_area, modules);
-	for (struct hs_module *module = modules; module; module = module->next) {
+	for (struct hs_loaded_module *module = modules; module; module = module->next) {
 		if (lacks_path(module))
 			identify_from_name(module);
 	}

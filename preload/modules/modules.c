@@ -17,8 +17,8 @@
 #include "preload/record/trace.h"
 
 /* In the loader's order. Guarded by HS_LOCK_MODULES, as is the rest. */
-static struct hs_module *loaded;
-static struct hs_module *spare;
+static struct hs_loaded_module *loaded;
+static struct hs_loaded_module *spare;
 static uint32_t load_count;
 static bool hears_loader;
 static hs_module_change *listener;
@@ -26,7 +26,7 @@ static hs_module_change *listener;
 struct scan {
 	bool has_changed;
 	bool is_out_of_memory;
-	struct hs_module **place; /* After the module that was met last. */
+	struct hs_loaded_module **place; /* After the module that was met last. */
 };
 
 void hs_modules_start(bool hears)
@@ -57,21 +57,22 @@ void hs_modules_after_dlclose(void)
 	hs_wiped_on_fork.closing_threads--;
 }
 
-struct hs_module *hs_modules_first_locked(void)
+struct hs_loaded_module *hs_modules_first_locked(void)
 {
 	HS_ASSERT(hs_holds_lock(HS_LOCK_MODULES));
 	return loaded;
 }
 
-struct hs_module *hs_modules_find_locked(uint64_t address)
+struct hs_loaded_module *hs_modules_find_locked(uint64_t address)
 {
-	struct hs_module *module = hs_modules_first_locked();
+	struct hs_loaded_module *module = hs_modules_first_locked();
 	while (module && !hs_range_holds(hs_module_range(module), address))
 		module = module->next;
 	return module;
 }
 
-struct hs_range hs_module_readable_at(const struct hs_module *module, uint64_t address)
+struct hs_address_range hs_module_readable_at(const struct hs_loaded_module *module,
+                                              uint64_t address)
 {
 	for (uint32_t i = 0; i < module->note.segment_count; i++) {
 		const struct hs_segment *segment = &module->note.segments[i];
@@ -79,9 +80,9 @@ struct hs_range hs_module_readable_at(const struct hs_module *module, uint64_t a
 		uint64_t low = hs_align_down(start, HS_PAGE_BYTES);
 		uint64_t high = hs_align_up(start + segment->size, HS_PAGE_BYTES);
 		if (segment->flags & PF_R && address >= low && address < high)
-			return (struct hs_range){ low, high - low };
+			return (struct hs_address_range){ low, high - low };
 	}
-	return (struct hs_range){ 0 };
+	return (struct hs_address_range){ 0 };
 }
 
 static uint64_t hash_name(const char *name)
@@ -95,7 +96,7 @@ static uint64_t hash_name(const char *name)
 static struct hs_build_id build_id_in_memory(const struct dl_phdr_info *info)
 {
 	struct hs_build_id id = { 0 };
-	struct hs_range extent = hs_loader_extent(info);
+	struct hs_address_range extent = hs_loader_extent(info);
 
 	for (int i = 0; i < info->dlpi_phnum && !id.size; i++) {
 		const ElfW(Phdr) *header = &info->dlpi_phdr[i];
@@ -108,7 +109,7 @@ static struct hs_build_id build_id_in_memory(const struct dl_phdr_info *info)
 	return id;
 }
 
-static bool is_same_module(const struct hs_module *module, const struct link_map *link_map)
+static bool is_same_module(const struct hs_loaded_module *module, const struct link_map *link_map)
 {
 	if (module->link_map != link_map || hears_loader)
 		return module->link_map == link_map;
@@ -123,7 +124,7 @@ static bool is_same_module(const struct hs_module *module, const struct link_map
 	return hs_build_id_equal(&id, &module->note.identity.build_id);
 }
 
-static enum hs_module_role role_of(const struct dl_phdr_info *info, struct hs_range extent)
+static enum hs_module_role role_of(const struct dl_phdr_info *info, struct hs_address_range extent)
 {
 	if (hs_range_holds(extent, hs_auxiliary_value(AT_SYSINFO_EHDR)))
 		return HS_MODULE_VDSO;
@@ -132,11 +133,11 @@ static enum hs_module_role role_of(const struct dl_phdr_info *info, struct hs_ra
 	return info->dlpi_name[0] ? HS_MODULE_LIBRARY : HS_MODULE_EXECUTABLE;
 }
 
-static void describe(struct hs_module *module, const struct link_map *link_map)
+static void describe(struct hs_loaded_module *module, const struct link_map *link_map)
 {
 	const struct dl_phdr_info described = hs_loader_describe(link_map), *info = &described;
-	struct hs_range extent = hs_loader_extent(info);
-	*module = (struct hs_module){
+	struct hs_address_range extent = hs_loader_extent(info);
+	*module = (struct hs_loaded_module){
 		.note = { .role = role_of(info, extent),
 		          .bias = info->dlpi_addr,
 		          .start = extent.start,
@@ -163,9 +164,9 @@ static void describe(struct hs_module *module, const struct link_map *link_map)
 	}
 }
 
-static struct hs_module *take_module(void)
+static struct hs_loaded_module *take_module(void)
 {
-	struct hs_module *module = spare;
+	struct hs_loaded_module *module = spare;
 	if (!module)
 		return hs_pages_take(sizeof(*module));
 	spare = module->next;
@@ -174,7 +175,7 @@ static struct hs_module *take_module(void)
 
 static void visit_module(struct scan *scan, const struct link_map *link_map)
 {
-	struct hs_module *module = *scan->place;
+	struct hs_loaded_module *module = *scan->place;
 	while (module && !is_same_module(module, link_map))
 		module = module->next;
 	if (!module) {
@@ -202,31 +203,32 @@ static bool may_read_list(void)
 
 static void read_list(struct scan *scan)
 {
-	for (struct hs_module *module = loaded; module; module = module->next)
+	for (struct hs_loaded_module *module = loaded; module; module = module->next)
 		module->is_still_there = false;
 
 	const struct link_map *link_map = hs_first_module();
 	for (; link_map && !scan->is_out_of_memory && may_read_list(); link_map = link_map->l_next)
 		visit_module(scan, link_map);
 
-	for (struct hs_module *module = loaded; module; module = module->next) {
+	for (struct hs_loaded_module *module = loaded; module; module = module->next) {
 		/* Of those that a broken-off scan has not reached, nothing is known. */
 		module->is_still_there |= link_map != NULL;
 		scan->has_changed |= module->is_new || !module->is_still_there;
 	}
 }
 
-static void tell_change(hs_module_change *on_change, const struct hs_module *module, bool is_loaded)
+static void tell_change(hs_module_change *on_change, const struct hs_loaded_module *module,
+                        bool is_loaded)
 {
 	on_change(module, is_loaded);
 	if (listener)
 		listener(module, is_loaded);
 }
 
-static void log_unloads(struct hs_lane *lane, hs_module_change *on_change)
+static void log_unloads(struct hs_lane_writer *lane, hs_module_change *on_change)
 {
-	for (struct hs_module **place = &loaded; *place;) {
-		struct hs_module *module = *place;
+	for (struct hs_loaded_module **place = &loaded; *place;) {
+		struct hs_loaded_module *module = *place;
 		if (module->is_still_there) {
 			place = &module->next;
 			continue;
@@ -246,16 +248,16 @@ static void log_unloads(struct hs_lane *lane, hs_module_change *on_change)
 	}
 }
 
-static void log_load(struct hs_lane *lane, const struct hs_module *module)
+static void log_load(struct hs_lane_writer *lane, const struct hs_loaded_module *module)
 {
 	hs_lane_note(lane,
 	             &(struct hs_note){ .type = HS_NOTE_MODULE_LOAD, .module = module->note });
 }
 
-static void log_loads(struct hs_lane *lane, hs_module_change *on_change)
+static void log_loads(struct hs_lane_writer *lane, hs_module_change *on_change)
 {
 	hs_module_files_identify(loaded);
-	for (struct hs_module *module = loaded; module; module = module->next) {
+	for (struct hs_loaded_module *module = loaded; module; module = module->next) {
 		if (!module->is_new)
 			continue;
 		module->note.serial = ++load_count;
@@ -268,7 +270,7 @@ static void log_loads(struct hs_lane *lane, hs_module_change *on_change)
 	}
 }
 
-void hs_modules_scan(struct hs_lane *lane, hs_module_change *on_change)
+void hs_modules_scan(struct hs_lane_writer *lane, hs_module_change *on_change)
 {
 	struct scan scan = { .place = &loaded };
 
@@ -286,9 +288,9 @@ void hs_modules_scan(struct hs_lane *lane, hs_module_change *on_change)
 	hs_unlock(HS_LOCK_MODULES);
 }
 
-void hs_modules_announce(struct hs_lane *lane)
+void hs_modules_announce(struct hs_lane_writer *lane)
 {
-	for (struct hs_module *module = loaded; module; module = module->next) {
+	for (struct hs_loaded_module *module = loaded; module; module = module->next) {
 		/* Another thread was in a scan at the fork; the next one will finish it. */
 		if (!module->is_new)
 			log_load(lane, module);

@@ -5,7 +5,7 @@
 #include "preload/record/lane.h"
 
 /* Called with HS_LOCK_MODULES held and the tree cache open. */
-typedef void hs_module_change(const struct hs_module *module, bool is_loaded);
+typedef void hs_module_change(const struct hs_loaded_module *module, bool is_loaded);
 
 /*
  * Around the real dlclose. Where another allocator is ahead of ours, the loader's calls do not
@@ -26,15 +26,16 @@ void hs_modules_listen(hs_module_change *listener);
  * Brings the table up to date with the loader's list, and writes the changes to `lane`. If there
  * are any, it calls `on_change` for each and raises the epoch.
  */
-void hs_modules_scan(struct hs_lane *lane, hs_module_change *on_change);
+void hs_modules_scan(struct hs_lane_writer *lane, hs_module_change *on_change);
 
 /* In a forked child: writes the whole table to the new trace, without asking the loader. */
-void hs_modules_announce(struct hs_lane *lane);
+void hs_modules_announce(struct hs_lane_writer *lane);
 
 /* These need HS_LOCK_MODULES. */
 
-struct hs_module *hs_modules_first_locked(void);
-struct hs_module *hs_modules_find_locked(uint64_t address);
+struct hs_loaded_module *hs_modules_first_locked(void);
+struct hs_loaded_module *hs_modules_find_locked(uint64_t address);
 
 /* The pages of the readable segment that holds `address`; empty if there is none. */
-struct hs_range hs_module_readable_at(const struct hs_module *module, uint64_t address);
+struct hs_address_range hs_module_readable_at(const struct hs_loaded_module *module,
+                                              uint64_t address);

@@ -6,9 +6,9 @@ struct hs_next hs_next;
 struct hs_allocator hs_allocator;
 
 struct searcher {
-	struct hs_symbols executable;
-	struct hs_symbols libc;
-	struct hs_symbols own;
+	struct hs_dynamic_symbols executable;
+	struct hs_dynamic_symbols libc;
+	struct hs_dynamic_symbols own;
 };
 
 static struct searcher make_searcher(void)
@@ -68,6 +68,6 @@ void hs_allocator_find(void)
 			hs_loader_extent_of(behind.module == hs_libc.module ? NULL : behind.module),
 		.own_range = hs_loader_extent_of(searcher.own.module),
 	};
-	const struct hs_symbols symbols = hs_symbols_of(hs_allocator.module);
+	const struct hs_dynamic_symbols symbols = hs_symbols_of(hs_allocator.module);
 	hs_allocator.is_sanitizer = hs_symbols_find(&symbols, "__sanitizer_set_report_path", NULL);
 }

@@ -40,9 +40,9 @@ extern HS_HIDDEN struct hs_allocator {
 	 * The module behind our hooks, unless it is libc. What it asks of them is not the
 	 * program's.
 	 */
-	struct hs_range range;
+	struct hs_address_range range;
 	/* This library: a tail call from there seems to come from here. */
-	struct hs_range own_range;
+	struct hs_address_range own_range;
 } hs_allocator;
 
 /* These two are for start-up. They make no system call, and neither allocate nor wait. */

@@ -8,7 +8,7 @@
 
 /* Pages that have been made writable for a moment. */
 struct window {
-	struct hs_range pages; /* Empty if they were writable anyway. */
+	struct hs_address_range pages; /* Empty if they were writable anyway. */
 	int protection;
 };
 
@@ -32,7 +32,7 @@ static bool open_window(struct window *window, const struct link_map *module, co
 		uint64_t end = info.dlpi_addr + header->p_vaddr + header->p_memsz;
 		end = is_relro ? hs_align_down(end, HS_PAGE_BYTES)
 		               : hs_align_up(end, HS_PAGE_BYTES);
-		const struct hs_range pages = { start, end - start };
+		const struct hs_address_range pages = { start, end - start };
 		if (hs_range_holds(pages, (uintptr_t)place) &&
 		    (is_relro || (header->p_type == PT_LOAD && !(header->p_flags & PF_W))))
 			*window = (struct window){ pages,
@@ -52,7 +52,7 @@ static void close_window(const struct window *window)
 
 bool hs_redirect(const struct link_map *module, struct hs_redirection *redirections, size_t count)
 {
-	const struct hs_symbols symbols = hs_symbols_of(module);
+	const struct hs_dynamic_symbols symbols = hs_symbols_of(module);
 	struct window window;
 	bool is_open = false;
 
@@ -74,7 +74,8 @@ bool hs_redirect(const struct link_map *module, struct hs_redirection *redirecti
 	return is_open;
 }
 
-static void redirect_reference(const struct hs_symbols *symbols, const ElfW(Rela) * relocation,
+static void redirect_reference(const struct hs_dynamic_symbols *symbols,
+                               const ElfW(Rela) * relocation,
                                const struct hs_redirection *redirections, size_t count)
 {
 	const ElfW(Sym) *symbol = &symbols->table[ELF64_R_SYM(relocation->r_info)];
@@ -99,7 +100,7 @@ static void redirect_reference(const struct hs_symbols *symbols, const ElfW(Rela
 void hs_redirect_bound_references(const struct hs_redirection *redirections, size_t count)
 {
 	for (const struct link_map *module = hs_first_module(); module; module = module->l_next) {
-		const struct hs_symbols symbols = hs_symbols_of(module);
+		const struct hs_dynamic_symbols symbols = hs_symbols_of(module);
 		for (size_t table = 0; table < HS_COUNT_OF(symbols.relocations); table++) {
 			const struct hs_relocations relocations = symbols.relocations[table];
 			for (size_t i = 0; i < relocations.count; i++)
@@ -109,7 +110,8 @@ void hs_redirect_bound_references(const struct hs_redirection *redirections, siz
 	}
 }
 
-void hs_redirect_forget(struct hs_range module, struct hs_redirection *redirections, size_t count)
+void hs_redirect_forget(struct hs_address_range module, struct hs_redirection *redirections,
+                        size_t count)
 {
 	for (struct hs_redirection *each = redirections; each < redirections + count; each++) {
 		if (hs_range_holds(module, (uintptr_t)each->real))

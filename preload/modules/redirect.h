@@ -14,7 +14,7 @@ struct hs_redirection {
 	void *hook; /* NULL: the name is no longer found in this module. */
 	/* Set before the hook can be reached. */
 	void *real;
-	struct hs_range module;
+	struct hs_address_range module;
 };
 
 /*
@@ -27,4 +27,5 @@ bool hs_redirect(const struct link_map *module, struct hs_redirection *redirecti
 void hs_redirect_bound_references(const struct hs_redirection *redirections, size_t count);
 
 /* Frees the names that an unloaded module had, for a later one. */
-void hs_redirect_forget(struct hs_range module, struct hs_redirection *redirections, size_t count);
+void hs_redirect_forget(struct hs_address_range module, struct hs_redirection *redirections,
+                        size_t count);

@@ -41,7 +41,7 @@ static struct area_list lists[2];
 static struct area_list *told = lists;
 
 /* Of the threads that there were when the survey began. */
-static struct hs_range *stacks;
+static struct hs_address_range *stacks;
 static size_t stack_count;
 
 static struct progress {
@@ -130,7 +130,7 @@ static bool add_area(const struct hs_area *area, void *context)
 	enum hs_kernel_area_kind kind = kind_of(area, reading->trace_inode);
 	for (; kind == HS_KERNEL_AREA_ANONYMOUS && reading->next_stack < stack_count;
 	     reading->next_stack++) {
-		const struct hs_range stack = stacks[reading->next_stack];
+		const struct hs_address_range stack = stacks[reading->next_stack];
 		uint64_t stack_first = HS_MAX(first, stack.start / HS_PAGE_BYTES);
 		uint64_t stack_end = (stack.start + stack.size) / HS_PAGE_BYTES;
 		if (stack_first >= end)
@@ -144,7 +144,7 @@ static bool add_area(const struct hs_area *area, void *context)
 	return !reading->failed;
 }
 
-static bool read_memory(void *copy, struct hs_range range, void *unused)
+static bool read_memory(void *copy, struct hs_address_range range, void *unused)
 {
 	(void)unused;
 	return hs_sys_read_memory(copy, range) == (long)range.size;
@@ -215,7 +215,7 @@ struct chunk_teller {
 	bool is_done;
 };
 
-static void tell_chunk(struct hs_range range, void *context)
+static void tell_chunk(struct hs_address_range range, void *context)
 {
 	struct chunk_teller *teller = context;
 	teller->newest = teller->newest ? teller->newest : range.start;
@@ -226,7 +226,7 @@ static void tell_chunk(struct hs_range range, void *context)
 		                                                  HS_KERNEL_AREA_TRACER_HEAP });
 }
 
-static void begin(struct hs_lane *lane, uint64_t rss_bytes)
+static void begin(struct hs_lane_writer *lane, uint64_t rss_bytes)
 {
 	struct area_list *spare = &lists[told == lists];
 	progress.is_under_way = read_areas(spare);
@@ -270,7 +270,7 @@ static uint64_t find_stretch(void)
 	return 0;
 }
 
-static void scan(struct hs_lane *lane, uint64_t until_us)
+static void scan(struct hs_lane_writer *lane, uint64_t until_us)
 {
 	struct hs_entry_batch batch = { lane, HS_NOTE_RESIDENT, .place = 0 };
 	uint64_t end;
@@ -300,7 +300,7 @@ static uint64_t thread_cpu_us(void)
 }
 
 /* Returns what it cost. */
-static uint64_t work(struct hs_lane *lane, uint64_t rss_bytes, uint64_t until_us)
+static uint64_t work(struct hs_lane_writer *lane, uint64_t rss_bytes, uint64_t until_us)
 {
 	uint64_t start_us = thread_cpu_us();
 	if (!progress.is_under_way)
@@ -317,7 +317,7 @@ static uint64_t work(struct hs_lane *lane, uint64_t rss_bytes, uint64_t until_us
 	return cost_us;
 }
 
-bool hs_areas_survey_some(struct hs_lane *lane, uint64_t rss_bytes)
+bool hs_areas_survey_some(struct hs_lane_writer *lane, uint64_t rss_bytes)
 {
 	/* Another thread is at it already, and this one should not wait for that. */
 	if (hs_wiped_on_fork.locks[HS_LOCK_AREAS])
@@ -332,7 +332,7 @@ bool hs_areas_survey_some(struct hs_lane *lane, uint64_t rss_bytes)
 	return is_due;
 }
 
-bool hs_areas_survey_now(struct hs_lane *lane, uint64_t rss_bytes, bool is_last)
+bool hs_areas_survey_now(struct hs_lane_writer *lane, uint64_t rss_bytes, bool is_last)
 {
 	hs_lock(HS_LOCK_AREAS);
 	uint64_t budget_us = ALLOWANCE_US + hs_clock_now_us() / COST_FACTOR;

@@ -14,7 +14,7 @@ void hs_areas_start(void);
 /* These two say whether they did anything. */
 
 /* Begins a survey if one is due, or takes the one under way a few milliseconds further. */
-bool hs_areas_survey_some(struct hs_lane *lane, uint64_t rss_bytes);
+bool hs_areas_survey_some(struct hs_lane_writer *lane, uint64_t rss_bytes);
 
 /* A whole survey. Unless it is the last, it is left out once such ones have had their time. */
-bool hs_areas_survey_now(struct hs_lane *lane, uint64_t rss_bytes, bool is_last);
+bool hs_areas_survey_now(struct hs_lane_writer *lane, uint64_t rss_bytes, bool is_last);

@@ -20,8 +20,9 @@ bool hs_call_site_screen(struct hs_recorder *recorder, uint64_t caller)
 	return true;
 }
 
-const struct hs_chain *hs_call_site_walk(struct hs_recorder *recorder, const struct hs_frame *frame,
-                                         enum hs_function function, uint64_t key)
+const struct hs_cached_stack *hs_call_site_walk(struct hs_recorder *recorder,
+                                                const struct hs_hook_frame *frame,
+                                                enum hs_function function, uint64_t key)
 {
 	if (!hs_call_site_screen(recorder, frame->return_address))
 		return NULL;

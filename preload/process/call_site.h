@@ -6,9 +6,9 @@
 
 #ifdef HS_CHECK_STACKS
 /* The test build compares each stack with another unwinder's. */
-void hs_check_stack(const struct hs_chain *chain, const struct hs_frame *frame);
+void hs_check_stack(const struct hs_cached_stack *stack, const struct hs_hook_frame *frame);
 #else
-#define hs_check_stack(chain, frame) ((void)0)
+#define hs_check_stack(stack, frame) ((void)0)
 #endif
 
 /* What the allocator asks of the hooks is part of a call that is being recorded already. */
@@ -24,21 +24,22 @@ static inline bool hs_is_allocators_call(uint64_t caller)
  */
 bool hs_call_site_screen(struct hs_recorder *recorder, uint64_t caller);
 
-const struct hs_chain *hs_call_site_walk(struct hs_recorder *recorder, const struct hs_frame *frame,
-                                         enum hs_function function, uint64_t key);
+const struct hs_cached_stack *hs_call_site_walk(struct hs_recorder *recorder,
+                                                const struct hs_hook_frame *frame,
+                                                enum hs_function function, uint64_t key);
 
 /* NULL if the call is not to be recorded. Otherwise hs_event_begin() must follow. */
-HS_INLINE const struct hs_chain *hs_call_site_stack(struct hs_recorder *recorder,
-                                                    const struct hs_frame *frame,
-                                                    enum hs_function function)
+HS_INLINE const struct hs_cached_stack *hs_call_site_stack(struct hs_recorder *recorder,
+                                                           const struct hs_hook_frame *frame,
+                                                           enum hs_function function)
 {
 	uint64_t key;
-	const struct hs_chain *chain =
+	const struct hs_cached_stack *stack =
 		hs_stack_cache_find(&recorder->stacks, frame, function, NULL, &key);
-	if (hs_unlikely(!chain))
-		chain = hs_call_site_walk(recorder, frame, function, key);
-	hs_check_stack(chain, frame);
-	return chain;
+	if (hs_unlikely(!stack))
+		stack = hs_call_site_walk(recorder, frame, function, key);
+	hs_check_stack(stack, frame);
+	return stack;
 }
 
 /* Starts the event that has `stamp`, with its stack's definition if that is new. */

@@ -12,7 +12,7 @@
 static HS_THREAD_LOCAL bool ends_after_fork;
 
 struct ending {
-	struct hs_lane *lane;
+	struct hs_lane_writer *lane;
 	struct hs_end_record record;
 };
 

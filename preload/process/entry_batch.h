@@ -6,7 +6,7 @@
 
 /* Set the first two members. */
 struct hs_entry_batch {
-	struct hs_lane *lane;
+	struct hs_lane_writer *lane;
 	enum hs_note_type type;
 	uint64_t place;
 	struct hs_fields fields;

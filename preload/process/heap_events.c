@@ -1,12 +1,12 @@
 #include "preload/process/heap_events.h"
 
-HS_INLINE void write_allocation(struct hs_recorder *recorder, const struct hs_chain *chain,
-                                const struct hs_frame *frame, struct hs_writer out,
+HS_INLINE void write_allocation(struct hs_recorder *recorder, const struct hs_cached_stack *stack,
+                                const struct hs_hook_frame *frame, struct hs_writer out,
                                 uint64_t address, size_t size)
 {
-	hs_put_allocated(&out, hs_short_head(HS_RECORD_ALLOCATE, chain->slot),
+	hs_put_allocated(&out, hs_short_head(HS_RECORD_ALLOCATE, stack->slot),
 	                 &recorder->lane.addresses, address, size);
-	hs_stack_cache_used(&recorder->stacks, chain, frame);
+	hs_stack_cache_used(&recorder->stacks, stack, frame);
 	hs_lane_publish(&recorder->lane, out);
 }
 
@@ -32,7 +32,7 @@ HS_COLD static void write_note(struct hs_recorder *recorder, struct hs_writer ou
  */
 __attribute__((noinline)) static bool sift_allocation(struct hs_recorder *recorder, void *block,
                                                       size_t size, enum hs_function function,
-                                                      const struct hs_frame *frame)
+                                                      const struct hs_hook_frame *frame)
 {
 	if (!hs_call_site_screen(recorder, frame->return_address))
 		return false;
@@ -44,16 +44,16 @@ __attribute__((noinline)) static bool sift_allocation(struct hs_recorder *record
 		return is_selected;
 	}
 	if (is_selected) {
-		const struct hs_chain *chain = hs_call_site_stack(recorder, frame, function);
+		const struct hs_cached_stack *stack = hs_call_site_stack(recorder, frame, function);
 		write_note(recorder, hs_event_begin(recorder, hs_lane_stamp(&recorder->lane)),
 		           HS_NOTE_FAILED,
-		           (struct hs_call_note){ .size = size, .stack_slot = chain->slot });
+		           (struct hs_call_note){ .size = size, .stack_slot = stack->slot });
 	}
 	return false;
 }
 
 void hs_record_allocation(void *block, size_t size, enum hs_function function,
-                          const struct hs_frame *frame)
+                          const struct hs_hook_frame *frame)
 {
 	struct hs_recorder *recorder = hs_recorder_enter(frame);
 	if (hs_unlikely(!recorder))
@@ -61,9 +61,9 @@ void hs_record_allocation(void *block, size_t size, enum hs_function function,
 
 	if (hs_likely(block && !recorder->selection.is_partial) ||
 	    sift_allocation(recorder, block, size, function, frame)) {
-		const struct hs_chain *chain = hs_call_site_stack(recorder, frame, function);
-		if (hs_likely(chain))
-			write_allocation(recorder, chain, frame,
+		const struct hs_cached_stack *stack = hs_call_site_stack(recorder, frame, function);
+		if (hs_likely(stack))
+			write_allocation(recorder, stack, frame,
 			                 hs_event_begin(recorder, hs_lane_stamp(&recorder->lane)),
 			                 (uintptr_t)block, size);
 	}
@@ -78,7 +78,7 @@ __attribute__((noinline)) static bool sift_free(struct hs_recorder *recorder, vo
 	                         (uintptr_t)block);
 }
 
-void hs_record_free(void *block, enum hs_function function, const struct hs_frame *frame)
+void hs_record_free(void *block, enum hs_function function, const struct hs_hook_frame *frame)
 {
 	struct hs_recorder *recorder = hs_recorder_enter(frame);
 	if (hs_unlikely(!recorder))
@@ -96,7 +96,7 @@ void hs_record_free(void *block, enum hs_function function, const struct hs_fram
 	hs_recorder_leave(recorder);
 }
 
-static void detach_old_block(struct hs_resize *resize)
+static void detach_old_block(struct hs_pending_resize *resize)
 {
 	struct hs_writer out = hs_event_begin(resize->recorder, resize->stamp);
 	hs_put_detach(&out, (uintptr_t)resize->old_block);
@@ -104,11 +104,11 @@ static void detach_old_block(struct hs_resize *resize)
 	resize->stamp = 0;
 }
 
-void hs_record_resize_begin(struct hs_resize *resize, void *old_block, size_t size,
-                            enum hs_function function, const struct hs_frame *frame)
+void hs_record_resize_begin(struct hs_pending_resize *resize, void *old_block, size_t size,
+                            enum hs_function function, const struct hs_hook_frame *frame)
 {
 	struct hs_recorder *recorder = hs_recorder_enter(frame);
-	*resize = (struct hs_resize){
+	*resize = (struct hs_pending_resize){
 		.recorder = recorder,
 		.frame = frame,
 		.old_block = old_block,
@@ -126,8 +126,8 @@ void hs_record_resize_begin(struct hs_resize *resize, void *old_block, size_t si
 		if (!resize->records_old && !resize->records_new)
 			return;
 	}
-	resize->chain = hs_call_site_stack(recorder, frame, function);
-	if (hs_unlikely(!resize->chain) || !resize->records_old)
+	resize->stack = hs_call_site_stack(recorder, frame, function);
+	if (hs_unlikely(!resize->stack) || !resize->records_old)
 		return;
 
 	/* Another thread may be given the old address before the real call returns. */
@@ -137,7 +137,7 @@ void hs_record_resize_begin(struct hs_resize *resize, void *old_block, size_t si
 }
 
 /* Starts the event that tells of the resize. Only a signal handler can have come between. */
-static struct hs_writer begin_resize_event(struct hs_resize *resize)
+static struct hs_writer begin_resize_event(struct hs_pending_resize *resize)
 {
 	if (hs_unlikely(resize->stamp && !hs_stamp_is_latest(resize->stamp)))
 		detach_old_block(resize);
@@ -146,32 +146,33 @@ static struct hs_writer begin_resize_event(struct hs_resize *resize)
 	                      resize->stamp ? resize->stamp : hs_lane_stamp(&recorder->lane));
 }
 
-static void write_resize(struct hs_resize *resize, uint64_t address, size_t size)
+static void write_resize(struct hs_pending_resize *resize, uint64_t address, size_t size)
 {
 	struct hs_recorder *recorder = resize->recorder;
 	struct hs_writer out = begin_resize_event(resize);
 
 	if (hs_unlikely(!resize->records_old)) {
-		write_allocation(recorder, resize->chain, resize->frame, out, address, size);
+		write_allocation(recorder, resize->stack, resize->frame, out, address, size);
 		return;
 	}
 	struct hs_address_model *addresses = &recorder->lane.addresses;
-	hs_put_freed(&out, hs_short_head(HS_RECORD_REALLOCATE, resize->chain->slot), addresses,
+	hs_put_freed(&out, hs_short_head(HS_RECORD_REALLOCATE, resize->stack->slot), addresses,
 	             (uintptr_t)resize->old_block);
 	hs_put_allocated(&out, HS_NO_PREFIX, addresses, address, size);
-	hs_stack_cache_used(&recorder->stacks, resize->chain, resize->frame);
+	hs_stack_cache_used(&recorder->stacks, resize->stack, resize->frame);
 	hs_lane_publish(&recorder->lane, out);
 }
 
 /* For a resize that leaves no new block in the trace. */
-HS_COLD static void write_resize_remainder(struct hs_resize *resize, bool has_failed, size_t size)
+HS_COLD static void write_resize_remainder(struct hs_pending_resize *resize, bool has_failed,
+                                           size_t size)
 {
 	struct hs_recorder *recorder = resize->recorder;
 	struct hs_writer out = begin_resize_event(resize);
-	const struct hs_caller caller = { resize->frame->return_address, resize->chain->function };
+	const struct hs_caller caller = { resize->frame->return_address, resize->stack->function };
 	const struct hs_call_note call = { .address = (uintptr_t)resize->old_block,
 		                           .size = size,
-		                           .stack_slot = resize->chain->slot };
+		                           .stack_slot = resize->stack->slot };
 
 	if (has_failed || !resize->records_old)
 		write_note(recorder, out, has_failed ? HS_NOTE_FAILED : HS_NOTE_NOTHING, call);
@@ -180,16 +181,16 @@ HS_COLD static void write_resize_remainder(struct hs_resize *resize, bool has_fa
 		           call.address);
 }
 
-void hs_record_resize_end(struct hs_resize *resize, void *new_block, size_t size)
+void hs_record_resize_end(struct hs_pending_resize *resize, void *new_block, size_t size)
 {
 	struct hs_recorder *recorder = resize->recorder;
 	if (hs_unlikely(!recorder))
 		return;
 	bool has_failed = !new_block && size;
 
-	if (hs_likely(resize->chain && new_block && resize->records_new))
+	if (hs_likely(resize->stack && new_block && resize->records_new))
 		write_resize(resize, (uintptr_t)new_block, size);
-	else if (resize->chain)
+	else if (resize->stack)
 		write_resize_remainder(resize, has_failed, size);
 
 	if (hs_unlikely(recorder->selection.is_partial) && (new_block || has_failed) &&

@@ -44,7 +44,7 @@ static uint64_t anonymous_bytes(struct hs_memory_note memory)
 	return memory.rss_bytes - memory.rss_file_bytes;
 }
 
-static void tell_break(struct hs_lane *lane)
+static void tell_break(struct hs_lane_writer *lane)
 {
 	static uint64_t first_break; /* A forked child has its parent's. */
 	uint64_t now = (uint64_t)hs_syscall(SYS_brk, 0);
@@ -70,14 +70,14 @@ static uint64_t take_rss_record(void)
 	return earlier_bytes && bytes > earlier_bytes ? bytes : 0;
 }
 
-static void tell_memory(struct hs_lane *lane, struct hs_memory_note memory)
+static void tell_memory(struct hs_lane_writer *lane, struct hs_memory_note memory)
 {
 	memory.rss_record_bytes = take_rss_record();
 	if (memory.virtual_bytes)
 		hs_lane_note(lane, &(struct hs_note){ .type = HS_NOTE_MEMORY, .memory = memory });
 }
 
-void hs_memory_start(struct hs_lane *lane)
+void hs_memory_start(struct hs_lane_writer *lane)
 {
 	hs_areas_start();
 
@@ -96,7 +96,7 @@ static bool was_slight(struct hs_memory_note memory)
 	       anonymous_bytes(memory) < first_anonymous_bytes + SLIGHT_GROWTH_BYTES;
 }
 
-void hs_memory_sample(struct hs_lane *lane, enum hs_sample_cause cause)
+void hs_memory_sample(struct hs_lane_writer *lane, enum hs_sample_cause cause)
 {
 	/*
 	 * For a thread that glibc has started by itself, or a file that a raw system call has

@@ -9,7 +9,7 @@ bool hs_memory_claim_sample(uint64_t now_us);
 /* Call these in a critical section. */
 
 /* Takes the first sample of a new trace. */
-void hs_memory_start(struct hs_lane *lane);
+void hs_memory_start(struct hs_lane_writer *lane);
 
 enum hs_sample_cause {
 	HS_SAMPLE_DUE,
@@ -17,4 +17,4 @@ enum hs_sample_cause {
 	HS_SAMPLE_END,
 };
 
-void hs_memory_sample(struct hs_lane *lane, enum hs_sample_cause cause);
+void hs_memory_sample(struct hs_lane_writer *lane, enum hs_sample_cause cause);

@@ -9,17 +9,17 @@ static void write_note(struct hs_recorder *recorder, uint64_t stamp, enum hs_not
 }
 
 static void add_stack(struct hs_recorder *recorder, struct hs_call_note *call,
-                      enum hs_function function, const struct hs_frame *frame)
+                      enum hs_function function, const struct hs_hook_frame *frame)
 {
-	const struct hs_chain *chain = hs_call_site_stack(recorder, frame, function);
-	if (chain)
-		call->stack_slot = chain->slot;
+	const struct hs_cached_stack *stack = hs_call_site_stack(recorder, frame, function);
+	if (stack)
+		call->stack_slot = stack->slot;
 	else
 		call->flags |= HS_MAP_ALLOCATOR;
 }
 
 static void add_caller(struct hs_recorder *recorder, struct hs_call_note *call,
-                       const struct hs_frame *frame)
+                       const struct hs_hook_frame *frame)
 {
 	if (hs_caller_admit(recorder, frame->return_address))
 		call->caller = frame->return_address;
@@ -28,7 +28,7 @@ static void add_caller(struct hs_recorder *recorder, struct hs_call_note *call,
 }
 
 void hs_record_range_obtained(enum hs_block_sort sort, struct hs_call_note call,
-                              const struct hs_frame *frame)
+                              const struct hs_hook_frame *frame)
 {
 	struct hs_recorder *recorder = hs_recorder_enter(frame);
 	if (!recorder)
@@ -48,7 +48,7 @@ void hs_record_range_obtained(enum hs_block_sort sort, struct hs_call_note call,
 }
 
 void hs_record_range_released(enum hs_block_sort sort, struct hs_call_note call,
-                              const struct hs_frame *frame)
+                              const struct hs_hook_frame *frame)
 {
 	struct hs_recorder *recorder = hs_recorder_enter(frame);
 	if (!recorder)
@@ -62,11 +62,11 @@ void hs_record_range_released(enum hs_block_sort sort, struct hs_call_note call,
 	hs_recorder_leave(recorder);
 }
 
-void hs_record_remap_begin(struct hs_remap *remap, struct hs_range old,
-                           const struct hs_frame *frame)
+void hs_record_remap_begin(struct hs_pending_remap *remap, struct hs_address_range old,
+                           const struct hs_hook_frame *frame)
 {
 	struct hs_recorder *recorder = hs_recorder_enter(frame);
-	*remap = (struct hs_remap){
+	*remap = (struct hs_pending_remap){
 		.recorder = recorder,
 		.released = { .address = old.start, .size = old.size, .flags = HS_MAP_MOVED },
 		.obtained = { .flags = HS_MAP_MOVED },
@@ -83,7 +83,7 @@ void hs_record_remap_begin(struct hs_remap *remap, struct hs_range old,
 	}
 }
 
-void hs_record_remap_end(struct hs_remap *remap, struct hs_range moved)
+void hs_record_remap_end(struct hs_pending_remap *remap, struct hs_address_range moved)
 {
 	struct hs_recorder *recorder = remap->recorder;
 	if (!recorder)

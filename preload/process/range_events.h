@@ -5,14 +5,14 @@
 
 /* After the real call. Of `call`, fill in the address, size, flags and pool. */
 void hs_record_range_obtained(enum hs_block_sort sort, struct hs_call_note call,
-                              const struct hs_frame *frame);
+                              const struct hs_hook_frame *frame);
 
 /* Before the real call. */
 void hs_record_range_released(enum hs_block_sort sort, struct hs_call_note call,
-                              const struct hs_frame *frame);
+                              const struct hs_hook_frame *frame);
 
 /* Like a resize, an mremap needs a stamp on each side. */
-struct hs_remap {
+struct hs_pending_remap {
 	struct hs_recorder *recorder;
 	struct hs_call_note released;
 	struct hs_call_note obtained;
@@ -20,8 +20,8 @@ struct hs_remap {
 };
 
 /* `old` has size 0 if it will stay mapped. */
-void hs_record_remap_begin(struct hs_remap *remap, struct hs_range old,
-                           const struct hs_frame *frame);
+void hs_record_remap_begin(struct hs_pending_remap *remap, struct hs_address_range old,
+                           const struct hs_hook_frame *frame);
 
 /* `moved` has size 0 if the call failed. */
-void hs_record_remap_end(struct hs_remap *remap, struct hs_range moved);
+void hs_record_remap_end(struct hs_pending_remap *remap, struct hs_address_range moved);

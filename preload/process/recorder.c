@@ -113,7 +113,7 @@ static void follow_epoch(void *argument)
 		recorder->generation = hs_process_generation;
 		recorder->is_introduced = false;
 		hs_lane_open(&recorder->lane);
-		hs_stack_cache_open(&recorder->stacks, recorder->chain_memory);
+		hs_stack_cache_open(&recorder->stacks, recorder->cache_memory);
 	}
 	hs_lane_refresh(&recorder->lane);
 	hs_stack_cache_clear(&recorder->stacks);
@@ -166,7 +166,7 @@ static uint64_t frame_of_event(const struct hs_recorder *recorder)
 static bool is_abandoned(const struct hs_recorder *recorder, uint64_t sp)
 {
 	uint64_t frame = frame_of_event(recorder);
-	struct hs_range stack = recorder->stacks.own_stack.readable;
+	struct hs_address_range stack = recorder->stacks.own_stack.readable;
 	bool is_on_own_stack = hs_range_holds(stack, frame);
 	if (!is_on_own_stack && !hs_sys_is_readable(frame + sizeof(uint64_t)))
 		return hs_sys_is_readable(
@@ -194,7 +194,7 @@ bool hs_thread_is_inside_event(uint64_t sp)
 static void recover(void *argument)
 {
 	struct hs_recorder *recorder = argument;
-	struct hs_lane *lane = &recorder->lane;
+	struct hs_lane_writer *lane = &recorder->lane;
 	/* A signal handler may have come first. */
 	if (!recorder->event)
 		return;

@@ -20,7 +20,7 @@ struct hs_recorder {
 	uint64_t event; /* hs_event_token() of the hook that is using it, or 0. */
 	uint64_t epoch;
 	struct hs_selection selection;
-	struct hs_lane lane;
+	struct hs_lane_writer lane;
 	struct hs_stack_cache stacks;
 	/* What each caller slot of the lane stands for. */
 	uint64_t callers[1 << HS_CALLER_SLOT_BITS];
@@ -36,7 +36,7 @@ struct hs_recorder {
 	struct hs_recorder *spare; /* The same thread's next. */
 	struct hs_recorder *older;
 	struct hs_tracer_stack tracer_stack;
-	_Alignas(64) uint8_t chain_memory[];
+	_Alignas(64) uint8_t cache_memory[];
 };
 
 /* The calling thread's first. */

@@ -49,7 +49,7 @@ void hs_selection_after_fork(void)
 	sampler.random_state = hs_bytes_to_skip = 0;
 }
 
-static void tell_state(struct hs_lane *lane, bool paused)
+static void tell_state(struct hs_lane_writer *lane, bool paused)
 {
 	hs_lane_note(lane, &(struct hs_note){ .type = paused ? HS_NOTE_PAUSE : HS_NOTE_RESUME });
 	struct hs_control *control = hs_trace_control();
@@ -57,13 +57,13 @@ static void tell_state(struct hs_lane *lane, bool paused)
 		control->state = paused ? HS_CONTROL_PAUSED : HS_CONTROL_RECORDING;
 }
 
-void hs_selection_announce(struct hs_lane *lane)
+void hs_selection_announce(struct hs_lane_writer *lane)
 {
 	if (is_paused)
 		tell_state(lane, true);
 }
 
-void hs_selection_set_paused(struct hs_lane *lane, bool paused)
+void hs_selection_set_paused(struct hs_lane_writer *lane, bool paused)
 {
 	if (paused == is_paused)
 		return;
@@ -144,7 +144,7 @@ bool hs_select_allocation(struct hs_selection selection, enum hs_block_sort sort
 	return (!is_sampled(sort) || takes_sample(size)) && !selection.is_paused;
 }
 
-void hs_selection_remember(struct hs_selection selection, struct hs_lane *lane,
+void hs_selection_remember(struct hs_selection selection, struct hs_lane_writer *lane,
                            enum hs_block_sort sort, uint64_t address, bool is_recorded)
 {
 	if (is_sampled(sort)) {
@@ -155,8 +155,8 @@ void hs_selection_remember(struct hs_selection selection, struct hs_lane *lane,
 	}
 }
 
-bool hs_select_release(struct hs_selection selection, struct hs_lane *lane, enum hs_block_sort sort,
-                       uint64_t address)
+bool hs_select_release(struct hs_selection selection, struct hs_lane_writer *lane,
+                       enum hs_block_sort sort, uint64_t address)
 {
 	if (is_sampled(sort))
 		return hs_sampled_set_remove(lane->tracer_stack, address);

@@ -25,10 +25,10 @@ HS_INLINE bool hs_sampling_skips(size_t size)
 void hs_selection_start(void);
 void hs_selection_after_fork(void);
 /* Writes the PAUSE that a new trace begins with, if it does. */
-void hs_selection_announce(struct hs_lane *lane);
+void hs_selection_announce(struct hs_lane_writer *lane);
 
 /* Needs HS_LOCK_CONTROL. Threads follow at their next event. */
-void hs_selection_set_paused(struct hs_lane *lane, bool paused);
+void hs_selection_set_paused(struct hs_lane_writer *lane, bool paused);
 
 /* A thread's view, which holds for a whole event. */
 struct hs_selection {
@@ -41,9 +41,9 @@ struct hs_selection hs_selection_now(void);
 bool hs_select_allocation(struct hs_selection selection, enum hs_block_sort sort, size_t size);
 
 /* Call before anyone else can free the block. */
-void hs_selection_remember(struct hs_selection selection, struct hs_lane *lane,
+void hs_selection_remember(struct hs_selection selection, struct hs_lane_writer *lane,
                            enum hs_block_sort sort, uint64_t address, bool is_recorded);
 
 /* Also forgets the block. Call before anyone else can be given its address. */
-bool hs_select_release(struct hs_selection selection, struct hs_lane *lane, enum hs_block_sort sort,
-                       uint64_t address);
+bool hs_select_release(struct hs_selection selection, struct hs_lane_writer *lane,
+                       enum hs_block_sort sort, uint64_t address);

@@ -38,7 +38,7 @@ struct request {
 	unsigned further_frames;
 	struct hs_thread_state state;
 
-	struct hs_lane *lane;
+	struct hs_lane_writer *lane;
 	unsigned waits_for_exec;
 	bool is_done;
 };

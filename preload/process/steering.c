@@ -6,7 +6,7 @@
 #include "preload/process/selection.h"
 #include "preload/record/trace.h"
 
-void hs_steering_mark(struct hs_lane *lane, const char *name)
+void hs_steering_mark(struct hs_lane_writer *lane, const char *name)
 {
 	hs_memory_sample(lane, HS_SAMPLE_MARK);
 	size_t length = strlen(name);
@@ -14,7 +14,7 @@ void hs_steering_mark(struct hs_lane *lane, const char *name)
 	hs_lane_note(lane, &(struct hs_note){ .type = HS_NOTE_MARK, .name = text });
 }
 
-static void act_locked(struct hs_lane *lane, enum hs_control_action action, const char *name)
+static void act_locked(struct hs_lane_writer *lane, enum hs_control_action action, const char *name)
 {
 	switch (action) {
 	case HS_CONTROL_MARK:
@@ -29,7 +29,7 @@ static void act_locked(struct hs_lane *lane, enum hs_control_action action, cons
 	}
 }
 
-void hs_steering_act(struct hs_lane *lane, enum hs_control_action action, const char *name)
+void hs_steering_act(struct hs_lane_writer *lane, enum hs_control_action action, const char *name)
 {
 	hs_lock(HS_LOCK_CONTROL);
 	act_locked(lane, action, name ? name : "");
@@ -86,7 +86,7 @@ void hs_steering_finish_snapshot(void)
 	hs_wiped_on_fork.is_serving_snapshot = false;
 }
 
-void hs_steering_serve_requests(struct hs_lane *lane)
+void hs_steering_serve_requests(struct hs_lane_writer *lane)
 {
 	hs_lock(HS_LOCK_CONTROL);
 	struct hs_control *control = hs_trace_control();

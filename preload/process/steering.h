@@ -20,6 +20,6 @@ void hs_steering_finish_snapshot(void);
 
 /* Call these in a critical section. */
 
-void hs_steering_serve_requests(struct hs_lane *lane);
-void hs_steering_act(struct hs_lane *lane, enum hs_control_action action, const char *name);
-void hs_steering_mark(struct hs_lane *lane, const char *name);
+void hs_steering_serve_requests(struct hs_lane_writer *lane);
+void hs_steering_act(struct hs_lane_writer *lane, enum hs_control_action action, const char *name);
+void hs_steering_mark(struct hs_lane_writer *lane, const char *name);

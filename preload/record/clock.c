@@ -73,7 +73,7 @@ static const volatile uint64_t *find_tick_word(void)
 uint64_t hs_clock_start(void)
 {
 	if (!vdso_clock) {
-		const struct hs_symbols vdso =
+		const struct hs_dynamic_symbols vdso =
 			hs_symbols_of(hs_module_with_soname("linux-vdso.so.1"));
 		vdso_clock = hs_symbols_address(&vdso, HS_VDSO_CLOCK);
 	}

@@ -29,7 +29,7 @@ struct hs_lane_buffer {
 struct hs_stamp_counter hs_stamps = { 1 };
 
 /* Guarded by HS_LOCK_TRACE. */
-static struct hs_lane *newest_lane;
+static struct hs_lane_writer *newest_lane;
 static struct hs_lane_buffer *newest_buffer;
 static uint32_t lane_count;
 static uint64_t bytes_since_watermark;
@@ -38,19 +38,19 @@ static atomic_bool writes_through;
 
 static _Alignas(64) uint8_t nowhere[sizeof(struct hs_live_buffer) + LARGE_BUFFER_BYTES];
 
-static size_t room_of(const struct hs_lane *lane)
+static size_t room_of(const struct hs_lane_writer *lane)
 {
 	return (size_t)(lane->end - lane->out.next);
 }
 
-void hs_lane_refresh(struct hs_lane *lane)
+void hs_lane_refresh(struct hs_lane_writer *lane)
 {
 	size_t room = room_of(lane) - HS_LANE_SLACK_BYTES;
 	lane->limit = lane->out.next + (writes_through ? 0 : HS_MIN(room, CLOCK_STRIDE_BYTES));
 }
 
 /* Each store leaves the buffer in a state that a reader can trust. */
-static void start_buffer(struct hs_lane *lane, struct hs_lane_buffer *owned)
+static void start_buffer(struct hs_lane_writer *lane, struct hs_lane_buffer *owned)
 {
 	struct hs_live_buffer *buffer = owned ? owned->live : (struct hs_live_buffer *)nowhere;
 	uint64_t seed = hs_live_seed(lane->id, lane->position);
@@ -96,13 +96,13 @@ static struct hs_lane_buffer *take_buffer(size_t capacity)
 	return vacant->live ? vacant : NULL;
 }
 
-static uint32_t published_bytes(const struct hs_lane *lane)
+static uint32_t published_bytes(const struct hs_lane_writer *lane)
 {
 	return (uint32_t)atomic_load_explicit(&lane->buffer->published, memory_order_acquire);
 }
 
-static struct hs_block make_events_block(const struct hs_lane *lane, uint32_t from, uint32_t to,
-                                         const struct hs_compressor *compressor)
+static struct hs_block make_events_block(const struct hs_lane_writer *lane, uint32_t from,
+                                         uint32_t to, const struct hs_compressor *compressor)
 {
 	const struct hs_block_header label = {
 		.kind = HS_BLOCK_EVENTS,
@@ -112,7 +112,7 @@ static struct hs_block make_events_block(const struct hs_lane *lane, uint32_t fr
 	return hs_block_make(label, lane->buffer->records + from, to - from, compressor);
 }
 
-static void append_block(struct hs_lane *lane, const struct hs_block *block)
+static void append_block(struct hs_lane_writer *lane, const struct hs_block *block)
 {
 	if (block->header.plain_bytes == 0)
 		return;
@@ -121,7 +121,7 @@ static void append_block(struct hs_lane *lane, const struct hs_block *block)
 	bytes_since_watermark += block->header.plain_bytes;
 }
 
-static void append_published(struct hs_lane *lane)
+static void append_published(struct hs_lane_writer *lane)
 {
 	if (!lane->owned)
 		return;
@@ -134,7 +134,7 @@ static void append_published(struct hs_lane *lane)
 }
 
 /* The stamp that a watermark must not pass for this lane's sake, or 0. */
-static uint64_t awaited_stamp(struct hs_lane *lane)
+static uint64_t awaited_stamp(struct hs_lane_writer *lane)
 {
 	uint64_t stamp = lane->owned ? lane->unpublished_stamp : 0;
 	if (!stamp)
@@ -157,7 +157,7 @@ void hs_lanes_flush_locked(void)
 	/* A lane that shows no unpublished stamp after this can only take a later one. */
 	uint64_t watermark = atomic_fetch_add(&hs_stamps.next, 0);
 
-	for (struct hs_lane *lane = newest_lane; lane; lane = lane->older) {
+	for (struct hs_lane_writer *lane = newest_lane; lane; lane = lane->older) {
 		uint64_t unpublished = awaited_stamp(lane);
 		if (unpublished)
 			watermark = HS_MIN(watermark, unpublished);
@@ -192,14 +192,14 @@ static struct hs_lane_buffer *next_buffer(struct hs_lane_buffer *present, size_t
 }
 
 struct seal_request {
-	struct hs_lane *lane;
+	struct hs_lane_writer *lane;
 	size_t needed_bytes;
 };
 
 static void seal(void *argument)
 {
 	const struct seal_request *request = argument;
-	struct hs_lane *lane = request->lane;
+	struct hs_lane_writer *lane = request->lane;
 
 	/* Compress before taking the lock. Should a flush come between, that work is lost. */
 	uint32_t from = __atomic_load_n(&lane->appended_bytes, __ATOMIC_RELAXED);
@@ -220,7 +220,7 @@ static void seal(void *argument)
 	hs_unlock(HS_LOCK_TRACE);
 }
 
-void hs_lane_reserve(struct hs_lane *lane, size_t size)
+void hs_lane_reserve(struct hs_lane_writer *lane, size_t size)
 {
 	struct seal_request request = { lane, size + HS_LANE_SLACK_BYTES };
 	if (room_of(lane) >= request.needed_bytes)
@@ -233,14 +233,14 @@ void hs_lane_reserve(struct hs_lane *lane, size_t size)
 
 static void write_through(void *argument)
 {
-	struct hs_lane *lane = argument;
+	struct hs_lane_writer *lane = argument;
 	hs_lock(HS_LOCK_TRACE);
 	append_published(lane);
 	lane->stalled_stamp = 0;
 	hs_unlock(HS_LOCK_TRACE);
 }
 
-HS_COLD void hs_lane_passed_limit(struct hs_lane *lane)
+HS_COLD void hs_lane_passed_limit(struct hs_lane_writer *lane)
 {
 	if (writes_through || __atomic_load_n(&lane->stalled_stamp, __ATOMIC_RELAXED))
 		hs_run_critical(lane->tracer_stack, write_through, lane);
@@ -249,7 +249,7 @@ HS_COLD void hs_lane_passed_limit(struct hs_lane *lane)
 	lane->tick = HS_NO_TICK;
 }
 
-bool hs_lane_recover(struct hs_lane *lane)
+bool hs_lane_recover(struct hs_lane_writer *lane)
 {
 	lane->is_releasing = false;
 	if (lane->unpublished_stamp)
@@ -258,13 +258,14 @@ bool hs_lane_recover(struct hs_lane *lane)
 	return true;
 }
 
-void hs_lanes_for_each_buffer(void (*visit)(struct hs_range range, void *context), void *context)
+void hs_lanes_for_each_buffer(void (*visit)(struct hs_address_range range, void *context),
+                              void *context)
 {
 	hs_lock(HS_LOCK_TRACE);
 	for (const struct hs_lane_buffer *entry = newest_buffer; entry; entry = entry->older) {
 		if (entry->live)
-			visit((struct hs_range){ (uintptr_t)entry->live,
-			                         sizeof(*entry->live) + entry->capacity },
+			visit((struct hs_address_range){ (uintptr_t)entry->live,
+			                                 sizeof(*entry->live) + entry->capacity },
 			      context);
 	}
 	hs_unlock(HS_LOCK_TRACE);
@@ -276,7 +277,7 @@ void hs_lanes_write_through(bool on)
 	hs_epoch_raise();
 }
 
-void hs_lane_open(struct hs_lane *lane)
+void hs_lane_open(struct hs_lane_writer *lane)
 {
 	hs_lock(HS_LOCK_TRACE);
 	append_published(lane);
@@ -310,7 +311,7 @@ void hs_lanes_forget(bool is_interrupted)
 			hs_trace_drop_buffer(entry->live, entry->capacity, is_interrupted);
 		entry->live = NULL;
 	}
-	for (struct hs_lane *lane = newest_lane; lane; lane = lane->older)
+	for (struct hs_lane_writer *lane = newest_lane; lane; lane = lane->older)
 		lane->owned = NULL;
 	hs_stamps.next = 1;
 	lane_count = 0;
@@ -318,7 +319,7 @@ void hs_lanes_forget(bool is_interrupted)
 	writes_through = false;
 }
 
-uint64_t hs_lane_read_clock(struct hs_lane *lane)
+uint64_t hs_lane_read_clock(struct hs_lane_writer *lane)
 {
 	uint64_t now_us = hs_clock_now_us();
 	if (now_us >= lane->time_us + TIME_STEP_US) {
@@ -359,14 +360,14 @@ void hs_put_detach(struct hs_writer *out, uint64_t address)
 }
 
 struct note_request {
-	struct hs_lane *lane;
+	struct hs_lane_writer *lane;
 	struct hs_note *note;
 };
 
 static void write_note(void *argument)
 {
 	const struct note_request *request = argument;
-	struct hs_lane *lane = request->lane;
+	struct hs_lane_writer *lane = request->lane;
 	uint8_t scratch[HS_NOTE_MAX_BYTES];
 
 	hs_lane_reserve(lane, sizeof(scratch));
@@ -376,7 +377,7 @@ static void write_note(void *argument)
 	hs_lane_publish(lane, out);
 }
 
-void hs_lane_note(struct hs_lane *lane, struct hs_note *note)
+void hs_lane_note(struct hs_lane_writer *lane, struct hs_note *note)
 {
 	hs_run_critical(lane->tracer_stack, write_note, &(struct note_request){ lane, note });
 }

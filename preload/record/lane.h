@@ -24,7 +24,7 @@ enum {
 	HS_LANE_SLACK_BYTES = 256
 };
 
-struct hs_lane {
+struct hs_lane_writer {
 	struct hs_writer out;
 	uint8_t *limit; /* An event that ends here or beyond calls hs_lane_passed_limit(). */
 	struct hs_live_buffer *buffer;
@@ -47,7 +47,7 @@ struct hs_lane {
 	atomic_bool is_releasing;
 	HS_IF_DEBUG(enum { HS_LANE_IDLE, HS_LANE_STAMPED, HS_LANE_BEGUN } state;)
 	bool is_listed;
-	struct hs_lane *older;
+	struct hs_lane_writer *older;
 	struct hs_tracer_stack *tracer_stack;
 };
 
@@ -59,7 +59,7 @@ extern HS_HIDDEN struct hs_stamp_counter {
  * Starts a new stream in `lane`, which is zeroed but for its tracer stack, or was in use before;
  * what it has published stays in the trace. Call in a critical section.
  */
-void hs_lane_open(struct hs_lane *lane);
+void hs_lane_open(struct hs_lane_writer *lane);
 
 /*
  * In a forked child, before its own trace opens: lets go of the parent's buffers. `is_interrupted`
@@ -72,7 +72,8 @@ void hs_lanes_forget(bool is_interrupted);
 void hs_lanes_flush_locked(void);
 
 /* Visits the memory of all live buffers. Call in a critical section. */
-void hs_lanes_for_each_buffer(void (*visit)(struct hs_range range, void *context), void *context);
+void hs_lanes_for_each_buffer(void (*visit)(struct hs_address_range range, void *context),
+                              void *context);
 
 /* From now on each event of a trace that is not mapped is appended at once: the end is near. */
 void hs_lanes_write_through(bool on);
@@ -81,21 +82,21 @@ void hs_lanes_write_through(bool on);
  * For the owner of a lane whose event was left by a jump. Says whether the lane can go on; if not,
  * half an event has put it out of step with its reader, and it must be opened anew.
  */
-bool hs_lane_recover(struct hs_lane *lane);
+bool hs_lane_recover(struct hs_lane_writer *lane);
 
 /* The owner calls this when the epoch has changed. */
-void hs_lane_refresh(struct hs_lane *lane);
+void hs_lane_refresh(struct hs_lane_writer *lane);
 
 /* Makes sure of `size` bytes of room beyond the slack. Not in the midst of an event. */
-void hs_lane_reserve(struct hs_lane *lane, size_t size);
+void hs_lane_reserve(struct hs_lane_writer *lane, size_t size);
 
-void hs_lane_passed_limit(struct hs_lane *lane);
+void hs_lane_passed_limit(struct hs_lane_writer *lane);
 
 /* Moves the lane's time on, if a millisecond or more has passed. Returns the time now. */
-uint64_t hs_lane_read_clock(struct hs_lane *lane);
+uint64_t hs_lane_read_clock(struct hs_lane_writer *lane);
 
 /* Take it before a block is released and after one is obtained: then the order is a true one. */
-HS_INLINE uint64_t hs_lane_stamp(struct hs_lane *lane)
+HS_INLINE uint64_t hs_lane_stamp(struct hs_lane_writer *lane)
 {
 	HS_ASSERT(lane->state == HS_LANE_IDLE && !lane->unpublished_stamp);
 	atomic_store_explicit(&lane->unpublished_stamp, lane->next_stamp, memory_order_relaxed);
@@ -112,7 +113,7 @@ HS_INLINE bool hs_stamp_is_latest(uint64_t stamp)
 }
 
 /* Starts the event that has `stamp`. `out` is a copy of the lane's writer, to live in registers. */
-HS_INLINE void hs_lane_begin(struct hs_lane *lane, struct hs_writer *out, uint64_t stamp)
+HS_INLINE void hs_lane_begin(struct hs_lane_writer *lane, struct hs_writer *out, uint64_t stamp)
 {
 	HS_ASSERT(lane->state == HS_LANE_STAMPED && stamp >= lane->next_stamp);
 	HS_IF_DEBUG(lane->state = HS_LANE_BEGUN);
@@ -127,7 +128,7 @@ HS_INLINE void hs_lane_begin(struct hs_lane *lane, struct hs_writer *out, uint64
 }
 
 /* From here on, the events begun are in the trace however the process ends. */
-HS_INLINE void hs_lane_publish(struct hs_lane *lane, struct hs_writer out)
+HS_INLINE void hs_lane_publish(struct hs_lane_writer *lane, struct hs_writer out)
 {
 	struct hs_live_buffer *buffer = lane->buffer;
 	uint64_t publication =
@@ -150,4 +151,4 @@ void hs_put_call_note(struct hs_writer *out, enum hs_note_type type, struct hs_c
 void hs_put_detach(struct hs_writer *out, uint64_t address);
 
 /* A whole event that is only a note. */
-void hs_lane_note(struct hs_lane *lane, struct hs_note *note);
+void hs_lane_note(struct hs_lane_writer *lane, struct hs_note *note);

@@ -38,21 +38,21 @@ HS_PRINTF(1, 2) static void append(const char *format, ...)
 	va_end(arguments);
 }
 
-static void append_expanded(const char *pattern, const struct hs_output_request *request)
+static void append_expanded(const char *pattern, const struct hs_output_options *options)
 {
 	while (*pattern) {
 		switch (pattern[0] == '%' ? pattern[1] : 0) {
 		case 'e':
-			append("%.128s", request->program);
+			append("%.128s", options->program);
 			break;
 		case 'p':
 			append("%d", hs_sys_getpid());
 			break;
 		case 'h':
-			append("%s", request->host);
+			append("%s", options->host);
 			break;
 		case 't':
-			append("%" PRIu64, request->start_unix_seconds);
+			append("%" PRIu64, options->start_unix_seconds);
 			break;
 		case '%':
 			append("%%");
@@ -154,9 +154,9 @@ static struct hs_sink *open_fifo(void)
 	return sink_for_opened(fd, false);
 }
 
-struct hs_sink *hs_output_open(const struct hs_output_request *request)
+struct hs_sink *hs_output_open(const struct hs_output_options *options)
 {
-	const char *pattern = request->pattern;
+	const char *pattern = options->pattern;
 	errno = 0;
 	path.length = 0;
 	append("%s", pattern);
@@ -165,19 +165,19 @@ struct hs_sink *hs_output_open(const struct hs_output_request *request)
 		return hs_null_sink();
 	int fd = descriptor_named(pattern);
 	if (fd >= 0)
-		return request->is_first_image ? warn_if_none(hs_stream_sink(fd)) : NULL;
+		return options->is_first_image ? warn_if_none(hs_stream_sink(fd)) : NULL;
 
 	path.length = 0;
-	if (pattern[0] != '/' && request->directory[0])
-		append("%s/", strcmp(request->directory, "/") == 0 ? "" : request->directory);
-	append_expanded(pattern, request);
+	if (pattern[0] != '/' && options->directory[0])
+		append("%s/", strcmp(options->directory, "/") == 0 ? "" : options->directory);
+	append_expanded(pattern, options);
 
 	mode_t type = type_at_path();
 	if (type == S_IFIFO || type == S_IFCHR)
-		return request->is_first_image ? open_fifo() : NULL;
+		return options->is_first_image ? open_fifo() : NULL;
 	if (type == S_IFDIR) {
 		append("%s", pattern[strlen(pattern) - 1] == '/' ? "" : "/");
-		append_expanded(hs_settings_default().output, request);
+		append_expanded(hs_settings_default().output, options);
 	}
 	return create_file();
 }

@@ -3,7 +3,7 @@
 
 #include "common/sink.h"
 
-struct hs_output_request {
+struct hs_output_options {
 	const char *pattern;
 	const char *directory; /* What a relative path is relative to. */
 	const char *program;
@@ -17,7 +17,7 @@ struct hs_output_request {
  * Never opens an
  * existing regular file. Call in a critical section, with no other thread in the tracer.
  */
-struct hs_sink *hs_output_open(const struct hs_output_request *request);
+struct hs_sink *hs_output_open(const struct hs_output_options *options);
 
 /* The file's absolute path, or what else the output is called. It changes at the next open. */
 const char *hs_output_name(void);

@@ -265,7 +265,8 @@ static bool write_first_blocks(struct hs_process_record *process)
 	return is_written;
 }
 
-bool hs_trace_open(struct hs_sink *new_sink, struct hs_process_record *process, uint64_t max_bytes)
+bool hs_trace_create(struct hs_sink *new_sink, struct hs_process_record *process,
+                     uint64_t max_bytes)
 {
 	sink = new_sink;
 	max_file_bytes = max_bytes;

@@ -13,7 +13,7 @@
 #include "preload/record/compressors.h"
 
 /* Writes the first blocks. `max_bytes` 0 is no limit. No other thread may be in the tracer. */
-bool hs_trace_open(struct hs_sink *sink, struct hs_process_record *process, uint64_t max_bytes);
+bool hs_trace_create(struct hs_sink *sink, struct hs_process_record *process, uint64_t max_bytes);
 
 /* In a forked child: lets go of the parent's trace without touching it. */
 void hs_trace_forget(void);

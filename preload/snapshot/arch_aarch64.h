@@ -20,12 +20,12 @@ static inline size_t hs_dtv_offset(const struct hs_thread_layout *layout)
 }
 
 /* The descriptor and static TLS together. */
-static inline struct hs_range hs_thread_storage(uint64_t descriptor,
-                                                const struct hs_thread_layout *layout)
+static inline struct hs_address_range hs_thread_storage(uint64_t descriptor,
+                                                        const struct hs_thread_layout *layout)
 {
-	return (struct hs_range){ descriptor,
-		                  hs_dtv_offset(layout) +
-		                          HS_MAX(layout->static_tls_bytes, 2 * sizeof(void *)) };
+	return (struct hs_address_range){ descriptor,
+		                          hs_dtv_offset(layout) + HS_MAX(layout->static_tls_bytes,
+		                                                         2 * sizeof(void *)) };
 }
 
 /* Unwinders know a signal frame by these very bytes. */
@@ -47,12 +47,12 @@ static inline bool hs_context_is_in_system_call(const ucontext_t *context)
 	       (code[0] == 0xd4000001 || code[1] == 0xd4000001);
 }
 
-static inline struct hs_range hs_context_vector_registers(const ucontext_t *context)
+static inline struct hs_address_range hs_context_vector_registers(const ucontext_t *context)
 {
 	const struct fpsimd_context *state = (const void *)context->uc_mcontext.__reserved;
 	if (state->head.magic != FPSIMD_MAGIC)
-		return (struct hs_range){ 0 };
-	return (struct hs_range){ (uintptr_t)state->vregs, sizeof(state->vregs) };
+		return (struct hs_address_range){ 0 };
+	return (struct hs_address_range){ (uintptr_t)state->vregs, sizeof(state->vregs) };
 }
 
 /* The rest is for sleep.c. Here a call is always made again, and never restarted by the kernel. */

@@ -14,11 +14,11 @@ enum {
 };
 
 /* A thread's descriptor begins at its thread pointer, and its static TLS ends there. */
-static inline struct hs_range hs_thread_storage(uint64_t descriptor,
-                                                const struct hs_thread_layout *layout)
+static inline struct hs_address_range hs_thread_storage(uint64_t descriptor,
+                                                        const struct hs_thread_layout *layout)
 {
 	size_t size = HS_MAX(layout->static_tls_bytes, layout->descriptor_bytes);
-	return (struct hs_range){ descriptor + layout->descriptor_bytes - size, size };
+	return (struct hs_address_range){ descriptor + layout->descriptor_bytes - size, size };
 }
 
 /* Where in a descriptor the address of the thread's table of TLS is. */
@@ -50,15 +50,15 @@ static inline bool hs_context_is_in_system_call(const ucontext_t *context)
 	       registers[REG_RCX] == registers[REG_RIP] + 2;
 }
 
-static inline struct hs_range hs_context_vector_registers(const ucontext_t *context)
+static inline struct hs_address_range hs_context_vector_registers(const ucontext_t *context)
 {
 	const struct _libc_fpstate *state = context->uc_mcontext.fpregs;
 	if (!state)
-		return (struct hs_range){ 0 };
+		return (struct hs_address_range){ 0 };
 	const struct _fpx_sw_bytes *extension = (const struct _fpx_sw_bytes *)(state + 1) - 1;
 	bool is_extended = extension->magic1 == FP_XSTATE_MAGIC1;
-	return (struct hs_range){ (uintptr_t)state,
-		                  is_extended ? extension->xstate_size : sizeof(*state) };
+	return (struct hs_address_range){ (uintptr_t)state,
+		                          is_extended ? extension->xstate_size : sizeof(*state) };
 }
 
 /* The rest is for sleep.c. */

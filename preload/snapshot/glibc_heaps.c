@@ -56,13 +56,13 @@ static bool is_heap(const struct hs_heap_finder *finder, const struct glibc_heap
 		return first_heap == address;
 
 	struct glibc_heap previous;
-	const struct hs_range header = { heap->previous, sizeof(previous) };
+	const struct hs_address_range header = { heap->previous, sizeof(previous) };
 	return heap->previous % LEAST_HEAP_ALIGNMENT == 0 &&
 	       hs_memory_copy(finder->reader, &previous, header) == header.size &&
 	       previous.arena == heap->arena;
 }
 
-static void find_thread_heaps(struct hs_heap_finder *finder, struct hs_range source,
+static void find_thread_heaps(struct hs_heap_finder *finder, struct hs_address_range source,
                               const char *copy)
 {
 	for (uint64_t address = hs_align_up(source.start, LEAST_HEAP_ALIGNMENT);
@@ -79,7 +79,7 @@ void hs_heaps_end_area(struct hs_heap_finder *finder)
 {
 	if (finder->chain.size >= LEAST_MAPPED_REGION_BYTES)
 		write_heap(finder, finder->chain.start, finder->chain.start + finder->chain.size);
-	finder->chain = (struct hs_range){ 0 };
+	finder->chain = (struct hs_address_range){ 0 };
 	finder->next_chunk = 0;
 }
 
@@ -105,7 +105,7 @@ static bool take_chunk(struct hs_heap_finder *finder, struct chunk chunk, uint64
  * Where it cannot or may not move the break, the main arena maps regions that have no header. Such
  * a one is a chain of chunks, each after the other, from the start of a page to the end of one.
  */
-static void find_main_regions(struct hs_heap_finder *finder, struct hs_range source,
+static void find_main_regions(struct hs_heap_finder *finder, struct hs_address_range source,
                               const char *copy, uint64_t area_end)
 {
 	if (finder->next_chunk < source.start)
@@ -126,7 +126,7 @@ static void find_main_regions(struct hs_heap_finder *finder, struct hs_range sou
 }
 
 void hs_heaps_find(struct hs_heap_finder *finder, const struct hs_searched_area *area,
-                   struct hs_range source, const void *copy)
+                   struct hs_address_range source, const void *copy)
 {
 	if (area->is_break || area->is_first_stack || area->is_shared)
 		return;

@@ -66,7 +66,7 @@ void hs_memory_find_used(struct hs_memory_reader *reader, uint64_t start, size_t
 	memset(used, !is_shared, page_count);
 }
 
-static size_t copy_directly(uint8_t *copy, struct hs_range range)
+static size_t copy_directly(uint8_t *copy, struct hs_address_range range)
 {
 	size_t done = 0;
 	while (done < range.size && hs_sys_is_readable(range.start + done)) {
@@ -78,7 +78,7 @@ static size_t copy_directly(uint8_t *copy, struct hs_range range)
 	return done;
 }
 
-size_t hs_memory_copy(struct hs_memory_reader *reader, void *copy, struct hs_range range)
+size_t hs_memory_copy(struct hs_memory_reader *reader, void *copy, struct hs_address_range range)
 {
 	if (!reader->copies_directly) {
 		long size = hs_sys_read_memory(copy, range);

@@ -27,4 +27,4 @@ void hs_memory_find_used(struct hs_memory_reader *reader, uint64_t start, size_t
                          bool is_shared, uint8_t *used);
 
 /* Copies up to the first page that cannot be read, and returns how much that was. */
-size_t hs_memory_copy(struct hs_memory_reader *reader, void *copy, struct hs_range range);
+size_t hs_memory_copy(struct hs_memory_reader *reader, void *copy, struct hs_address_range range);

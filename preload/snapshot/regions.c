@@ -3,7 +3,7 @@
 #include "preload/base/libc.h"
 #include "preload/base/sort.h"
 
-static bool read_memory(void *copy, struct hs_range range, void *reader)
+static bool read_memory(void *copy, struct hs_address_range range, void *reader)
 {
 	return hs_memory_copy(reader, copy, range) == range.size;
 }
@@ -59,26 +59,27 @@ static struct hs_region region_of(const struct hs_thread_state *thread, enum hs_
 }
 
 /* The stack that the thread was born with, up to its TLS. Empty if that is not known. */
-static struct hs_range own_stack_of(struct hs_regions *regions, const struct hs_areas *areas,
-                                    const struct hs_thread_state *thread)
+static struct hs_address_range own_stack_of(struct hs_regions *regions,
+                                            const struct hs_searched_areas *areas,
+                                            const struct hs_thread_state *thread)
 {
 	const struct hs_searched_area *area =
-		hs_areas_find(areas, thread->registers[HS_REGISTER_SP]);
+		hs_searched_areas_find(areas, thread->registers[HS_REGISTER_SP]);
 	if (area && area->is_first_stack)
 		return area->range;
 
 	/* A thread that was stopped in pthread_create may have a neighbour's links half changed. */
 	struct hs_descriptor descriptor;
 	if (!hs_descriptor_read(&descriptor, thread->thread_pointer, &regions->reader))
-		return (struct hs_range){ 0 };
+		return (struct hs_address_range){ 0 };
 	regions->knows_threads &= descriptor.stack.size || thread->tid == hs_sys_getpid();
-	return (struct hs_range){ descriptor.stack.start,
-		                  descriptor.stack.size
-		                          ? descriptor.address - descriptor.stack.start
-		                          : 0 };
+	return (struct hs_address_range){ descriptor.stack.start,
+		                          descriptor.stack.size
+		                                  ? descriptor.address - descriptor.stack.start
+		                                  : 0 };
 }
 
-void hs_regions_of_thread(struct hs_regions *regions, const struct hs_areas *areas,
+void hs_regions_of_thread(struct hs_regions *regions, const struct hs_searched_areas *areas,
                           const struct hs_thread_state *thread)
 {
 	struct hs_snapshot_writer *writer = regions->writer;
@@ -87,7 +88,7 @@ void hs_regions_of_thread(struct hs_regions *regions, const struct hs_areas *are
 	 * Of a fiber's or a handler's stack the extent is not known, so it counts as what it lies
 	 * in.
 	 */
-	const struct hs_range stack = own_stack_of(regions, areas, thread);
+	const struct hs_address_range stack = own_stack_of(regions, areas, thread);
 	const uint64_t bottom = thread->registers[HS_REGISTER_SP] - thread->red_zone_bytes;
 	if (hs_range_holds(stack, thread->registers[HS_REGISTER_SP])) {
 		write_span(writer, region_of(thread, HS_REGION_DEAD), stack.start, bottom);
@@ -95,17 +96,18 @@ void hs_regions_of_thread(struct hs_regions *regions, const struct hs_areas *are
 		           stack.start + stack.size);
 	}
 
-	const struct hs_range tls = hs_thread_storage(thread->thread_pointer, &hs_thread_layout);
+	const struct hs_address_range tls =
+		hs_thread_storage(thread->thread_pointer, &hs_thread_layout);
 	write_span(writer, region_of(thread, HS_REGION_TLS), tls.start, tls.start + tls.size);
 
-	const struct hs_range vectors = thread->vector_registers;
+	const struct hs_address_range vectors = thread->vector_registers;
 	write_span(writer, region_of(thread, HS_REGION_SAVED_REGISTERS), vectors.start,
 	           vectors.start + vectors.size);
 
 	struct hs_region region = region_of(thread, HS_REGION_REGISTER);
 	for (region.size = 0; region.size < HS_REGISTER_COUNT; region.size++) {
 		region.start = thread->registers[region.size];
-		if (hs_areas_find(areas, region.start))
+		if (hs_searched_areas_find(areas, region.start))
 			hs_write_region(writer, region);
 	}
 }
@@ -127,12 +129,12 @@ void hs_regions_at_mark(struct hs_regions *regions, uint64_t location)
 		return;
 
 	/* Once it is joined, its argument and result are stale too. glibc uses its tables again. */
-	struct hs_range kept[] = {
+	struct hs_address_range kept[] = {
 		{ descriptor.address + hs_dtv_offset(layout), sizeof(uint64_t) },
 		{ descriptor.address + layout->key_table_at, layout->key_table_bytes },
 	};
 	if (!has_been_joined(regions, &descriptor))
-		kept[1] = (struct hs_range){ descriptor.address, layout->descriptor_bytes };
+		kept[1] = (struct hs_address_range){ descriptor.address, layout->descriptor_bytes };
 	hs_sort_ranges(kept, HS_COUNT_OF(kept));
 
 	const struct hs_region dead = { .kind = HS_REGION_DEAD };

@@ -7,8 +7,8 @@
 #pragma once
 
 #include "preload/base/glibc_threads.h"
-#include "preload/snapshot/areas.h"
 #include "preload/snapshot/memory_reader.h"
+#include "preload/snapshot/searched_areas.h"
 #include "preload/snapshot/thread_state.h"
 
 enum {
@@ -33,7 +33,7 @@ struct hs_regions {
 void hs_regions_begin(struct hs_regions *regions, struct hs_snapshot_writer *writer,
                       struct hs_memory_reader *reader);
 
-void hs_regions_of_thread(struct hs_regions *regions, const struct hs_areas *areas,
+void hs_regions_of_thread(struct hs_regions *regions, const struct hs_searched_areas *areas,
                           const struct hs_thread_state *thread);
 
 /* For a word at `location` that has the mark. */

@@ -16,23 +16,24 @@ struct scanner {
 	struct hs_memory_reader reader;
 	struct hs_regions regions;
 	struct hs_heap_finder heaps;
-	struct hs_areas areas;
-	struct hs_range span; /* From the lowest area to the highest. */
+	struct hs_searched_areas areas;
+	struct hs_address_range span; /* From the lowest area to the highest. */
 	bool keeps_contents;
 };
 
-static void scan_copy(struct scanner *scanner, struct hs_range source)
+static void scan_copy(struct scanner *scanner, struct hs_address_range source)
 {
-	const struct hs_range span = scanner->span;
+	const struct hs_address_range span = scanner->span;
 	const uint64_t descriptor_mark = scanner->regions.descriptor_mark;
-	struct hs_range last_hit = { 0 };
+	struct hs_address_range last_hit = { 0 };
 
 	for (size_t i = 0; i < source.size / sizeof(uint64_t); i++) {
 		const uint64_t value = scanner->copy[i];
 		if (!hs_range_holds(span, value))
 			continue;
 		if (!hs_range_holds(last_hit, value)) {
-			const struct hs_searched_area *area = hs_areas_find(&scanner->areas, value);
+			const struct hs_searched_area *area =
+				hs_searched_areas_find(&scanner->areas, value);
 			if (!area)
 				continue;
 			last_hit = area->range;
@@ -51,7 +52,7 @@ static void scan_run(struct scanner *scanner, const struct hs_searched_area *are
 	end = HS_MIN(end, area->range.start + area->range.size);
 
 	while (start < end) {
-		struct hs_range part = { start, HS_MIN(end - start, (uint64_t)COPY_BYTES) };
+		struct hs_address_range part = { start, HS_MIN(end - start, (uint64_t)COPY_BYTES) };
 		part.size = hs_memory_copy(&scanner->reader, scanner->copy, part);
 		scan_copy(scanner, part);
 		hs_heaps_find(&scanner->heaps, area, part, scanner->copy);
@@ -82,8 +83,8 @@ static void scan_area(struct scanner *scanner, const struct hs_searched_area *ar
 
 static void scan_areas(struct scanner *scanner, const struct hs_thread_state *own)
 {
-	const struct hs_areas *areas = &scanner->areas;
-	const struct hs_range last = areas->items[areas->count - 1].range;
+	const struct hs_searched_areas *areas = &scanner->areas;
+	const struct hs_address_range last = areas->items[areas->count - 1].range;
 	scanner->span.start = areas->items[0].range.start;
 	scanner->span.size = last.start + last.size - scanner->span.start;
 
@@ -112,14 +113,14 @@ void hs_scan_memory(struct hs_snapshot_note *note, const struct hs_thread_state 
 	scanner->writer.serial = note->serial;
 	scanner->keeps_contents = note->has_contents;
 
-	const struct hs_range workspace = { (uintptr_t)scanner, sizeof(*scanner) };
-	if (hs_areas_list(&scanner->areas, workspace, &scanner->writer)) {
+	const struct hs_address_range workspace = { (uintptr_t)scanner, sizeof(*scanner) };
+	if (hs_searched_areas_list(&scanner->areas, workspace, &scanner->writer)) {
 		if (scanner->areas.count)
 			scan_areas(scanner, own);
 		else
 			note->error = ENODATA;
 		note->has_unknown_threads = !scanner->regions.knows_threads;
-		hs_areas_free(&scanner->areas);
+		hs_searched_areas_free(&scanner->areas);
 	} else {
 		note->error = (uint32_t)errno;
 	}

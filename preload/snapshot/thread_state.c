@@ -67,7 +67,7 @@ void hs_thread_state_leave_tracer(struct hs_thread_state *state, unsigned furthe
 		if (i == MAX_OWN_FRAMES || !hs_registers_step_out(state->registers))
 			return;
 	}
-	const struct hs_range libc = hs_loader_extent_of(hs_libc.module);
+	const struct hs_address_range libc = hs_loader_extent_of(hs_libc.module);
 	while (further_frames-- && hs_range_holds(libc, state->registers[HS_REGISTER_PC]) &&
 	       hs_registers_step_out(state->registers))
 		continue;

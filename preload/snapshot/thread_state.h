@@ -7,7 +7,7 @@
 struct hs_thread_state {
 	uint64_t registers[HS_REGISTER_COUNT];
 	uint64_t red_zone_bytes; /* In use below the stack pointer. */
-	struct hs_range vector_registers;
+	struct hs_address_range vector_registers;
 	uint64_t thread_pointer;
 	pid_t tid;
 	char name[16];

@@ -61,7 +61,8 @@ void hs_write_pointer(struct hs_snapshot_writer *writer, uint64_t location, uint
 	writer->last_value = value;
 }
 
-void hs_write_contents(struct hs_snapshot_writer *writer, struct hs_range range, const void *bytes)
+void hs_write_contents(struct hs_snapshot_writer *writer, struct hs_address_range range,
+                       const void *bytes)
 {
 	append(writer, HS_BLOCK_CONTENTS, range.start, bytes, range.size);
 }

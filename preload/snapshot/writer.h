@@ -22,6 +22,7 @@ void hs_write_region(struct hs_snapshot_writer *writer, struct hs_region region)
 /* Locations must rise. */
 void hs_write_pointer(struct hs_snapshot_writer *writer, uint64_t location, uint64_t value);
 
-void hs_write_contents(struct hs_snapshot_writer *writer, struct hs_range range, const void *bytes);
+void hs_write_contents(struct hs_snapshot_writer *writer, struct hs_address_range range,
+                       const void *bytes);
 
 void hs_snapshot_writer_flush(struct hs_snapshot_writer *writer);

@@ -17,7 +17,7 @@ extern void *__libc_stack_end;
 static pthread_t first_thread;
 
 /* A ring. An entry outlives its thread, and then only makes us more careful than we need be. */
-static struct hs_range given_stacks[MAX_GIVEN_STACKS];
+static struct hs_address_range given_stacks[MAX_GIVEN_STACKS];
 static _Atomic size_t given_count;
 
 void hs_bounds_note_given_stack(const pthread_attr_t *attributes)
@@ -30,14 +30,15 @@ void hs_bounds_note_given_stack(const pthread_attr_t *attributes)
 	    hs_bounds_given_bottom((uintptr_t)bottom + size - 1) == (uintptr_t)bottom)
 		return;
 	given_stacks[given_count++ % MAX_GIVEN_STACKS] =
-		(struct hs_range){ (uintptr_t)bottom, size };
+		(struct hs_address_range){ (uintptr_t)bottom, size };
 }
 
 uint64_t hs_bounds_given_bottom(uint64_t address)
 {
 	size_t count = given_count;
 	for (size_t age = 1; age <= HS_MIN(count, (size_t)MAX_GIVEN_STACKS); age++) {
-		const struct hs_range stack = given_stacks[(count - age) % MAX_GIVEN_STACKS];
+		const struct hs_address_range stack =
+			given_stacks[(count - age) % MAX_GIVEN_STACKS];
 		if (hs_range_holds(stack, address))
 			return stack.start;
 	}
@@ -62,7 +63,7 @@ struct hs_own_stack hs_own_stack_find(void)
 
 HS_COLD struct hs_bounds hs_bounds_search(struct hs_own_stack *own, uint64_t sp)
 {
-	struct hs_range *readable = &own->readable;
+	struct hs_address_range *readable = &own->readable;
 	if (readable->start - sp <= MAX_GROWTH_BYTES && sp >= own->given_bottom) {
 		while (!own->has_met_bottom && sp < readable->start) {
 			own->has_met_bottom = !hs_sys_is_readable(readable->start - HS_PAGE_BYTES);
@@ -84,7 +85,7 @@ HS_COLD bool hs_bounds_widen(struct hs_bounds *bounds, uint64_t address)
 	if (is_beyond || !hs_sys_is_readable(address))
 		return false;
 	if (!bounds->is_own_stack)
-		bounds->trusted =
-			(struct hs_range){ hs_align_down(address, HS_PAGE_BYTES), HS_PAGE_BYTES };
+		bounds->trusted = (struct hs_address_range){ hs_align_down(address, HS_PAGE_BYTES),
+			                                     HS_PAGE_BYTES };
 	return true;
 }

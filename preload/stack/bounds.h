@@ -8,8 +8,9 @@
 
 /* What is known of the stack that a thread was born with. */
 struct hs_own_stack {
-	struct hs_range readable; /* Up to its top. It grows downwards as deeper frames are met. */
-	uint64_t given_bottom;    /* 0 if the stack is glibc's or the kernel's. */
+	struct hs_address_range
+		readable;      /* Up to its top. It grows downwards as deeper frames are met. */
+	uint64_t given_bottom; /* 0 if the stack is glibc's or the kernel's. */
 	bool has_met_bottom;
 };
 
@@ -28,7 +29,7 @@ uint64_t hs_bounds_given_bottom(uint64_t address);
 struct hs_own_stack hs_own_stack_find(void);
 
 struct hs_bounds {
-	struct hs_range trusted;
+	struct hs_address_range trusted;
 	bool is_own_stack; /* Then nothing else is read. Otherwise each further page is probed. */
 };
 

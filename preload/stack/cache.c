@@ -1,23 +1,23 @@
 #include "preload/stack/cache.h"
 
-/* When the chains have filled this, the cache starts again. */
+/* When the stacks have filled this, the cache starts again. */
 enum {
-	CHAINS_BYTES = 640 * HS_KIB
+	STACKS_BYTES = 640 * HS_KIB
 };
 
-_Static_assert(CHAINS_BYTES / 16 <= UINT16_MAX, "the index has 16 bits for a place");
+_Static_assert(STACKS_BYTES / 16 <= UINT16_MAX, "the index has 16 bits for a place");
 _Static_assert(HS_SHORT_HEAD_VALUES < 1 << HS_CACHE_INDEX_BITS, "the index never fills");
 
 size_t hs_stack_cache_bytes(unsigned max_depth)
 {
-	return CHAINS_BYTES + hs_chain_bytes((size_t)max_depth * HS_MAX_CHECKS_PER_FRAME);
+	return STACKS_BYTES + hs_cached_stack_bytes((size_t)max_depth * HS_MAX_WORDS_PER_FRAME);
 }
 
-/* The first chain stands for the previous stack, of which only the depth is still needed. */
+/* The first stack stands for the previous stack, of which only the depth is still needed. */
 static void start_again(struct hs_stack_cache *cache, uint16_t previous_depth)
 {
-	struct hs_chain *first = (struct hs_chain *)cache->chains;
-	*first = (struct hs_chain){ .depth = previous_depth };
+	struct hs_cached_stack *first = (struct hs_cached_stack *)cache->memory;
+	*first = (struct hs_cached_stack){ .depth = previous_depth };
 
 	if (cache->slot_count)
 		memset(cache->index, 0, sizeof(cache->index));
@@ -29,7 +29,7 @@ static void start_again(struct hs_stack_cache *cache, uint16_t previous_depth)
 
 void hs_stack_cache_open(struct hs_stack_cache *cache, void *memory)
 {
-	cache->chains = memory;
+	cache->memory = memory;
 	start_again(cache, 0);
 }
 
@@ -38,20 +38,21 @@ void hs_stack_cache_clear(struct hs_stack_cache *cache)
 	start_again(cache, cache->previous->depth);
 }
 
-const struct hs_chain *hs_stack_cache_add(struct hs_stack_cache *cache, struct hs_lane *lane,
-                                          const struct hs_frame *frame, enum hs_function function,
-                                          uint64_t key)
+const struct hs_cached_stack *hs_stack_cache_add(struct hs_stack_cache *cache,
+                                                 struct hs_lane_writer *lane,
+                                                 const struct hs_hook_frame *frame,
+                                                 enum hs_function function, uint64_t key)
 {
 	uint64_t other_key = 0;
 	if (hs_unlikely(cache->has_other_stacks && key)) {
 		struct hs_bounds bounds = hs_bounds_of_page((uintptr_t)frame);
-		const struct hs_chain *found =
+		const struct hs_cached_stack *found =
 			hs_stack_cache_find(cache, frame, function, &bounds, &other_key);
 		if (found)
 			return found;
 	}
 
-	if (hs_unlikely(cache->used_bytes >= CHAINS_BYTES ||
+	if (hs_unlikely(cache->used_bytes >= STACKS_BYTES ||
 	                cache->slot_count == HS_SHORT_HEAD_VALUES))
 		hs_stack_cache_clear(cache);
 
@@ -63,46 +64,47 @@ const struct hs_chain *hs_stack_cache_add(struct hs_stack_cache *cache, struct h
 		.previous = cache->previous,
 		.previous_frame = cache->previous_frame,
 	};
-	struct hs_chain *chain = (struct hs_chain *)(cache->chains + cache->used_bytes);
-	cache->untold_change = hs_walk(&request, chain);
-	cache->untold = chain;
+	struct hs_cached_stack *stack =
+		(struct hs_cached_stack *)(cache->memory + cache->used_bytes);
+	cache->untold_change = hs_walk_stack(&request, stack);
+	cache->untold = stack;
 	cache->untold_frame = frame;
-	chain->function = (uint8_t)function;
-	chain->slot = (uint16_t)cache->slot_count++;
+	stack->function = (uint8_t)function;
+	stack->slot = (uint16_t)cache->slot_count++;
 
-	if (hs_unlikely(chain->leaves_own_stack)) {
+	if (hs_unlikely(stack->leaves_own_stack)) {
 		cache->has_other_stacks = true;
 		key = other_key;
 	}
-	if (key && chain->has_offsets)
+	if (key && stack->has_offsets)
 		cache->index[hs_cache_key_place(cache, key)] =
 			(uint32_t)(cache->used_bytes / 16 << 16 | hs_cache_key_tag(key));
-	cache->used_bytes += hs_chain_bytes(chain->check_count);
+	cache->used_bytes += hs_cached_stack_bytes(stack->word_count);
 
-	hs_lane_reserve(lane, (size_t)cache->untold_change.new_checks * HS_VARINT_MAX_BYTES);
-	return chain;
+	hs_lane_reserve(lane, (size_t)cache->untold_change.new_words * HS_VARINT_MAX_BYTES);
+	return stack;
 }
 
 struct hs_writer hs_stack_cache_tell(struct hs_stack_cache *cache, struct hs_writer out)
 {
-	const struct hs_chain *chain = cache->untold;
+	const struct hs_cached_stack *stack = cache->untold;
 	unsigned dropped_frames = cache->untold_change.dropped_frames;
 	unsigned kept_frames = cache->previous->depth - dropped_frames;
 
-	hs_put_head(&out, HS_RECORD_STACK, chain->slot);
-	hs_put_stack(&out, &(struct hs_stack_change){ chain->function, chain->end, dropped_frames,
-	                                              chain->depth - kept_frames });
+	hs_put_head(&out, HS_RECORD_STACK, stack->slot);
+	hs_put_stack(&out, &(struct hs_stack_change){ stack->function, stack->end, dropped_frames,
+	                                              stack->depth - kept_frames });
 
-	const struct hs_check *check = chain->checks + cache->untold_change.new_checks;
-	uint64_t outer = kept_frames ? hs_check_frame(check) : 0;
-	while (check-- > chain->checks) {
-		if (check->kind == HS_CHECK_DATA)
+	const struct hs_stack_word *word = stack->words + cache->untold_change.new_words;
+	uint64_t outer = kept_frames ? hs_stack_word_frame(word) : 0;
+	while (word-- > stack->words) {
+		if (word->kind == HS_WORD_DATA)
 			continue;
-		hs_put_frame(&out, hs_check_frame(check), outer);
-		outer = hs_check_frame(check);
+		hs_put_frame(&out, hs_stack_word_frame(word), outer);
+		outer = hs_stack_word_frame(word);
 	}
 
-	hs_stack_cache_used(cache, chain, cache->untold_frame);
+	hs_stack_cache_used(cache, stack, cache->untold_frame);
 	cache->untold = NULL;
 	return out;
 }

@@ -2,7 +2,7 @@
  * preload/stack/cache.h: a thread's recent stacks. Most stacks were seen a moment ago.
  *
  * Many stacks share a return address and a stack pointer, so that key leads to only the first of
- * them. Where a check fails, the word found there extends the key, and leads to the next.
+ * them. Where a word fails, the word found there extends the key, and leads to the next.
  */
 #pragma once
 
@@ -14,25 +14,25 @@ enum {
 };
 
 struct hs_stack_cache {
-	uint8_t *chains;
+	uint8_t *memory;
 	/* The lane's previous stack, in the trace format's sense, and the hook's frame then. */
-	const struct hs_chain *previous;
-	const struct hs_frame *previous_frame;
+	const struct hs_cached_stack *previous;
+	const struct hs_hook_frame *previous_frame;
 	/* Set from a walk until hs_stack_cache_tell(). */
-	const struct hs_chain *untold;
-	const struct hs_frame *untold_frame;
+	const struct hs_cached_stack *untold;
+	const struct hs_hook_frame *untold_frame;
 	struct hs_walk_result untold_change;
 
 	size_t used_bytes;
 	unsigned slot_count;
 	unsigned max_depth;
-	bool has_other_stacks; /* Whether a chain has ever left the thread's own. */
+	bool has_other_stacks; /* Whether a stack has ever left the thread's own. */
 	struct hs_own_stack own_stack;
-	/* A chain's place in units of 16 bytes, above 16 bits of its key. 0 is none. */
+	/* A stack's place in units of 16 bytes, above 16 bits of its key. 0 is none. */
 	uint32_t index[1 << HS_CACHE_INDEX_BITS];
 };
 
-/* How much memory a cache needs for its chains. Only what it uses becomes resident. */
+/* How much memory a cache needs for its stacks. Only what it uses becomes resident. */
 size_t hs_stack_cache_bytes(unsigned max_depth);
 
 /* For a lane that has just been opened. `cache` is zeroed but for `max_depth`, or was in use. */
@@ -64,22 +64,23 @@ HS_INLINE size_t hs_cache_key_place(const struct hs_stack_cache *cache, uint64_t
 }
 
 /* Several hooks stand for one function, and their frames may differ in size. */
-HS_INLINE bool hs_chain_is_of_hook(const struct hs_chain *chain, const struct hs_frame *frame,
-                                   enum hs_function function)
+HS_INLINE bool hs_cached_stack_is_of_hook(const struct hs_cached_stack *stack,
+                                          const struct hs_hook_frame *frame,
+                                          enum hs_function function)
 {
-	return hs_likely(chain->function == function) &&
-	       hs_check_has_sp(chain->checks, (uintptr_t)&frame->return_address,
-	                       hs_frame_caller_sp(frame));
+	return hs_likely(stack->function == function) &&
+	       hs_stack_word_has_sp(stack->words, (uintptr_t)&frame->return_address,
+	                            hs_hook_frame_caller_sp(frame));
 }
 
 /*
- * The chain that is the stack above `frame`; or NULL, with the key to add it under. A chain that
+ * The stack that is the stack above `frame`; or NULL, with the key to add it under. A stack that
  * leaves the thread's own stack is kept under another key, and found only with `bounds`.
  */
-HS_INLINE const struct hs_chain *hs_stack_cache_find(const struct hs_stack_cache *cache,
-                                                     const struct hs_frame *frame,
-                                                     enum hs_function function,
-                                                     struct hs_bounds *bounds, uint64_t *key)
+HS_INLINE const struct hs_cached_stack *hs_stack_cache_find(const struct hs_stack_cache *cache,
+                                                            const struct hs_hook_frame *frame,
+                                                            enum hs_function function,
+                                                            struct hs_bounds *bounds, uint64_t *key)
 {
 	*key = hs_cache_key_extend(0, (bounds ? (uint64_t)1 << 63 : 0) ^ frame->return_address ^
 	                                      ((uintptr_t)frame << 16 | function) << 8);
@@ -89,16 +90,17 @@ HS_INLINE const struct hs_chain *hs_stack_cache_find(const struct hs_stack_cache
 		if (hs_unlikely(!entry))
 			return NULL;
 
-		const struct hs_chain *chain = (const void *)(cache->chains + (entry >> 16) * 16UL);
-		const struct hs_check *end = chain->checks + chain->check_count;
-		const struct hs_check *failed =
-			bounds ? hs_checks_verify_within(chain->checks, frame, bounds)
-			       : hs_checks_verify(chain->checks, frame);
+		const struct hs_cached_stack *stack =
+			(const void *)(cache->memory + (entry >> 16) * 16UL);
+		const struct hs_stack_word *end = stack->words + stack->word_count;
+		const struct hs_stack_word *failed =
+			bounds ? hs_stack_words_verify_within(stack->words, frame, bounds)
+			       : hs_stack_words_verify(stack->words, frame);
 		if (hs_likely(failed == end))
-			return hs_chain_is_of_hook(chain, frame, function) ? chain : NULL;
+			return hs_cached_stack_is_of_hook(stack, frame, function) ? stack : NULL;
 		if (probes == HS_CACHE_MAX_PROBES || (bounds && !failed))
 			return NULL;
-		*key = hs_cache_key_extend(*key, hs_check_read(failed, frame));
+		*key = hs_cache_key_extend(*key, hs_stack_word_read(failed, frame));
 	}
 }
 
@@ -106,17 +108,19 @@ HS_INLINE const struct hs_chain *hs_stack_cache_find(const struct hs_stack_cache
  * For a stack that a search without bounds has not found. If it is new, this walks it and makes
  * room in the lane to tell it, which the lane's next event must do. With `key` 0, it is always new.
  */
-const struct hs_chain *hs_stack_cache_add(struct hs_stack_cache *cache, struct hs_lane *lane,
-                                          const struct hs_frame *frame, enum hs_function function,
-                                          uint64_t key);
+const struct hs_cached_stack *hs_stack_cache_add(struct hs_stack_cache *cache,
+                                                 struct hs_lane_writer *lane,
+                                                 const struct hs_hook_frame *frame,
+                                                 enum hs_function function, uint64_t key);
 
 /* Writes the STACK record for `cache->untold`. */
 struct hs_writer hs_stack_cache_tell(struct hs_stack_cache *cache, struct hs_writer out);
 
 /* Call for each ALLOCATE and REALLOCATE record. */
-HS_INLINE void hs_stack_cache_used(struct hs_stack_cache *cache, const struct hs_chain *chain,
-                                   const struct hs_frame *frame)
+HS_INLINE void hs_stack_cache_used(struct hs_stack_cache *cache,
+                                   const struct hs_cached_stack *stack,
+                                   const struct hs_hook_frame *frame)
 {
-	cache->previous = chain;
+	cache->previous = stack;
 	cache->previous_frame = frame;
 }

@@ -88,10 +88,10 @@ struct machine {
 };
 
 /* The last function that starts at or before the address. 0 if there is no table. */
-static uint64_t find_fde(const struct hs_module *module, uint64_t address)
+static uint64_t find_fde(const struct hs_loaded_module *module, uint64_t address)
 {
 	uint64_t header_at = module->eh_frame_header;
-	struct hs_range segment = hs_module_readable_at(module, header_at);
+	struct hs_address_range segment = hs_module_readable_at(module, header_at);
 	const struct search_header *header = (const struct search_header *)header_at;
 
 	if (!hs_range_holds(segment, header_at + sizeof(*header)) || header_at % sizeof(int32_t) ||
@@ -112,9 +112,9 @@ static uint64_t find_fde(const struct hs_module *module, uint64_t address)
 }
 
 /* A reader of a CIE or an FDE, after its length. */
-static struct hs_cfi_reader open_entry(const struct hs_module *module, uint64_t address)
+static struct hs_cfi_reader open_entry(const struct hs_loaded_module *module, uint64_t address)
 {
-	struct hs_range segment = hs_module_readable_at(module, address);
+	struct hs_address_range segment = hs_module_readable_at(module, address);
 	struct hs_cfi_reader rest = { address,
 		                      segment.size ? segment.start + segment.size : address,
 		                      false };
@@ -181,10 +181,10 @@ static bool read_cie(struct hs_cfi_reader reader, struct machine *machine)
 	       (!first_letter || cie->has_augmentation_data) && return_register < HS_REGISTER_COUNT;
 }
 
-static struct hs_range read_expression(struct hs_cfi_reader *program)
+static struct hs_address_range read_expression(struct hs_cfi_reader *program)
 {
 	const struct hs_cfi_reader block = hs_cfi_take(program, hs_cfi_uleb(program));
-	return (struct hs_range){ block.at, block.end - block.at };
+	return (struct hs_address_range){ block.at, block.end - block.at };
 }
 
 static uint32_t read_register(struct hs_cfi_reader *program)
@@ -320,7 +320,8 @@ static bool run(struct machine *machine, struct hs_cfi_reader program, uint64_t 
 	return !program.has_failed;
 }
 
-bool hs_cfi_find_row(const struct hs_module *module, uint64_t address, struct hs_cfi_row *row)
+bool hs_cfi_find_row(const struct hs_loaded_module *module, uint64_t address,
+                     struct hs_cfi_row *row)
 {
 	struct machine machine;
 	*row = (struct hs_cfi_row){ .cfa.kind = HS_CFI_UNDEFINED };

@@ -21,7 +21,7 @@ struct hs_cfi_rule {
 	enum hs_cfi_rule_kind kind;
 	uint32_t number;
 	int64_t offset;
-	struct hs_range expression; /* All of it can be read. */
+	struct hs_address_range expression; /* All of it can be read. */
 };
 
 /* How to find the caller's value of each register. */
@@ -36,4 +36,5 @@ struct hs_cfi_row {
  * False if the module has no information on the address, or none that makes sense. It reads only
  * the module's own segments. It takes some 16 KiB of stack.
  */
-bool hs_cfi_find_row(const struct hs_module *module, uint64_t address, struct hs_cfi_row *row);
+bool hs_cfi_find_row(const struct hs_loaded_module *module, uint64_t address,
+                     struct hs_cfi_row *row);

@@ -141,7 +141,7 @@ static struct hs_rule rule_from_result(const struct hs_unwind_step *step, const 
 	return rule;
 }
 
-struct hs_rule hs_rule_learn(const struct hs_module *module, uint64_t return_address)
+struct hs_rule hs_rule_learn(const struct hs_loaded_module *module, uint64_t return_address)
 {
 	struct loads loads = { 0 };
 	struct hs_unwind_step step = {

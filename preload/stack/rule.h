@@ -34,4 +34,4 @@ struct hs_rule {
 };
 
 /* `module` may be NULL. Needs what hs_unwinder_step() needs. */
-struct hs_rule hs_rule_learn(const struct hs_module *module, uint64_t return_address);
+struct hs_rule hs_rule_learn(const struct hs_loaded_module *module, uint64_t return_address);

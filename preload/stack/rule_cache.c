@@ -17,7 +17,7 @@ static struct batch {
 	} rules[MAX_RULES];
 } batch;
 
-static uint64_t place_of(const struct hs_module *module)
+static uint64_t place_of(const struct hs_loaded_module *module)
 {
 	uint64_t slot = module->note.identity.crc32 % SLOTS;
 	return HS_TREE_CACHE_RULES_AT + slot * hs_align_up(sizeof(batch), HS_MIN_PAGE_BYTES);
@@ -33,7 +33,7 @@ static uint32_t batch_check(void)
 	return hs_crc32(&batch.count, batch_bytes() - offsetof(struct batch, count));
 }
 
-static bool read_batch(const struct hs_module *module)
+static bool read_batch(const struct hs_loaded_module *module)
 {
 	const struct hs_identity *identity = &module->note.identity;
 	return identity->has_crc &&
@@ -46,7 +46,7 @@ static bool read_batch(const struct hs_module *module)
 	       hs_build_id_equal(&identity->build_id, &batch.identity.build_id);
 }
 
-void hs_rule_cache_load(const struct hs_module *module,
+void hs_rule_cache_load(const struct hs_loaded_module *module,
                         void (*adopt)(uint64_t return_address, struct hs_rule rule))
 {
 	if (!read_batch(module))
@@ -60,7 +60,8 @@ void hs_rule_cache_begin(void)
 	batch.count = 0;
 }
 
-void hs_rule_cache_add(const struct hs_module *module, uint64_t return_address, struct hs_rule rule)
+void hs_rule_cache_add(const struct hs_loaded_module *module, uint64_t return_address,
+                       struct hs_rule rule)
 {
 	uint64_t offset = return_address - module->note.start;
 	if (batch.count == MAX_RULES || offset > UINT32_MAX)
@@ -69,7 +70,7 @@ void hs_rule_cache_add(const struct hs_module *module, uint64_t return_address, 
 	batch.rules[batch.count++].rule = rule;
 }
 
-void hs_rule_cache_store(const struct hs_module *module)
+void hs_rule_cache_store(const struct hs_loaded_module *module)
 {
 	if (!module->note.identity.has_crc)
 		return;

@@ -8,10 +8,10 @@
 
 #include "preload/stack/rule.h"
 
-void hs_rule_cache_load(const struct hs_module *module,
+void hs_rule_cache_load(const struct hs_loaded_module *module,
                         void (*adopt)(uint64_t return_address, struct hs_rule rule));
 
 void hs_rule_cache_begin(void);
-void hs_rule_cache_add(const struct hs_module *module, uint64_t return_address,
+void hs_rule_cache_add(const struct hs_loaded_module *module, uint64_t return_address,
                        struct hs_rule rule);
-void hs_rule_cache_store(const struct hs_module *module);
+void hs_rule_cache_store(const struct hs_loaded_module *module);

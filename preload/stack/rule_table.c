@@ -96,7 +96,7 @@ static void make_room(void)
 		hs_pages_clear((void *)old->entries, (old->mask + 1) * sizeof(uint64_t));
 }
 
-static void forget_range(struct hs_range range)
+static void forget_range(struct hs_address_range range)
 {
 	const struct hs_rule_table *table = hs_rule_table;
 	for (uint64_t at = 0; at <= table->mask; at++) {
@@ -117,7 +117,7 @@ static void adopt_rule(uint64_t address, struct hs_rule rule)
 	add_rule(address, index_of_rule(rule));
 }
 
-static void follow_module(const struct hs_module *module, bool is_loaded)
+static void follow_module(const struct hs_loaded_module *module, bool is_loaded)
 {
 	if (!is_loaded || has_met_foreign_code)
 		forget_range(hs_module_range(module));
@@ -130,7 +130,7 @@ static void scan_modules(void *lane)
 	hs_modules_scan(lane, follow_module);
 }
 
-void hs_rule_table_scan_modules(struct hs_lane *lane)
+void hs_rule_table_scan_modules(struct hs_lane_writer *lane)
 {
 	hs_run_critical(lane->tracer_stack, scan_modules, lane);
 }
@@ -146,7 +146,7 @@ void hs_rule_table_after_fork(void)
 }
 
 struct lesson {
-	struct hs_lane *lane;
+	struct hs_lane_writer *lane;
 	uint64_t address;
 	uint16_t rule_index;
 };
@@ -156,7 +156,7 @@ static bool try_lesson(struct lesson *lesson, bool must_answer)
 {
 	hs_lock(HS_LOCK_MODULES);
 
-	struct hs_module *module = hs_modules_find_locked(lesson->address - 1);
+	struct hs_loaded_module *module = hs_modules_find_locked(lesson->address - 1);
 	if (module || must_answer) {
 		lesson->rule_index = index_of_rule(hs_rule_learn(module, lesson->address));
 		if (!(lesson->address >> (64 - HS_RULE_INDEX_BITS)))
@@ -181,14 +181,15 @@ static void learn(void *argument)
 	try_lesson(lesson, true);
 }
 
-HS_COLD const struct hs_rule *hs_rule_table_learn(struct hs_lane *lane, uint64_t return_address)
+HS_COLD const struct hs_rule *hs_rule_table_learn(struct hs_lane_writer *lane,
+                                                  uint64_t return_address)
 {
 	struct lesson lesson = { .lane = lane, .address = return_address };
 	hs_run_critical(lane->tracer_stack, learn, &lesson);
 	return &hs_distinct_rules[lesson.rule_index];
 }
 
-static void share_rules_of(struct hs_module *module)
+static void share_rules_of(struct hs_loaded_module *module)
 {
 	const struct hs_rule_table *table = hs_rule_table;
 	hs_rule_cache_begin();
@@ -207,7 +208,8 @@ void hs_rule_table_share(void)
 	bool is_open = false;
 
 	hs_lock(HS_LOCK_MODULES);
-	for (struct hs_module *module = hs_modules_first_locked(); module; module = module->next) {
+	for (struct hs_loaded_module *module = hs_modules_first_locked(); module;
+	     module = module->next) {
 		if (module->learned_rules < WORTH_SHARING)
 			continue;
 		if (!is_open && !(is_open = hs_tree_cache_open()))

@@ -17,7 +17,7 @@ struct hs_rule_table {
 extern HS_HIDDEN const struct hs_rule_table *_Atomic hs_rule_table;
 extern HS_HIDDEN struct hs_rule hs_distinct_rules[];
 
-const struct hs_rule *hs_rule_table_learn(struct hs_lane *lane, uint64_t return_address);
+const struct hs_rule *hs_rule_table_learn(struct hs_lane_writer *lane, uint64_t return_address);
 
 /* The entry that has this address, or the empty one where it would go; `*entry` is its value. */
 HS_INLINE _Atomic uint64_t *hs_rule_table_probe(const struct hs_rule_table *table, uint64_t address,
@@ -32,7 +32,7 @@ HS_INLINE _Atomic uint64_t *hs_rule_table_probe(const struct hs_rule_table *tabl
 }
 
 /* Once this has returned, the address's module is in the trace. It may write notes to `lane`. */
-HS_INLINE const struct hs_rule *hs_rule_of(struct hs_lane *lane, uint64_t return_address)
+HS_INLINE const struct hs_rule *hs_rule_of(struct hs_lane_writer *lane, uint64_t return_address)
 {
 	uint64_t entry;
 	hs_rule_table_probe(atomic_load_explicit(&hs_rule_table, memory_order_acquire),
@@ -43,7 +43,7 @@ HS_INLINE const struct hs_rule *hs_rule_of(struct hs_lane *lane, uint64_t return
 }
 
 /* hs_modules_scan(), with the rules of changed code forgotten. */
-void hs_rule_table_scan_modules(struct hs_lane *lane);
+void hs_rule_table_scan_modules(struct hs_lane_writer *lane);
 
 /* In a forked child: starts again if another thread was changing the table. */
 void hs_rule_table_after_fork(void);

@@ -174,7 +174,8 @@ static uint64_t operate(struct evaluation *evaluation, unsigned opcode, struct h
 	}
 }
 
-static uint64_t evaluate(struct evaluation *evaluation, struct hs_range expression, uint64_t cfa)
+static uint64_t evaluate(struct evaluation *evaluation, struct hs_address_range expression,
+                         uint64_t cfa)
 {
 	struct hs_cfi_reader code = { expression.start, expression.start + expression.size, false };
 	push(evaluation, cfa);
@@ -255,7 +256,8 @@ static enum hs_step_result leave_signal_frame(struct hs_unwind_step *step, uint6
 	return HS_STEPPED;
 }
 
-enum hs_step_result hs_unwinder_step(const struct hs_module *module, struct hs_unwind_step *step)
+enum hs_step_result hs_unwinder_step(const struct hs_loaded_module *module,
+                                     struct hs_unwind_step *step)
 {
 	HS_ASSERT(hs_holds_lock(HS_LOCK_MODULES));
 	size_t saved_at =

@@ -27,4 +27,5 @@ enum hs_step_result {
 };
 
 /* `module` may be NULL. Needs HS_LOCK_MODULES, and a tracer stack. */
-enum hs_step_result hs_unwinder_step(const struct hs_module *module, struct hs_unwind_step *step);
+enum hs_step_result hs_unwinder_step(const struct hs_loaded_module *module,
+                                     struct hs_unwind_step *step);

@@ -4,31 +4,31 @@
 #include "preload/stack/walk_slowly.h"
 
 struct walk {
-	const struct hs_frame *frame;
-	struct hs_check *next; /* Where the next check goes. */
+	const struct hs_hook_frame *frame;
+	struct hs_stack_word *next; /* Where the next word goes. */
 	unsigned depth;
 	bool has_offsets;
 	bool leaves_own_stack;
 	struct hs_bounds bounds;
 
 	uint64_t sp;
-	uint64_t fp_slot;             /* Where the present frame's fp is; 0 if that is lost. */
-	struct hs_check *fp_watchers; /* The first frame whose fp comes from there. */
+	uint64_t fp_slot;                  /* Where the present frame's fp is; 0 if that is lost. */
+	struct hs_stack_word *fp_watchers; /* The first frame whose fp comes from there. */
 
-	/* The first check of the previous chain that the walk has not passed, and its end. */
-	const struct hs_check *old;
-	const struct hs_check *old_end;
+	/* The first word of the previous stack that the walk has not passed, and its end. */
+	const struct hs_stack_word *old;
+	const struct hs_stack_word *old_end;
 	unsigned old_frames_passed;
 };
 
-HS_INLINE int64_t offset_of(const struct hs_frame *frame, uint64_t address)
+HS_INLINE int64_t offset_of(const struct hs_hook_frame *frame, uint64_t address)
 {
 	return (int64_t)(address - (uintptr_t)frame) >> 3;
 }
 
-HS_INLINE uint64_t address_of(const struct hs_frame *frame, const struct hs_check *check)
+HS_INLINE uint64_t address_of(const struct hs_hook_frame *frame, const struct hs_stack_word *word)
 {
-	return (uintptr_t)frame + (uint64_t)check->offset * sizeof(uint64_t);
+	return (uintptr_t)frame + (uint64_t)word->offset * sizeof(uint64_t);
 }
 
 /* Leaves room in 32 bits for an offset to be counted from another frame, which is near too. */
@@ -38,37 +38,38 @@ HS_INLINE bool is_near(int64_t offset)
 }
 
 /* Reads a word and remembers it. */
-HS_INLINE bool add_check(struct walk *walk, uint64_t address, enum hs_check_kind kind,
-                         uint64_t *value)
+HS_INLINE bool add_word(struct walk *walk, uint64_t address, enum hs_stack_word_kind kind,
+                        uint64_t *value)
 {
 	if (hs_unlikely(!hs_bounds_allow(&walk->bounds, address)))
 		return false;
 	int64_t offset = offset_of(walk->frame, address);
 	walk->has_offsets &= is_near(offset);
 	*value = *(const volatile uint64_t *)address;
-	*walk->next++ = (struct hs_check){ .value = *value,
-		                           .offset = (int32_t)offset,
-		                           .kind = kind,
-		                           .sp_distance = hs_sp_distance(address, walk->sp) };
+	*walk->next++ = (struct hs_stack_word){ .value = *value,
+		                                .offset = (int32_t)offset,
+		                                .kind = kind,
+		                                .sp_distance = hs_sp_distance(address, walk->sp) };
 	return true;
 }
 
-HS_INLINE void point_watchers_at(struct walk *walk, const struct hs_check *fp_check)
+HS_INLINE void point_watchers_at(struct walk *walk, const struct hs_stack_word *fp_word)
 {
-	for (struct hs_check *check = walk->fp_watchers; check < walk->next && check < fp_check;
-	     check++)
-		check->fp_distance = (uint16_t)(fp_check - check);
+	for (struct hs_stack_word *word = walk->fp_watchers; word < walk->next && word < fp_word;
+	     word++)
+		word->fp_distance = (uint16_t)(fp_word - word);
 }
 
-/* Takes the previous chain's checks from `walk->old` on, which is the frame just added. */
+/* Takes the previous stack's words from `walk->old` on, which is the frame just added. */
 HS_INLINE void copy_rest(struct walk *walk, const struct hs_walk_request *request)
 {
-	struct hs_check *joint = --walk->next;
+	struct hs_stack_word *joint = --walk->next;
 	size_t count = (size_t)(walk->old_end - walk->old);
-	const struct hs_check *old = walk->old;
+	const struct hs_stack_word *old = walk->old;
 
-	/* A check as four lanes, of which the third is its offset. */
-	typedef uint32_t lanes __attribute__((vector_size(sizeof(struct hs_check)), may_alias));
+	/* A word as four lanes, of which the third is its offset. */
+	typedef uint32_t lanes
+		__attribute__((vector_size(sizeof(struct hs_stack_word)), may_alias));
 	const lanes shift = { 0, 0,
 		              (uint32_t)offset_of(walk->frame, (uintptr_t)request->previous_frame),
 		              0 };
@@ -77,34 +78,35 @@ HS_INLINE void copy_rest(struct walk *walk, const struct hs_walk_request *reques
 		((lanes *)joint)[i] = ((const lanes *)old)[i] + shift;
 
 	if (joint->fp_distance) {
-		struct hs_check *fp_check = joint + joint->fp_distance;
-		fp_check->offset = (int32_t)offset_of(walk->frame, walk->fp_slot);
-		point_watchers_at(walk, fp_check);
+		struct hs_stack_word *fp_word = joint + joint->fp_distance;
+		fp_word->offset = (int32_t)offset_of(walk->frame, walk->fp_slot);
+		point_watchers_at(walk, fp_word);
 	}
 }
 
-/* The first of the previous chain's checks beyond `walk->old` that does not hold, or its end. */
-HS_INLINE const struct hs_check *verify_rest(struct walk *walk, const struct hs_frame *old_frame)
+/* The first of the previous stack's words beyond `walk->old` that does not hold, or its end. */
+HS_INLINE const struct hs_stack_word *verify_rest(struct walk *walk,
+                                                  const struct hs_hook_frame *old_frame)
 {
-	const struct hs_check *check = walk->old + 1;
+	const struct hs_stack_word *word = walk->old + 1;
 
 	/* An fp that the frames before saved has moved with them, so only its value must agree. */
 	if (walk->old->fp_distance) {
-		const struct hs_check *fp_check = walk->old + walk->old->fp_distance;
-		while (check < fp_check && hs_check_read(check, old_frame) == check->value)
-			check++;
-		if (check < fp_check || !walk->fp_slot ||
+		const struct hs_stack_word *fp_word = walk->old + walk->old->fp_distance;
+		while (word < fp_word && hs_stack_word_read(word, old_frame) == word->value)
+			word++;
+		if (word < fp_word || !walk->fp_slot ||
 		    !hs_bounds_allow(&walk->bounds, walk->fp_slot) ||
-		    *(const volatile uint64_t *)walk->fp_slot != fp_check->value)
-			return check;
-		check++;
+		    *(const volatile uint64_t *)walk->fp_slot != fp_word->value)
+			return word;
+		word++;
 	}
-	return hs_checks_verify(check, old_frame);
+	return hs_stack_words_verify(word, old_frame);
 }
 
-HS_INLINE void pass_old_check(struct walk *walk)
+HS_INLINE void pass_old_word(struct walk *walk)
 {
-	walk->old_frames_passed += walk->old++->kind != HS_CHECK_DATA;
+	walk->old_frames_passed += walk->old++->kind != HS_WORD_DATA;
 }
 
 /*
@@ -114,16 +116,16 @@ HS_INLINE void pass_old_check(struct walk *walk)
 HS_INLINE bool meets_previous(struct walk *walk, const struct hs_walk_request *request,
                               uint64_t slot)
 {
-	const struct hs_frame *old_frame = request->previous_frame;
+	const struct hs_hook_frame *old_frame = request->previous_frame;
 	while (walk->old < walk->old_end &&
-	       (address_of(old_frame, walk->old) < slot || walk->old->kind != HS_CHECK_RETURN))
-		pass_old_check(walk);
+	       (address_of(old_frame, walk->old) < slot || walk->old->kind != HS_WORD_RETURN))
+		pass_old_word(walk);
 	if (walk->old == walk->old_end || address_of(old_frame, walk->old) != slot ||
 	    walk->old->value != walk->next[-1].value ||
-	    !hs_check_has_sp(walk->old, slot, walk->sp) || !walk->has_offsets)
+	    !hs_stack_word_has_sp(walk->old, slot, walk->sp) || !walk->has_offsets)
 		return false;
 
-	const struct hs_chain *previous = request->previous;
+	const struct hs_cached_stack *previous = request->previous;
 	unsigned depth = walk->depth - 1 + previous->depth - walk->old_frames_passed;
 	if (depth != request->max_depth &&
 	    (depth > request->max_depth || previous->end == HS_STACK_CUT_AT_DEPTH)) {
@@ -131,12 +133,12 @@ HS_INLINE bool meets_previous(struct walk *walk, const struct hs_walk_request *r
 		return false;
 	}
 
-	/* No frame before a check that fails can be the joint, so each is verified once at most. */
-	const struct hs_check *failed = verify_rest(walk, old_frame);
+	/* No frame before a word that fails can be the joint, so each is verified once at most. */
+	const struct hs_stack_word *failed = verify_rest(walk, old_frame);
 	if (failed == walk->old_end)
 		return true;
 	while (walk->old < failed)
-		pass_old_check(walk);
+		pass_old_word(walk);
 	return false;
 }
 
@@ -165,14 +167,14 @@ HS_INLINE enum step step_out(struct walk *walk, const struct hs_rule *rule, uint
 	if (rule->base_is_fp) {
 		if (hs_unlikely(!walk->fp_slot))
 			return STEP_NEEDS_REGISTERS;
-		if (!add_check(walk, walk->fp_slot, HS_CHECK_DATA, &base))
+		if (!add_word(walk, walk->fp_slot, HS_WORD_DATA, &base))
 			return STEP_FAILED;
 		point_watchers_at(walk, walk->next - 1);
 	}
 
 	uint64_t cfa = base + (uint64_t)rule->cfa_offset;
 	if (hs_unlikely(rule->kind != HS_RULE_PLAIN)) {
-		if (!add_check(walk, cfa, HS_CHECK_DATA, &cfa))
+		if (!add_word(walk, cfa, HS_WORD_DATA, &cfa))
 			return STEP_FAILED;
 		cfa += (uint64_t)rule->cfa_addend;
 	}
@@ -201,18 +203,18 @@ HS_INLINE int walk_frames(struct walk *walk, const struct hs_walk_request *reque
 {
 	uint64_t slot = (uintptr_t)&walk->frame->return_address;
 
-	for (enum hs_check_kind kind = HS_CHECK_RETURN;;) {
+	for (enum hs_stack_word_kind kind = HS_WORD_RETURN;;) {
 		uint64_t address;
-		if (!add_check(walk, slot, kind, &address))
+		if (!add_word(walk, slot, kind, &address))
 			return HS_STACK_CUT_UNWINDING;
 		if (hs_unlikely(!address)) {
-			walk->next[-1].kind = HS_CHECK_DATA;
+			walk->next[-1].kind = HS_WORD_DATA;
 			return HS_STACK_WHOLE;
 		}
 		walk->depth++;
 		address = hs_code_address(address);
 
-		if (hs_unlikely(kind == HS_CHECK_INTERRUPTED)) {
+		if (hs_unlikely(kind == HS_WORD_INTERRUPTED)) {
 			walk->bounds = hs_bounds_at(request->own_stack, walk->sp);
 			walk->leaves_own_stack |= !walk->bounds.is_own_stack;
 			address++;
@@ -233,7 +235,7 @@ HS_INLINE int walk_frames(struct walk *walk, const struct hs_walk_request *reque
 		enum step step = step_out(walk, rule, &slot);
 		if (hs_unlikely(step != STEP_TAKEN))
 			return step == STEP_FAILED ? HS_STACK_CUT_UNWINDING : NEEDS_REGISTERS;
-		kind = rule->kind == HS_RULE_SIGNAL ? HS_CHECK_INTERRUPTED : HS_CHECK_RETURN;
+		kind = rule->kind == HS_RULE_SIGNAL ? HS_WORD_INTERRUPTED : HS_WORD_RETURN;
 	}
 }
 
@@ -242,55 +244,56 @@ HS_INLINE void add_contradiction(struct walk *walk)
 	walk->has_offsets &= walk->depth > 0;
 	if (!walk->has_offsets)
 		return;
-	const struct hs_check *outermost = walk->next - 1;
-	while (outermost->kind == HS_CHECK_DATA)
+	const struct hs_stack_word *outermost = walk->next - 1;
+	while (outermost->kind == HS_WORD_DATA)
 		outermost--;
 	*walk->next =
-		(struct hs_check){ ~outermost->value, outermost->offset, 0, HS_CHECK_DATA, 0 };
+		(struct hs_stack_word){ ~outermost->value, outermost->offset, 0, HS_WORD_DATA, 0 };
 }
 
-struct hs_walk_result hs_walk(const struct hs_walk_request *request, struct hs_chain *chain)
+struct hs_walk_result hs_walk_stack(const struct hs_walk_request *request,
+                                    struct hs_cached_stack *stack)
 {
-	const struct hs_chain *previous = request->previous;
-	const struct hs_frame *frame = request->frame;
+	const struct hs_cached_stack *previous = request->previous;
+	const struct hs_hook_frame *frame = request->frame;
 	bool may_join = previous->has_offsets && !previous->leaves_own_stack &&
 	                is_near(offset_of(frame, (uintptr_t)request->previous_frame));
 	struct walk walk = {
 		.frame = frame,
-		.next = chain->checks,
+		.next = stack->words,
 		.has_offsets = true,
 		.bounds = hs_bounds_at(request->own_stack, (uintptr_t)frame),
-		.sp = hs_frame_caller_sp(frame),
+		.sp = hs_hook_frame_caller_sp(frame),
 		.fp_slot = (uintptr_t)&frame->caller_fp,
-		.fp_watchers = chain->checks,
-		.old = previous->checks,
-		.old_end = previous->checks + (may_join ? previous->check_count : 0),
+		.fp_watchers = stack->words,
+		.old = previous->words,
+		.old_end = previous->words + (may_join ? previous->word_count : 0),
 	};
 	walk.leaves_own_stack = !walk.bounds.is_own_stack;
 
 	int end = walk_frames(&walk, request);
 	if (hs_unlikely(end == NEEDS_REGISTERS)) {
-		hs_walk_slowly(request, chain);
-		return (struct hs_walk_result){ previous->depth, chain->check_count };
+		hs_walk_slowly(request, stack);
+		return (struct hs_walk_result){ previous->depth, stack->word_count };
 	}
 
 	struct hs_walk_result result = { .dropped_frames = previous->depth };
-	size_t kept_checks = 0;
+	size_t kept_words = 0;
 	if (end == JOINED) {
 		copy_rest(&walk, request);
-		kept_checks = (size_t)(walk.old_end - walk.old);
+		kept_words = (size_t)(walk.old_end - walk.old);
 		result.dropped_frames = walk.old_frames_passed;
 		walk.depth += previous->depth - walk.old_frames_passed - 1;
 		end = previous->end;
 	} else {
 		add_contradiction(&walk);
 	}
-	result.new_checks = (unsigned)(walk.next - chain->checks);
+	result.new_words = (unsigned)(walk.next - stack->words);
 
-	chain->end = (uint8_t)end;
-	chain->depth = (uint16_t)walk.depth;
-	chain->check_count = (uint16_t)(result.new_checks + kept_checks);
-	chain->has_offsets = walk.has_offsets;
-	chain->leaves_own_stack = walk.leaves_own_stack;
+	stack->end = (uint8_t)end;
+	stack->depth = (uint16_t)walk.depth;
+	stack->word_count = (uint16_t)(result.new_words + kept_words);
+	stack->has_offsets = walk.has_offsets;
+	stack->leaves_own_stack = walk.leaves_own_stack;
 	return result;
 }

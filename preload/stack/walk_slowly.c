@@ -10,7 +10,7 @@ enum {
 
 struct slow_walk {
 	const struct hs_walk_request *request;
-	struct hs_chain *chain;
+	struct hs_cached_stack *stack;
 	struct hs_bounds bounds;
 	struct hs_unwind_step step;
 };
@@ -47,7 +47,7 @@ static enum hs_step_result step_out(struct slow_walk *walk, uint64_t frame_addre
 static bool reach_hooks_caller(struct slow_walk *walk)
 {
 	const uint64_t *registers = walk->step.registers;
-	uint64_t callers_sp = hs_frame_caller_sp(walk->request->frame);
+	uint64_t callers_sp = hs_hook_frame_caller_sp(walk->request->frame);
 
 	for (int i = 0; i < MAX_OWN_FRAMES && registers[HS_REGISTER_SP] < callers_sp; i++) {
 		if (step_out(walk, registers[HS_REGISTER_PC]) != HS_STEPPED)
@@ -59,29 +59,29 @@ static bool reach_hooks_caller(struct slow_walk *walk)
 static void walk_frames(void *argument)
 {
 	struct slow_walk *walk = argument;
-	struct hs_chain *chain = walk->chain;
+	struct hs_cached_stack *stack = walk->stack;
 	uint64_t address = walk->request->frame->return_address;
 	bool has_registers = reach_hooks_caller(walk);
 	enum hs_step_result result;
 
-	*chain = (struct hs_chain){ .has_offsets = false };
+	*stack = (struct hs_cached_stack){ .has_offsets = false };
 	do {
-		chain->checks[chain->depth++] = (struct hs_check){ .value = address };
+		stack->words[stack->depth++] = (struct hs_stack_word){ .value = address };
 		result = has_registers ? step_out(walk, address) : HS_STEP_FAILED;
 		address = walk->step.registers[HS_REGISTER_PC] + walk->step.left_signal_frame;
-	} while (result == HS_STEPPED && chain->depth < walk->request->max_depth);
+	} while (result == HS_STEPPED && stack->depth < walk->request->max_depth);
 
-	chain->check_count = chain->depth;
-	chain->end = result == HS_STEPPED          ? HS_STACK_CUT_AT_DEPTH
+	stack->word_count = stack->depth;
+	stack->end = result == HS_STEPPED          ? HS_STACK_CUT_AT_DEPTH
 	             : result == HS_STEP_OUTERMOST ? HS_STACK_WHOLE
 	                                           : HS_STACK_CUT_UNWINDING;
 }
 
-HS_COLD void hs_walk_slowly(const struct hs_walk_request *request, struct hs_chain *chain)
+HS_COLD void hs_walk_slowly(const struct hs_walk_request *request, struct hs_cached_stack *stack)
 {
 	struct slow_walk walk = {
 		.request = request,
-		.chain = chain,
+		.stack = stack,
 		.step = { .wanted_registers = UINT64_MAX,
 		          .read = read_stack,
 		          .context = &walk.bounds },

@@ -3,5 +3,7 @@
 
 #include "preload/stack/walk_request.h"
 
-/* Like hs_walk(), but from the unwind data itself, with every register: about 1 us a frame. */
-void hs_walk_slowly(const struct hs_walk_request *request, struct hs_chain *chain);
+/*
+ * Like hs_walk_stack(), but from the unwind data itself, with every register: about 1 us a frame.
+ */
+void hs_walk_slowly(const struct hs_walk_request *request, struct hs_cached_stack *stack);

@@ -23,7 +23,7 @@ static struct hs_redirection exports[] = {
 };
 
 /* hs_redirect() passes over those that have a `real`. */
-static void keep_those_defined(const struct hs_symbols *symbols)
+static void keep_those_defined(const struct hs_dynamic_symbols *symbols)
 {
 	for (size_t i = 0; i < HS_COUNT_OF(exports); i++) {
 		if (!exports[i].real)
@@ -32,7 +32,7 @@ static void keep_those_defined(const struct hs_symbols *symbols)
 }
 
 /* A library's test for the name may be bound to the hook already, and its call not yet. */
-static void keep_those_probed_for(const struct hs_symbols *symbols)
+static void keep_those_probed_for(const struct hs_dynamic_symbols *symbols)
 {
 	for (size_t index = 1; index < hs_symbols_import_limit(symbols); index++) {
 		ElfW(Sym) *import = &symbols->table[index];
@@ -51,7 +51,7 @@ static void hide_needless_hooks(const struct link_map *own)
 	for (const struct link_map *module = hs_first_module(); (module = module->l_next);) {
 		if (module == own)
 			continue;
-		const struct hs_symbols symbols = hs_symbols_of(module);
+		const struct hs_dynamic_symbols symbols = hs_symbols_of(module);
 		keep_those_defined(&symbols);
 		keep_those_probed_for(&symbols);
 	}

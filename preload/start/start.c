@@ -58,7 +58,7 @@ static bool open_trace(bool is_first_image)
 	record.host = hs_text_of(system.nodename);
 	record.directory = hs_text_of(directory);
 
-	struct hs_sink *sink = hs_output_open(&(struct hs_output_request){
+	struct hs_sink *sink = hs_output_open(&(struct hs_output_options){
 		.pattern = environment->settings.output,
 		.directory = environment->first_directory,
 		.program = environment->program,
@@ -68,7 +68,7 @@ static bool open_trace(bool is_first_image)
 	});
 	if (!sink && errno == HS_EFORBIDDEN)
 		hs_sandbox_give_up();
-	bool is_open = sink && hs_trace_open(sink, &record, environment->settings.max_size_bytes);
+	bool is_open = sink && hs_trace_create(sink, &record, environment->settings.max_size_bytes);
 	if (is_open)
 		hs_log_debug("tracing process %d to %s", hs_process_pid, hs_output_name());
 	record.host = record.directory = hs_text_of(NULL);
@@ -156,7 +156,7 @@ static void find_tree_cache(void)
 }
 
 /* We hear of a load before the loader has bound any reference to the module. */
-static void follow_module(const struct hs_module *module, bool is_loaded)
+static void follow_module(const struct hs_loaded_module *module, bool is_loaded)
 {
 	if (is_loaded) {
 		hs_native_after_load(module->link_map);

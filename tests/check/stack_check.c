@@ -13,8 +13,8 @@ enum {
 };
 
 struct comparison {
-	const struct hs_chain *chain;
-	const struct hs_check *next;
+	const struct hs_cached_stack *stack;
+	const struct hs_stack_word *next;
 	uint64_t callers_sp;
 	unsigned depth;
 	bool has_started;
@@ -23,10 +23,10 @@ struct comparison {
 
 static _Atomic uint64_t compared, mismatched;
 
-static const struct hs_check *next_frame(struct comparison *comparison)
+static const struct hs_stack_word *next_frame(struct comparison *comparison)
 {
-	const struct hs_check *end = comparison->chain->checks + comparison->chain->check_count;
-	while (comparison->next < end && comparison->next->kind == HS_CHECK_DATA)
+	const struct hs_stack_word *end = comparison->stack->words + comparison->stack->word_count;
+	while (comparison->next < end && comparison->next->kind == HS_WORD_DATA)
 		comparison->next++;
 	return comparison->next < end ? comparison->next : NULL;
 }
@@ -43,30 +43,30 @@ static _Unwind_Reason_Code compare_frame(struct _Unwind_Context *context, void *
 		return _URC_NO_REASON;
 
 	address += is_interrupted != 0;
-	const struct hs_check *frame = next_frame(comparison);
-	if (frame && hs_check_frame(frame) == address) {
+	const struct hs_stack_word *frame = next_frame(comparison);
+	if (frame && hs_stack_word_frame(frame) == address) {
 		comparison->next++;
 		comparison->depth++;
 		return _URC_NO_REASON;
 	}
-	if (frame || comparison->chain->end != HS_STACK_CUT_AT_DEPTH)
+	if (frame || comparison->stack->end != HS_STACK_CUT_AT_DEPTH)
 		comparison->other_frame = address;
 	return _URC_END_OF_STACK;
 }
 
-void hs_check_stack(const struct hs_chain *chain, const struct hs_frame *frame)
+void hs_check_stack(const struct hs_cached_stack *stack, const struct hs_hook_frame *frame)
 {
-	if (!chain)
+	if (!stack)
 		return;
 
 	HS_KEEP_ERRNO;
-	struct comparison comparison = { chain, chain->checks, hs_frame_caller_sp(frame),
-		                         0,     false,         0 };
+	struct comparison comparison = { stack, stack->words, hs_hook_frame_caller_sp(frame),
+		                         0,     false,        0 };
 	_Unwind_Backtrace(compare_frame, &comparison);
 
 	compared++;
-	const struct hs_check *left = next_frame(&comparison);
-	if (!comparison.other_frame && !left && comparison.depth == chain->depth)
+	const struct hs_stack_word *left = next_frame(&comparison);
+	if (!comparison.other_frame && !left && comparison.depth == stack->depth)
 		return;
 	if (++mismatched > MAX_PRINTED_MISMATCHES)
 		return;
@@ -75,8 +75,8 @@ void hs_check_stack(const struct hs_chain *chain, const struct hs_frame *frame)
 	int length = hs_libc.snprintf(line, sizeof(line),
 	                              "heapscribe: stack check: frame %u of %u is %#" PRIx64
 	                              ", but %#" PRIx64 " to libgcc\n",
-	                              comparison.depth, chain->depth,
-	                              left ? hs_check_frame(left) : 0, comparison.other_frame);
+	                              comparison.depth, stack->depth,
+	                              left ? hs_stack_word_frame(left) : 0, comparison.other_frame);
 	hs_syscall(SYS_write, STDERR_FILENO, line, length);
 }
 

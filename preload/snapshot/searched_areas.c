@@ -1,4 +1,4 @@
-#include "preload/snapshot/areas.h"
+#include "preload/snapshot/searched_areas.h"
 
 #include "preload/base/pages.h"
 #include "preload/base/proc.h"
@@ -16,9 +16,9 @@ enum {
 #define LEAST_SHADOW_BYTES ((uint64_t)16 << 30)
 
 struct lister {
-	struct hs_areas *areas;
+	struct hs_searched_areas *areas;
 	struct hs_snapshot_writer *writer;
-	struct hs_range *own; /* The tracer's memory. */
+	struct hs_address_range *own; /* The tracer's memory. */
 	size_t own_count;
 	size_t own_capacity;
 	size_t next_own;
@@ -33,7 +33,7 @@ static bool count_area(const struct hs_area *area, void *count)
 	return true;
 }
 
-static void add_own(struct hs_range range, void *context)
+static void add_own(struct hs_address_range range, void *context)
 {
 	struct lister *lister = context;
 	if (lister->own_count < lister->own_capacity)
@@ -41,14 +41,14 @@ static void add_own(struct hs_range range, void *context)
 	lister->own_count++;
 }
 
-static void add_own_pages(struct hs_range range, void *lister)
+static void add_own_pages(struct hs_address_range range, void *lister)
 {
 	uint64_t start = hs_align_down(range.start, HS_PAGE_BYTES);
 	uint64_t end = hs_align_up(range.start + range.size, HS_PAGE_BYTES);
-	add_own((struct hs_range){ start, end - start }, lister);
+	add_own((struct hs_address_range){ start, end - start }, lister);
 }
 
-static void add_all_own(struct lister *lister, struct hs_range workspace)
+static void add_all_own(struct lister *lister, struct hs_address_range workspace)
 {
 	lister->own_count = 0;
 	add_own_pages(workspace, lister);
@@ -79,7 +79,7 @@ static bool is_searched(const struct hs_area *area)
 static void add_piece(struct lister *lister, const struct hs_area *area, uint64_t start,
                       uint64_t end)
 {
-	struct hs_areas *areas = lister->areas;
+	struct hs_searched_areas *areas = lister->areas;
 	lister->has_overflowed |= areas->count == areas->capacity;
 	if (start >= end || lister->has_overflowed)
 		return;
@@ -107,7 +107,7 @@ static bool add_area(const struct hs_area *area, void *context)
 	uint64_t start = HS_MAX(area->range.start, lister->done_up_to);
 	const uint64_t end = area->range.start + area->range.size;
 	for (; lister->next_own < lister->own_count; lister->next_own++) {
-		const struct hs_range own = lister->own[lister->next_own];
+		const struct hs_address_range own = lister->own[lister->next_own];
 		if (own.start >= end)
 			break;
 		add_piece(lister, area, start, own.start);
@@ -120,11 +120,11 @@ static bool add_area(const struct hs_area *area, void *context)
 	return true;
 }
 
-bool hs_areas_list(struct hs_areas *areas, struct hs_range workspace,
-                   struct hs_snapshot_writer *writer)
+bool hs_searched_areas_list(struct hs_searched_areas *areas, struct hs_address_range workspace,
+                            struct hs_snapshot_writer *writer)
 {
 	struct lister lister = { .areas = areas, .writer = writer };
-	*areas = (struct hs_areas){ .capacity = SPARE_ENTRIES };
+	*areas = (struct hs_searched_areas){ .capacity = SPARE_ENTRIES };
 	if (!hs_proc_for_each_area(count_area, &areas->capacity))
 		return false;
 	add_all_own(&lister, workspace);
@@ -137,26 +137,27 @@ bool hs_areas_list(struct hs_areas *areas, struct hs_range workspace,
 		hs_sys_mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (areas->items == MAP_FAILED)
 		return false;
-	areas->memory = (struct hs_range){ (uintptr_t)areas->items, size };
+	areas->memory = (struct hs_address_range){ (uintptr_t)areas->items, size };
 
-	lister.own = (struct hs_range *)(areas->items + areas->capacity);
+	lister.own = (struct hs_address_range *)(areas->items + areas->capacity);
 	add_all_own(&lister, workspace);
 	lister.own_count = HS_MIN(lister.own_count, lister.own_capacity);
 	hs_sort_ranges(lister.own, lister.own_count);
 	if (hs_proc_for_each_area(add_area, &lister) && !lister.has_overflowed)
 		return true;
 
-	hs_areas_free(areas);
+	hs_searched_areas_free(areas);
 	errno = EAGAIN;
 	return false;
 }
 
-void hs_areas_free(struct hs_areas *areas)
+void hs_searched_areas_free(struct hs_searched_areas *areas)
 {
 	hs_sys_munmap(areas->items, areas->memory.size);
 }
 
-const struct hs_searched_area *hs_areas_find(const struct hs_areas *areas, uint64_t address)
+const struct hs_searched_area *hs_searched_areas_find(const struct hs_searched_areas *areas,
+                                                      uint64_t address)
 {
 	const struct hs_searched_area *area = areas->items;
 	for (size_t count = areas->count; count > 1; count -= count / 2)
