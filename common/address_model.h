@@ -41,22 +41,22 @@ HS_INLINE unsigned hs_address_hash(uint64_t address)
 
 /* Which way an address is coded is hard to predict, so neither direction branches on it. */
 HS_INLINE void hs_put_address(struct hs_writer *out, struct hs_prefix prefix,
-                              struct hs_recent_addresses *same_sort,
-                              const struct hs_recent_addresses *other_sort, uint64_t address)
+                              struct hs_recent_addresses *same_kind,
+                              const struct hs_recent_addresses *other_kind, uint64_t address)
 {
 	unsigned hash = hs_address_hash(address);
-	uint8_t index = other_sort->ring_index_by_hash[hash];
-	uint64_t if_recent = -(uint64_t)(other_sort->ring[index] == address);
-	uint64_t recent_code = (uint64_t)(uint8_t)(other_sort->newest - index) << 1;
+	uint8_t index = other_kind->ring_index_by_hash[hash];
+	uint64_t if_recent = -(uint64_t)(other_kind->ring[index] == address);
+	uint64_t recent_code = (uint64_t)(uint8_t)(other_kind->newest - index) << 1;
 
-	int64_t distance = (int64_t)(address - same_sort->origin);
+	int64_t distance = (int64_t)(address - same_kind->origin);
 	uint64_t nearby_code = hs_zigzag(distance >> 4) << 2 | HS_ADDRESS_IN_GRAINS;
 	uint64_t moved = (uint64_t)distance & ~if_recent;
-	same_sort->origin += moved;
+	same_kind->origin += moved;
 
-	uint8_t newest = ++same_sort->newest;
-	same_sort->ring[newest] = address;
-	same_sort->ring_index_by_hash[hash] = newest;
+	uint8_t newest = ++same_kind->newest;
+	same_kind->ring[newest] = address;
+	same_kind->ring_index_by_hash[hash] = newest;
 
 	if (hs_likely(moved % HS_ADDRESS_GRAIN == 0)) {
 		hs_put_varint_after(out, prefix,
@@ -69,19 +69,19 @@ HS_INLINE void hs_put_address(struct hs_writer *out, struct hs_prefix prefix,
 	}
 }
 
-HS_INLINE uint64_t hs_get_address(const uint8_t **next, struct hs_recent_addresses *same_sort,
-                                  const struct hs_recent_addresses *other_sort)
+HS_INLINE uint64_t hs_get_address(const uint8_t **next, struct hs_recent_addresses *same_kind,
+                                  const struct hs_recent_addresses *other_kind)
 {
 	uint64_t code = hs_get_varint(next);
 	uint64_t if_nearby = -(code & 1);
-	uint64_t recent = other_sort->ring[(uint8_t)(other_sort->newest - (code >> 1))];
+	uint64_t recent = other_kind->ring[(uint8_t)(other_kind->newest - (code >> 1))];
 
-	same_sort->origin += hs_unzigzag(code >> 2) << (code & 2 ? 0 : 4) & if_nearby;
+	same_kind->origin += hs_unzigzag(code >> 2) << (code & 2 ? 0 : 4) & if_nearby;
 	if (hs_unlikely(code == HS_ADDRESS_IN_BYTES))
-		same_sort->origin = hs_get_varint(next);
+		same_kind->origin = hs_get_varint(next);
 
-	uint64_t address = (same_sort->origin & if_nearby) | (recent & ~if_nearby);
-	same_sort->ring[++same_sort->newest] = address;
+	uint64_t address = (same_kind->origin & if_nearby) | (recent & ~if_nearby);
+	same_kind->ring[++same_kind->newest] = address;
 	return address;
 }
 

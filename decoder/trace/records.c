@@ -233,8 +233,8 @@ static void skip_varints(const uint8_t **next, const uint8_t *end, uint64_t coun
 }
 
 /* Stops at a malformed record, which the decoder will report when it gets there. */
-static void survey_records(const uint8_t *next, const uint8_t *end, uint64_t *stamp,
-                           uint64_t *events)
+static void count_records(const uint8_t *next, const uint8_t *end, uint64_t *stamp,
+                          uint64_t *events)
 {
 	struct hs_address_model unused = { 0 };
 	struct hs_stack_change change;
@@ -271,13 +271,13 @@ uint64_t hs_lane_count_ahead(const struct hs_lane *lane, struct hs_lane_context 
                              uint64_t *events)
 {
 	uint64_t stamp = lane->stamp + lane->skipped;
-	survey_records(lane->next, lane->end, &stamp, events);
+	count_records(lane->next, lane->end, &stamp, events);
 	for (const struct hs_chunk *chunk = lane->first_waiting; chunk; chunk = chunk->next) {
 		struct hs_chunk *plain = hs_chunk_unpack(context, chunk);
 		if (!plain)
 			break;
-		survey_records(plain->stored + plain->from, plain->stored + plain->to, &stamp,
-		               events);
+		count_records(plain->stored + plain->from, plain->stored + plain->to, &stamp,
+		              events);
 		hs_chunk_free(context, plain);
 	}
 	return stamp;

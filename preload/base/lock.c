@@ -35,13 +35,13 @@ void hs_lock(enum hs_lock lock)
 	HS_IF_DEBUG(own_locks |= 1U << lock);
 
 	/* A seccomp filter that has come in the meantime may forbid the holder to wake us. */
-	static const struct timespec patience = { .tv_nsec = 50 * 1000 * 1000 };
+	static const struct timespec timeout = { .tv_nsec = 50 * 1000 * 1000 };
 	_Atomic uint32_t *word = &hs_wiped_on_fork.locks[lock];
 	uint32_t expected = LOCK_OPEN;
 	if (!atomic_compare_exchange_strong(word, &expected, LOCK_HELD)) {
 		while (atomic_exchange(word, LOCK_AWAITED) != LOCK_OPEN)
 			hs_syscall_raw(HS_CALL(SYS_futex, word, FUTEX_WAIT_PRIVATE, LOCK_AWAITED,
-			                       &patience));
+			                       &timeout));
 	}
 	atomic_store_explicit(&is_held[lock], true, memory_order_relaxed);
 }

@@ -1,9 +1,9 @@
 /* preload/hooks/api.c: the one function behind heapscribe.h. */
 #include "preload/hooks/hook.h"
 #include "preload/include/heapscribe.h"
+#include "preload/process/control.h"
 #include "preload/process/range_events.h"
 #include "preload/process/snapshots.h"
-#include "preload/process/steering.h"
 
 struct request {
 	struct hs_lane_writer *lane;
@@ -14,11 +14,11 @@ struct request {
 static void act(void *argument)
 {
 	const struct request *request = argument;
-	hs_steering_act(request->lane, request->action, request->name);
+	hs_control_act(request->lane, request->action, request->name);
 }
 
-static void steer(enum hs_control_action action, const char *name,
-                  const struct hs_hook_frame *frame)
+static void send_request(enum hs_control_action action, const char *name,
+                         const struct hs_hook_frame *frame)
 {
 	struct hs_recorder *recorder = hs_recorder_enter(frame);
 	if (!recorder)
@@ -40,24 +40,24 @@ void heapscribe_entry(int request, const void *subject, const void *block, size_
 		return;
 	switch (request) {
 	case HEAPSCRIBE_REQUEST_MARK:
-		steer(HS_CONTROL_MARK, subject, HS_FRAME);
+		send_request(HS_CONTROL_MARK, subject, HS_FRAME);
 		break;
 	case HEAPSCRIBE_REQUEST_SNAPSHOT:
 		hs_snapshot_request(subject);
 		break;
 	case HEAPSCRIBE_REQUEST_PAUSE:
-		steer(HS_CONTROL_PAUSE, NULL, HS_FRAME);
+		send_request(HS_CONTROL_PAUSE, NULL, HS_FRAME);
 		break;
 	case HEAPSCRIBE_REQUEST_RESUME:
-		steer(HS_CONTROL_RESUME, NULL, HS_FRAME);
+		send_request(HS_CONTROL_RESUME, NULL, HS_FRAME);
 		break;
 	case HEAPSCRIBE_REQUEST_POOL_ALLOC:
 		if (block)
-			hs_record_range_obtained(HS_SORT_POOL, call, HS_FRAME);
+			hs_record_range_obtained(HS_ALLOCATION_POOL, call, HS_FRAME);
 		break;
 	case HEAPSCRIBE_REQUEST_POOL_FREE:
 		if (block)
-			hs_record_range_released(HS_SORT_POOL, call, HS_FRAME);
+			hs_record_range_released(HS_ALLOCATION_POOL, call, HS_FRAME);
 		break;
 	default:
 		/* From a later header. */

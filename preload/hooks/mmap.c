@@ -42,7 +42,7 @@ HS_EXPORT void *mmap(void *hint, size_t size, int protection, int flags, int fd,
 		const struct hs_call_note call = { .address = pages.start,
 			                           .size = pages.size,
 			                           .flags = flags_for_trace(protection, flags) };
-		hs_record_range_obtained(HS_SORT_MAPPING, call, HS_FRAME);
+		hs_record_range_obtained(HS_ALLOCATION_MAPPING, call, HS_FRAME);
 	}
 	return address;
 }
@@ -58,7 +58,7 @@ HS_EXPORT int munmap(void *address, size_t size)
 	if (records_mappings() && pages.start % HS_PAGE_BYTES == 0 && pages.size &&
 	    (pages.start | pages.size | (pages.start + pages.size)) >> HS_USER_ADDRESS_BITS == 0)
 		hs_record_range_released(
-			HS_SORT_MAPPING,
+			HS_ALLOCATION_MAPPING,
 			(struct hs_call_note){ .address = pages.start, .size = pages.size },
 			HS_FRAME);
 	return hs_next.munmap(address, size);

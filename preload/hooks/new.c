@@ -249,7 +249,7 @@ bool hs_operators_start(bool is_traced)
 }
 
 /* The runtime's operators would then call that one's, which the hooks do not. */
-static bool has_rival(const struct link_map *runtime)
+static bool has_other_operators(const struct link_map *runtime)
 {
 	const struct link_map *own = hs_own_module();
 	for (size_t i = 0; i < HS_OPERATOR_COUNT; i++) {
@@ -266,7 +266,7 @@ void hs_operators_after_load(const struct link_map *module)
 	if (!is_cxx_runtime(module))
 		return;
 	look_for_runtime(module);
-	if (has_rival(module) || !hs_redirect(module, redirections, HS_OPERATOR_COUNT))
+	if (has_other_operators(module) || !hs_redirect(module, redirections, HS_OPERATOR_COUNT))
 		return;
 	for (size_t i = 0; i < HS_OPERATOR_COUNT; i++)
 		operators[i].next = redirections[i].real;

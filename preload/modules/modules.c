@@ -217,8 +217,8 @@ static void read_list(struct scan *scan)
 	}
 }
 
-static void tell_change(hs_module_change *on_change, const struct hs_loaded_module *module,
-                        bool is_loaded)
+static void write_change(hs_module_change *on_change, const struct hs_loaded_module *module,
+                         bool is_loaded)
 {
 	on_change(module, is_loaded);
 	if (listener)
@@ -240,7 +240,7 @@ static void log_unloads(struct hs_lane_writer *lane, hs_module_change *on_change
 			             &(struct hs_note){ .type = HS_NOTE_MODULE_UNLOAD,
 			                                .unloaded_module = module->note.serial });
 		}
-		tell_change(on_change, module, false);
+		write_change(on_change, module, false);
 		*place = module->next;
 		atomic_signal_fence(memory_order_seq_cst);
 		module->next = spare;
@@ -266,7 +266,7 @@ static void log_loads(struct hs_lane_writer *lane, hs_module_change *on_change)
 		hs_log_debug("loaded %s, CRC %08x", module->note.path.bytes,
 		             module->note.identity.crc32);
 		log_load(lane, module);
-		tell_change(on_change, module, true);
+		write_change(on_change, module, true);
 	}
 }
 

@@ -38,7 +38,7 @@ struct area_list {
 
 /* They trade places by one store, so that a fork at any moment leaves the child two sound lists. */
 static struct area_list lists[2];
-static struct area_list *told = lists;
+static struct area_list *written = lists;
 
 /* Of the threads that there were when the survey began. */
 static struct hs_address_range *stacks;
@@ -47,7 +47,7 @@ static size_t stack_count;
 static struct progress {
 	uint64_t due_us;
 	uint64_t asked_cost_us; /* Of all the surveys that were asked for. */
-	uint64_t newest_told_chunk;
+	uint64_t newest_written_chunk;
 
 	bool is_under_way;
 	uint64_t cost_us;
@@ -58,7 +58,7 @@ static struct progress {
 
 void hs_areas_start(void)
 {
-	told->count = 0;
+	written->count = 0;
 	progress = (struct progress){ 0 };
 	hs_residency_forget();
 }
@@ -187,14 +187,14 @@ static bool read_areas(struct area_list *list)
 	return list->count && !reading.failed;
 }
 
-static void tell_area(struct hs_entry_batch *batch, struct hs_kernel_area area)
+static void write_area(struct hs_entry_batch *batch, struct hs_kernel_area area)
 {
 	hs_kernel_area_fields(hs_entry_batch_room(batch), &batch->place, &area);
 }
 
 /* Tells of the areas of `list` that `other` lacks. */
-static void tell_missing(struct hs_entry_batch *batch, const struct area_list *list,
-                         const struct area_list *other, bool as_gone)
+static void write_missing(struct hs_entry_batch *batch, const struct area_list *list,
+                          const struct area_list *other, bool as_gone)
 {
 	size_t at = 0;
 	for (size_t i = 0; i < list->count; i++) {
@@ -205,43 +205,43 @@ static void tell_missing(struct hs_entry_batch *batch, const struct area_list *l
 		    other->items[at].pages == area.pages && other->items[at].kind == area.kind)
 			continue;
 		area.kind = as_gone ? HS_KERNEL_AREA_GONE : area.kind;
-		tell_area(batch, area);
+		write_area(batch, area);
 	}
 }
 
-struct chunk_teller {
+struct chunk_writer {
 	struct hs_entry_batch *batch;
 	uint64_t newest;
 	bool is_done;
 };
 
-static void tell_chunk(struct hs_address_range range, void *context)
+static void write_chunk(struct hs_address_range range, void *context)
 {
-	struct chunk_teller *teller = context;
-	teller->newest = teller->newest ? teller->newest : range.start;
-	teller->is_done |= range.start == progress.newest_told_chunk;
-	if (!teller->is_done)
-		tell_area(teller->batch, (struct hs_kernel_area){ range.start / HS_PAGE_BYTES,
-		                                                  range.size / HS_PAGE_BYTES,
-		                                                  HS_KERNEL_AREA_TRACER_HEAP });
+	struct chunk_writer *writer = context;
+	writer->newest = writer->newest ? writer->newest : range.start;
+	writer->is_done |= range.start == progress.newest_written_chunk;
+	if (!writer->is_done)
+		write_area(writer->batch, (struct hs_kernel_area){ range.start / HS_PAGE_BYTES,
+		                                                   range.size / HS_PAGE_BYTES,
+		                                                   HS_KERNEL_AREA_TRACER_HEAP });
 }
 
 static void begin(struct hs_lane_writer *lane, uint64_t rss_bytes)
 {
-	struct area_list *spare = &lists[told == lists];
+	struct area_list *spare = &lists[written == lists];
 	progress.is_under_way = read_areas(spare);
 	if (!progress.is_under_way)
 		return;
 
 	struct hs_entry_batch batch = { lane, HS_NOTE_AREAS, .place = 0 };
-	struct chunk_teller teller = { .batch = &batch };
-	tell_missing(&batch, told, spare, true);
-	tell_missing(&batch, spare, told, false);
-	hs_pages_for_each(tell_chunk, &teller);
+	struct chunk_writer writer = { .batch = &batch };
+	write_missing(&batch, written, spare, true);
+	write_missing(&batch, spare, written, false);
+	hs_pages_for_each(write_chunk, &writer);
 	hs_entry_batch_flush(&batch);
 
-	told = spare;
-	progress.newest_told_chunk = teller.newest;
+	written = spare;
+	progress.newest_written_chunk = writer.newest;
 	progress.most_pages = rss_bytes / HS_PAGE_BYTES * SPARSENESS_LIMIT + SPARSE_SLACK_PAGES;
 	progress.next_area = progress.next_page = 0;
 	hs_residency_begin();
@@ -253,16 +253,16 @@ static bool is_scanned(const struct hs_kernel_area *area)
 }
 
 /* Moves `next_page` on to one that is to be read. Returns the end of its stretch, or 0 if none. */
-static uint64_t find_stretch(void)
+static uint64_t find_page_range(void)
 {
-	for (; progress.next_area < told->count; progress.next_area++) {
-		const struct hs_kernel_area *area = &told->items[progress.next_area];
+	for (; progress.next_area < written->count; progress.next_area++) {
+		const struct hs_kernel_area *area = &written->items[progress.next_area];
 		uint64_t end = area->first_page + area->pages;
 		if (!is_scanned(area) || end <= progress.next_page)
 			continue;
 
 		progress.next_page = HS_MAX(progress.next_page, area->first_page);
-		while (++area < told->items + told->count && area->first_page == end &&
+		while (++area < written->items + written->count && area->first_page == end &&
 		       is_scanned(area) && end - progress.next_page < HS_WINDOW_PAGES)
 			end += area->pages;
 		return end;
@@ -275,7 +275,7 @@ static void scan(struct hs_lane_writer *lane, uint64_t until_us)
 	struct hs_entry_batch batch = { lane, HS_NOTE_RESIDENT, .place = 0 };
 	uint64_t end;
 
-	while ((end = find_stretch())) {
+	while ((end = find_page_range())) {
 		uint64_t count = hs_residency_read(&batch, progress.next_page, end);
 		if (!count)
 			break;

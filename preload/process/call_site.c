@@ -3,7 +3,7 @@
 #include "preload/modules/loader.h"
 #include "preload/stack/rule_table.h"
 
-bool hs_call_site_screen(struct hs_recorder *recorder, uint64_t caller)
+bool hs_call_site_is_recorded(struct hs_recorder *recorder, uint64_t caller)
 {
 	if (!hs_range_holds(hs_loader_range, caller))
 		return !hs_is_allocators_call(caller);
@@ -24,7 +24,7 @@ const struct hs_cached_stack *hs_call_site_walk(struct hs_recorder *recorder,
                                                 const struct hs_hook_frame *frame,
                                                 enum hs_function function, uint64_t key)
 {
-	if (!hs_call_site_screen(recorder, frame->return_address))
+	if (!hs_call_site_is_recorded(recorder, frame->return_address))
 		return NULL;
 	if (hs_range_holds(hs_loader_range, frame->return_address))
 		key = 0;
@@ -33,11 +33,11 @@ const struct hs_cached_stack *hs_call_site_walk(struct hs_recorder *recorder,
 
 bool hs_caller_admit(struct hs_recorder *recorder, uint64_t address)
 {
-	return hs_call_site_screen(recorder, address) && hs_rule_of(&recorder->lane, address);
+	return hs_call_site_is_recorded(recorder, address) && hs_rule_of(&recorder->lane, address);
 }
 
-struct hs_writer hs_caller_tell(struct hs_recorder *recorder, struct hs_writer out,
-                                struct hs_caller caller)
+struct hs_writer hs_caller_write(struct hs_recorder *recorder, struct hs_writer out,
+                                 struct hs_caller caller)
 {
 	size_t slot = hs_caller_slot(caller);
 	hs_put_head(&out, HS_RECORD_CALLER, slot);

@@ -22,7 +22,7 @@ static inline bool hs_is_allocators_call(uint64_t caller)
  * False for the allocator's own calls. On the loader's, it looks for loads and unloads. Neither
  * kind is ever cached, so the hot path need not ask.
  */
-bool hs_call_site_screen(struct hs_recorder *recorder, uint64_t caller);
+bool hs_call_site_is_recorded(struct hs_recorder *recorder, uint64_t caller);
 
 const struct hs_cached_stack *hs_call_site_walk(struct hs_recorder *recorder,
                                                 const struct hs_hook_frame *frame,
@@ -47,8 +47,8 @@ HS_INLINE struct hs_writer hs_event_begin(struct hs_recorder *recorder, uint64_t
 {
 	struct hs_writer out = recorder->lane.out;
 	hs_lane_begin(&recorder->lane, &out, stamp);
-	if (hs_unlikely(recorder->stacks.untold))
-		out = hs_stack_cache_tell(&recorder->stacks, out);
+	if (hs_unlikely(recorder->stacks.unwritten))
+		out = hs_stack_cache_write(&recorder->stacks, out);
 	return out;
 }
 
@@ -67,7 +67,7 @@ HS_INLINE size_t hs_caller_slot(struct hs_caller caller)
 	return hs_caller_key(caller) * 0x9e3779b97f4a7c15 >> (64 - HS_CALLER_SLOT_BITS);
 }
 
-HS_INLINE bool hs_caller_is_told(const struct hs_recorder *recorder, struct hs_caller caller)
+HS_INLINE bool hs_caller_is_written(const struct hs_recorder *recorder, struct hs_caller caller)
 {
 	return recorder->callers[hs_caller_slot(caller)] == hs_caller_key(caller);
 }
@@ -76,5 +76,5 @@ HS_INLINE bool hs_caller_is_told(const struct hs_recorder *recorder, struct hs_c
 bool hs_caller_admit(struct hs_recorder *recorder, uint64_t address);
 
 /* Writes its CALLER record. */
-struct hs_writer hs_caller_tell(struct hs_recorder *recorder, struct hs_writer out,
-                                struct hs_caller caller);
+struct hs_writer hs_caller_write(struct hs_recorder *recorder, struct hs_writer out,
+                                 struct hs_caller caller);

@@ -10,11 +10,11 @@ HS_INLINE void write_allocation(struct hs_recorder *recorder, const struct hs_ca
 	hs_lane_publish(&recorder->lane, out);
 }
 
-HS_INLINE void write_free(struct hs_recorder *recorder, struct hs_caller caller, bool is_told,
+HS_INLINE void write_free(struct hs_recorder *recorder, struct hs_caller caller, bool is_written,
                           struct hs_writer out, uint64_t address)
 {
-	if (hs_unlikely(!is_told))
-		out = hs_caller_tell(recorder, out, caller);
+	if (hs_unlikely(!is_written))
+		out = hs_caller_write(recorder, out, caller);
 	hs_put_freed(&out, hs_short_head(HS_RECORD_FREE, hs_caller_slot(caller)),
 	             &recorder->lane.addresses, address);
 	hs_lane_publish(&recorder->lane, out);
@@ -30,16 +30,16 @@ HS_COLD static void write_note(struct hs_recorder *recorder, struct hs_writer ou
 /*
  * For a call that failed, or came while sampling or paused. Says whether a block is to be written.
  */
-__attribute__((noinline)) static bool sift_allocation(struct hs_recorder *recorder, void *block,
-                                                      size_t size, enum hs_function function,
-                                                      const struct hs_hook_frame *frame)
+__attribute__((noinline)) static bool select_allocation(struct hs_recorder *recorder, void *block,
+                                                        size_t size, enum hs_function function,
+                                                        const struct hs_hook_frame *frame)
 {
-	if (!hs_call_site_screen(recorder, frame->return_address))
+	if (!hs_call_site_is_recorded(recorder, frame->return_address))
 		return false;
 
-	bool is_selected = hs_select_allocation(recorder->selection, HS_SORT_HEAP, size);
+	bool is_selected = hs_select_allocation(recorder->selection, HS_ALLOCATION_HEAP, size);
 	if (block) {
-		hs_selection_remember(recorder->selection, &recorder->lane, HS_SORT_HEAP,
+		hs_selection_remember(recorder->selection, &recorder->lane, HS_ALLOCATION_HEAP,
 		                      (uintptr_t)block, is_selected);
 		return is_selected;
 	}
@@ -60,7 +60,7 @@ void hs_record_allocation(void *block, size_t size, enum hs_function function,
 		return;
 
 	if (hs_likely(block && !recorder->selection.is_partial) ||
-	    sift_allocation(recorder, block, size, function, frame)) {
+	    select_allocation(recorder, block, size, function, frame)) {
 		const struct hs_cached_stack *stack = hs_call_site_stack(recorder, frame, function);
 		if (hs_likely(stack))
 			write_allocation(recorder, stack, frame,
@@ -70,11 +70,11 @@ void hs_record_allocation(void *block, size_t size, enum hs_function function,
 	hs_recorder_leave(recorder);
 }
 
-__attribute__((noinline)) static bool sift_free(struct hs_recorder *recorder, void *block,
-                                                uint64_t caller)
+__attribute__((noinline)) static bool select_free(struct hs_recorder *recorder, void *block,
+                                                  uint64_t caller)
 {
-	return hs_call_site_screen(recorder, caller) &&
-	       hs_select_release(recorder->selection, &recorder->lane, HS_SORT_HEAP,
+	return hs_call_site_is_recorded(recorder, caller) &&
+	       hs_select_release(recorder->selection, &recorder->lane, HS_ALLOCATION_HEAP,
 	                         (uintptr_t)block);
 }
 
@@ -85,13 +85,13 @@ void hs_record_free(void *block, enum hs_function function, const struct hs_hook
 		return;
 
 	const struct hs_caller caller = { frame->return_address, function };
-	bool is_told = hs_caller_is_told(recorder, caller);
+	bool is_written = hs_caller_is_written(recorder, caller);
 	if ((hs_likely(!recorder->selection.is_partial) ||
-	     sift_free(recorder, block, caller.address)) &&
-	    (hs_likely(is_told) || hs_caller_admit(recorder, caller.address))) {
+	     select_free(recorder, block, caller.address)) &&
+	    (hs_likely(is_written) || hs_caller_admit(recorder, caller.address))) {
 		struct hs_writer out = recorder->lane.out;
 		hs_lane_begin(&recorder->lane, &out, hs_lane_stamp(&recorder->lane));
-		write_free(recorder, caller, is_told, out, (uintptr_t)block);
+		write_free(recorder, caller, is_written, out, (uintptr_t)block);
 	}
 	hs_recorder_leave(recorder);
 }
@@ -121,8 +121,9 @@ void hs_record_resize_begin(struct hs_pending_resize *resize, void *old_block, s
 	if (hs_unlikely(recorder->selection.is_partial)) {
 		if (hs_is_allocators_call(frame->return_address))
 			return;
-		resize->records_old = sift_free(recorder, old_block, frame->return_address);
-		resize->records_new = hs_select_allocation(recorder->selection, HS_SORT_HEAP, size);
+		resize->records_old = select_free(recorder, old_block, frame->return_address);
+		resize->records_new =
+			hs_select_allocation(recorder->selection, HS_ALLOCATION_HEAP, size);
 		if (!resize->records_old && !resize->records_new)
 			return;
 	}
@@ -177,7 +178,7 @@ HS_COLD static void write_resize_remainder(struct hs_pending_resize *resize, boo
 	if (has_failed || !resize->records_old)
 		write_note(recorder, out, has_failed ? HS_NOTE_FAILED : HS_NOTE_NOTHING, call);
 	else
-		write_free(recorder, caller, hs_caller_is_told(recorder, caller), out,
+		write_free(recorder, caller, hs_caller_is_written(recorder, caller), out,
 		           call.address);
 }
 
@@ -195,7 +196,7 @@ void hs_record_resize_end(struct hs_pending_resize *resize, void *new_block, siz
 
 	if (hs_unlikely(recorder->selection.is_partial) && (new_block || has_failed) &&
 	    !hs_is_allocators_call(resize->frame->return_address))
-		hs_selection_remember(recorder->selection, &recorder->lane, HS_SORT_HEAP,
+		hs_selection_remember(recorder->selection, &recorder->lane, HS_ALLOCATION_HEAP,
 		                      (uintptr_t)(has_failed ? resize->old_block : new_block),
 		                      has_failed ? resize->records_old : resize->records_new);
 	hs_recorder_leave(recorder);

@@ -8,11 +8,11 @@
 
 enum {
 	SAMPLE_STRIDE_US = 100 * 1000,
-	SLIGHT_GROWTH_BYTES = HS_MIB,
+	SMALL_GROWTH_BYTES = HS_MIB,
 };
 
 static _Atomic uint64_t next_sample_us;
-static _Atomic uint64_t told_break;
+static _Atomic uint64_t written_break;
 static uint64_t first_anonymous_bytes;
 
 bool hs_memory_claim_sample(uint64_t now_us)
@@ -44,7 +44,7 @@ static uint64_t anonymous_bytes(struct hs_memory_note memory)
 	return memory.rss_bytes - memory.rss_file_bytes;
 }
 
-static void tell_break(struct hs_lane_writer *lane)
+static void write_break(struct hs_lane_writer *lane)
 {
 	static uint64_t first_break; /* A forked child has its parent's. */
 	uint64_t now = (uint64_t)hs_syscall(SYS_brk, 0);
@@ -52,7 +52,7 @@ static void tell_break(struct hs_lane_writer *lane)
 		return;
 	if (!first_break)
 		first_break = now;
-	if (atomic_exchange(&told_break, now) != now && now >= first_break)
+	if (atomic_exchange(&written_break, now) != now && now >= first_break)
 		hs_lane_note(lane, &(struct hs_note){
 					   .type = HS_NOTE_BREAK,
 					   .program_break = { first_break, now - first_break } });
@@ -70,7 +70,7 @@ static uint64_t take_rss_record(void)
 	return earlier_bytes && bytes > earlier_bytes ? bytes : 0;
 }
 
-static void tell_memory(struct hs_lane_writer *lane, struct hs_memory_note memory)
+static void write_memory(struct hs_lane_writer *lane, struct hs_memory_note memory)
 {
 	memory.rss_record_bytes = take_rss_record();
 	if (memory.virtual_bytes)
@@ -84,16 +84,16 @@ void hs_memory_start(struct hs_lane_writer *lane)
 	struct hs_memory_note memory = read_memory();
 	first_anonymous_bytes = anonymous_bytes(memory);
 	next_sample_us = SAMPLE_STRIDE_US;
-	told_break = 0;
-	tell_break(lane);
-	tell_memory(lane, memory);
+	written_break = 0;
+	write_break(lane);
+	write_memory(lane, memory);
 }
 
 /* A survey would be much of what such a process costs, and have little to say. */
-static bool was_slight(struct hs_memory_note memory)
+static bool was_short_and_small(struct hs_memory_note memory)
 {
 	return next_sample_us == SAMPLE_STRIDE_US &&
-	       anonymous_bytes(memory) < first_anonymous_bytes + SLIGHT_GROWTH_BYTES;
+	       anonymous_bytes(memory) < first_anonymous_bytes + SMALL_GROWTH_BYTES;
 }
 
 void hs_memory_sample(struct hs_lane_writer *lane, enum hs_sample_cause cause)
@@ -106,12 +106,12 @@ void hs_memory_sample(struct hs_lane_writer *lane, enum hs_sample_cause cause)
 		hs_proc_files_keep();
 
 	struct hs_memory_note memory = read_memory();
-	tell_break(lane);
+	write_break(lane);
 	bool has_surveyed = false;
 	if (cause == HS_SAMPLE_DUE)
 		has_surveyed = hs_areas_survey_some(lane, memory.rss_bytes);
-	else if (cause == HS_SAMPLE_MARK || !was_slight(memory))
+	else if (cause == HS_SAMPLE_MARK || !was_short_and_small(memory))
 		has_surveyed = hs_areas_survey_now(lane, memory.rss_bytes, cause == HS_SAMPLE_END);
 	/* Again, since other threads have gone on, and the survey has touched pages of its own. */
-	tell_memory(lane, has_surveyed ? read_memory() : memory);
+	write_memory(lane, has_surveyed ? read_memory() : memory);
 }

@@ -27,16 +27,16 @@ static void add_caller(struct hs_recorder *recorder, struct hs_call_note *call,
 		call->flags |= HS_MAP_ALLOCATOR;
 }
 
-void hs_record_range_obtained(enum hs_block_sort sort, struct hs_call_note call,
+void hs_record_range_obtained(enum hs_allocation_kind kind, struct hs_call_note call,
                               const struct hs_hook_frame *frame)
 {
 	struct hs_recorder *recorder = hs_recorder_enter(frame);
 	if (!recorder)
 		return;
 
-	bool is_pool = sort == HS_SORT_POOL;
-	bool is_selected = hs_select_allocation(recorder->selection, sort, call.size);
-	hs_selection_remember(recorder->selection, &recorder->lane, sort, call.address,
+	bool is_pool = kind == HS_ALLOCATION_POOL;
+	bool is_selected = hs_select_allocation(recorder->selection, kind, call.size);
+	hs_selection_remember(recorder->selection, &recorder->lane, kind, call.address,
 	                      is_selected);
 	if (is_selected) {
 		add_stack(recorder, &call, is_pool ? HS_FN_POOL_ALLOC : HS_FN_MMAP, frame);
@@ -47,17 +47,17 @@ void hs_record_range_obtained(enum hs_block_sort sort, struct hs_call_note call,
 	hs_recorder_leave(recorder);
 }
 
-void hs_record_range_released(enum hs_block_sort sort, struct hs_call_note call,
+void hs_record_range_released(enum hs_allocation_kind kind, struct hs_call_note call,
                               const struct hs_hook_frame *frame)
 {
 	struct hs_recorder *recorder = hs_recorder_enter(frame);
 	if (!recorder)
 		return;
 
-	if (hs_select_release(recorder->selection, &recorder->lane, sort, call.address)) {
+	if (hs_select_release(recorder->selection, &recorder->lane, kind, call.address)) {
 		add_caller(recorder, &call, frame);
 		write_note(recorder, hs_lane_stamp(&recorder->lane),
-		           sort == HS_SORT_POOL ? HS_NOTE_POOL_FREE : HS_NOTE_UNMAP, call);
+		           kind == HS_ALLOCATION_POOL ? HS_NOTE_POOL_FREE : HS_NOTE_UNMAP, call);
 	}
 	hs_recorder_leave(recorder);
 }
@@ -75,7 +75,8 @@ void hs_record_remap_begin(struct hs_pending_remap *remap, struct hs_address_ran
 		return;
 
 	/* During a pause too, a recorded mapping is followed to where it goes. */
-	if (hs_select_release(recorder->selection, &recorder->lane, HS_SORT_MAPPING, old.start)) {
+	if (hs_select_release(recorder->selection, &recorder->lane, HS_ALLOCATION_MAPPING,
+	                      old.start)) {
 		add_caller(recorder, &remap->released, frame);
 		add_stack(recorder, &remap->obtained, HS_FN_MREMAP, frame);
 		recorder->lane.is_releasing = true;
@@ -90,7 +91,7 @@ void hs_record_remap_end(struct hs_pending_remap *remap, struct hs_address_range
 		return;
 
 	if (!remap->stamp) {
-		hs_selection_remember(recorder->selection, &recorder->lane, HS_SORT_MAPPING,
+		hs_selection_remember(recorder->selection, &recorder->lane, HS_ALLOCATION_MAPPING,
 		                      moved.size ? moved.start : remap->released.address, false);
 	} else if (!moved.size) {
 		write_note(recorder, remap->stamp, HS_NOTE_NOTHING, remap->released);

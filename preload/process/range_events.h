@@ -4,11 +4,11 @@
 #include "preload/process/call_site.h"
 
 /* After the real call. Of `call`, fill in the address, size, flags and pool. */
-void hs_record_range_obtained(enum hs_block_sort sort, struct hs_call_note call,
+void hs_record_range_obtained(enum hs_allocation_kind kind, struct hs_call_note call,
                               const struct hs_hook_frame *frame);
 
 /* Before the real call. */
-void hs_record_range_released(enum hs_block_sort sort, struct hs_call_note call,
+void hs_record_range_released(enum hs_allocation_kind kind, struct hs_call_note call,
                               const struct hs_hook_frame *frame);
 
 /* Like a resize, an mremap needs a stamp on each side. */

@@ -6,9 +6,9 @@
 #include "preload/base/libc.h"
 #include "preload/base/lock.h"
 #include "preload/base/pages.h"
+#include "preload/process/control.h"
 #include "preload/process/environment.h"
 #include "preload/process/memory.h"
-#include "preload/process/steering.h"
 #include "preload/record/trace.h"
 
 enum {
@@ -33,7 +33,7 @@ static pthread_key_t ending_key = KEYS_WITHOUT_ALLOCATION;
 static struct hs_recorder *_Atomic newest;
 static struct hs_recorder *next_to_check;
 
-static void tell_of_thread(struct hs_recorder *recorder, enum hs_note_type type)
+static void write_thread_note(struct hs_recorder *recorder, enum hs_note_type type)
 {
 	const struct hs_thread_note thread = { thread_serial, (uint32_t)recorder->tid,
 		                               hs_text_of(recorder->name) };
@@ -51,17 +51,17 @@ static bool look_at_thread(struct hs_recorder *recorder)
 
 	char name[sizeof(recorder->name)] = "";
 	hs_syscall(SYS_prctl, PR_GET_NAME, name);
-	bool is_news = !recorder->tid || strcmp(name, recorder->name) != 0;
+	bool has_changed = !recorder->tid || strcmp(name, recorder->name) != 0;
 	memcpy(recorder->name, name, sizeof(name));
 	recorder->tid = hs_sys_gettid();
-	return is_news;
+	return has_changed;
 }
 
-static void tell_of_ending(void *recorder)
+static void write_thread_end(void *recorder)
 {
 	if (look_at_thread(recorder))
-		tell_of_thread(recorder, HS_NOTE_THREAD);
-	tell_of_thread(recorder, HS_NOTE_THREAD_END);
+		write_thread_note(recorder, HS_NOTE_THREAD);
+	write_thread_note(recorder, HS_NOTE_THREAD_END);
 }
 
 static void recover(void *argument);
@@ -80,26 +80,26 @@ static void at_thread_end(void *unused)
 
 	struct hs_recorder *recorder = hs_recorder_enter(__builtin_frame_address(0));
 	if (recorder) {
-		hs_run_critical(&recorder->tracer_stack, tell_of_ending, recorder);
+		hs_run_critical(&recorder->tracer_stack, write_thread_end, recorder);
 		hs_recorder_leave(recorder);
 	}
 	for (recorder = hs_own_recorder; recorder; recorder = recorder->spare)
 		recorder->is_ending = true;
 }
 
-static void introduce_owner(struct hs_recorder *recorder)
+static void set_up_for_thread(struct hs_recorder *recorder)
 {
 	if (!thread_serial) {
 		thread_serial = ++thread_count;
 		if (ending_key < KEYS_WITHOUT_ALLOCATION)
 			hs_libc.pthread_setspecific(ending_key, recorder);
 	}
-	recorder->is_introduced = true;
+	recorder->has_thread_note = true;
 	recorder->stacks.own_stack = hs_own_stack_find();
 	recorder->tid = 0;
 	recorder->next_name_check_us = hs_lane_read_clock(&recorder->lane) + NAME_CHECK_STRIDE_US;
 	look_at_thread(recorder);
-	tell_of_thread(recorder, HS_NOTE_THREAD);
+	write_thread_note(recorder, HS_NOTE_THREAD);
 }
 
 /* Catches up with whatever the epoch was raised for. */
@@ -111,7 +111,7 @@ static void follow_epoch(void *argument)
 
 	if (recorder->generation != hs_process_generation) {
 		recorder->generation = hs_process_generation;
-		recorder->is_introduced = false;
+		recorder->has_thread_note = false;
 		hs_lane_open(&recorder->lane);
 		hs_stack_cache_open(&recorder->stacks, recorder->cache_memory);
 	}
@@ -119,13 +119,13 @@ static void follow_epoch(void *argument)
 	hs_stack_cache_clear(&recorder->stacks);
 	memset(recorder->callers, 0, sizeof(recorder->callers));
 	recorder->selection = hs_selection_now();
-	if (!recorder->is_introduced)
-		introduce_owner(recorder);
+	if (!recorder->has_thread_note)
+		set_up_for_thread(recorder);
 }
 
 static void serve_requests(void *recorder)
 {
-	hs_steering_serve_requests(&((struct hs_recorder *)recorder)->lane);
+	hs_control_serve_requests(&((struct hs_recorder *)recorder)->lane);
 }
 
 static void sample_memory(void *recorder)
@@ -136,7 +136,7 @@ static void sample_memory(void *recorder)
 static void check_name(void *recorder)
 {
 	if (look_at_thread(recorder))
-		tell_of_thread(recorder, HS_NOTE_THREAD);
+		write_thread_note(recorder, HS_NOTE_THREAD);
 }
 
 static void follow_clock(struct hs_recorder *recorder)
@@ -153,7 +153,7 @@ static void follow_clock(struct hs_recorder *recorder)
 		recorder->next_name_check_us = now_us + NAME_CHECK_STRIDE_US;
 		hs_run_critical(&recorder->tracer_stack, check_name, recorder);
 	}
-	if (hs_steering_has_requests())
+	if (hs_control_has_requests())
 		hs_run_critical(&recorder->tracer_stack, serve_requests, recorder);
 }
 
@@ -263,7 +263,7 @@ static struct hs_recorder *take_from_pool(void)
 		recorder->spare = NULL;
 		recorder->tid = 0;
 		recorder->is_owned = true;
-		recorder->is_ending = recorder->is_introduced = false;
+		recorder->is_ending = recorder->has_thread_note = false;
 	}
 	hs_unlock(HS_LOCK_THREADS);
 	return recorder;

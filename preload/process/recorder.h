@@ -28,7 +28,7 @@ struct hs_recorder {
 	/* Of the process that its lane belongs to; 0 if it needs a new lane. */
 	uint32_t generation;
 	bool is_owned;
-	bool is_introduced; /* Whether the lane has been told of its owner. */
+	bool has_thread_note; /* Whether the lane has been told of its owner. */
 	atomic_bool is_ending;
 	_Atomic pid_t tid; /* 0 if not known. */
 	char name[16];

@@ -8,8 +8,8 @@
 
 enum {
 	PAGES_PER_READ = 4096,
-	/* Windows that share a slot are told again each time, which costs only bytes. */
-	TOLD_SLOTS = 32768,
+	/* Windows that share a slot are written again each time, which costs only bytes. */
+	WRITTEN_SLOTS = 32768,
 };
 
 #define NO_WINDOW UINT64_MAX
@@ -19,8 +19,8 @@ enum {
 #define PAGE_EXCLUSIVE ((uint64_t)1 << 56)
 
 /* A hash of each window as the trace has it. 0: no window of this slot has had a resident page. */
-static uint64_t told[TOLD_SLOTS];
-static bool has_told;
+static uint64_t written[WRITTEN_SLOTS];
+static bool has_written;
 static struct hs_page_window window;
 static atomic_bool has_forked;
 
@@ -31,9 +31,9 @@ void hs_residency_after_fork(void)
 
 void hs_residency_forget(void)
 {
-	if (has_told)
-		hs_pages_clear(told, sizeof(told));
-	has_told = false;
+	if (has_written)
+		hs_pages_clear(written, sizeof(written));
+	has_written = false;
 }
 
 void hs_residency_begin(void)
@@ -41,7 +41,7 @@ void hs_residency_begin(void)
 	window.index = NO_WINDOW;
 }
 
-static void tell_window(struct hs_entry_batch *batch)
+static void write_window(struct hs_entry_batch *batch)
 {
 	if (window.index == NO_WINDOW)
 		return;
@@ -54,11 +54,11 @@ static void tell_window(struct hs_entry_batch *batch)
 	}
 	hash |= 1;
 
-	uint64_t *slot = &told[window.index % TOLD_SLOTS];
+	uint64_t *slot = &written[window.index % WRITTEN_SLOTS];
 	if (*slot == hash || (!*slot && !any))
 		return;
 	*slot = hash;
-	has_told = true;
+	has_written = true;
 	hs_page_window_fields(hs_entry_batch_room(batch), &batch->place, &window);
 }
 
@@ -78,7 +78,7 @@ uint64_t hs_residency_read(struct hs_entry_batch *batch, uint64_t page, uint64_t
 	uint64_t proof = has_forked ? PAGE_PRESENT : PAGE_OF_FILE | PAGE_EXCLUSIVE;
 	for (uint64_t i = 0; i < count; i++, page++) {
 		if (page / HS_WINDOW_PAGES != window.index) {
-			tell_window(batch);
+			write_window(batch);
 			window = (struct hs_page_window){ .index = page / HS_WINDOW_PAGES };
 		}
 		if (entries[i] & PAGE_PRESENT && entries[i] & proof)
@@ -89,5 +89,5 @@ uint64_t hs_residency_read(struct hs_entry_batch *batch, uint64_t page, uint64_t
 
 void hs_residency_end(struct hs_entry_batch *batch)
 {
-	tell_window(batch);
+	write_window(batch);
 }

@@ -8,7 +8,7 @@
 #include "preload/record/trace.h"
 
 enum {
-	MAX_LEG_BYTES = 16 * HS_KIB
+	MAX_COUNTDOWN_BYTES = 16 * HS_KIB
 };
 
 HS_THREAD_LOCAL uint64_t hs_bytes_to_skip;
@@ -20,8 +20,8 @@ HS_THREAD_LOCAL uint64_t hs_bytes_to_skip;
  */
 static HS_THREAD_LOCAL struct {
 	uint64_t random_state; /* 0 until the thread has drawn its first distance. */
-	uint64_t bytes_after_leg;
-	uint64_t leg_bytes;
+	uint64_t bytes_after_countdown;
+	uint64_t countdown_bytes;
 	uint64_t tick;
 } sampler;
 
@@ -30,16 +30,16 @@ static _Atomic uint64_t seeded_threads;
 static atomic_bool is_paused;
 static atomic_bool has_ever_recorded;
 
-static bool is_sampled(enum hs_block_sort sort)
+static bool is_sampled(enum hs_allocation_kind kind)
 {
-	return hs_environment.settings.sample_bytes && sort == HS_SORT_HEAP;
+	return hs_environment.settings.sample_bytes && kind == HS_ALLOCATION_HEAP;
 }
 
 void hs_selection_start(void)
 {
 	is_paused = hs_environment.settings.paused;
 	has_ever_recorded = !is_paused;
-	if (is_sampled(HS_SORT_HEAP))
+	if (is_sampled(HS_ALLOCATION_HEAP))
 		hs_sampled_set_start();
 }
 
@@ -49,7 +49,7 @@ void hs_selection_after_fork(void)
 	sampler.random_state = hs_bytes_to_skip = 0;
 }
 
-static void tell_state(struct hs_lane_writer *lane, bool paused)
+static void write_pause_state(struct hs_lane_writer *lane, bool paused)
 {
 	hs_lane_note(lane, &(struct hs_note){ .type = paused ? HS_NOTE_PAUSE : HS_NOTE_RESUME });
 	struct hs_control *control = hs_trace_control();
@@ -60,7 +60,7 @@ static void tell_state(struct hs_lane_writer *lane, bool paused)
 void hs_selection_announce(struct hs_lane_writer *lane)
 {
 	if (is_paused)
-		tell_state(lane, true);
+		write_pause_state(lane, true);
 }
 
 void hs_selection_set_paused(struct hs_lane_writer *lane, bool paused)
@@ -71,7 +71,7 @@ void hs_selection_set_paused(struct hs_lane_writer *lane, bool paused)
 	if (paused)
 		hs_unrecorded_set_clear();
 
-	tell_state(lane, paused);
+	write_pause_state(lane, paused);
 	has_ever_recorded = true;
 	is_paused = paused;
 	hs_epoch_raise();
@@ -80,7 +80,7 @@ void hs_selection_set_paused(struct hs_lane_writer *lane, bool paused)
 struct hs_selection hs_selection_now(void)
 {
 	bool paused = is_paused;
-	return (struct hs_selection){ paused || is_sampled(HS_SORT_HEAP), paused };
+	return (struct hs_selection){ paused || is_sampled(HS_ALLOCATION_HEAP), paused };
 }
 
 /* ln(number / 2^53), for a number from 1 to 2^53. The program may not have libm. */
@@ -114,52 +114,54 @@ static uint64_t seed_for_thread(void)
 	return hs_mix(hs_mix(hs_mix(hs_environment.settings.seed) + child) + seeded_threads++);
 }
 
-static void begin_leg(uint64_t distance, uint64_t passed_bytes)
+static void begin_countdown(uint64_t distance, uint64_t passed_bytes)
 {
 	uint64_t tick = hs_clock_tick();
-	uint64_t longer_bytes = 2 * sampler.leg_bytes + HS_MIN(passed_bytes, MAX_LEG_BYTES);
-	sampler.leg_bytes = tick == sampler.tick ? HS_MIN(longer_bytes, MAX_LEG_BYTES) : 0;
+	uint64_t longer_bytes =
+		2 * sampler.countdown_bytes + HS_MIN(passed_bytes, MAX_COUNTDOWN_BYTES);
+	sampler.countdown_bytes =
+		tick == sampler.tick ? HS_MIN(longer_bytes, MAX_COUNTDOWN_BYTES) : 0;
 	sampler.tick = tick;
 
-	uint64_t leg_bytes = HS_MIN(distance, sampler.leg_bytes);
-	sampler.bytes_after_leg = distance - leg_bytes;
-	hs_bytes_to_skip = leg_bytes;
+	uint64_t countdown_bytes = HS_MIN(distance, sampler.countdown_bytes);
+	sampler.bytes_after_countdown = distance - countdown_bytes;
+	hs_bytes_to_skip = countdown_bytes;
 }
 
 static bool takes_sample(size_t size)
 {
 	if (!sampler.random_state) {
 		sampler.random_state = seed_for_thread() >> 1 | 1;
-		sampler.bytes_after_leg = draw_distance();
+		sampler.bytes_after_countdown = draw_distance();
 	}
 	uint64_t bytes = size + !size;
-	uint64_t distance = hs_bytes_to_skip + sampler.bytes_after_leg;
+	uint64_t distance = hs_bytes_to_skip + sampler.bytes_after_countdown;
 	bool is_taken = bytes > distance;
-	begin_leg(is_taken ? draw_distance() : distance - bytes, bytes);
+	begin_countdown(is_taken ? draw_distance() : distance - bytes, bytes);
 	return is_taken;
 }
 
-bool hs_select_allocation(struct hs_selection selection, enum hs_block_sort sort, size_t size)
+bool hs_select_allocation(struct hs_selection selection, enum hs_allocation_kind kind, size_t size)
 {
-	return (!is_sampled(sort) || takes_sample(size)) && !selection.is_paused;
+	return (!is_sampled(kind) || takes_sample(size)) && !selection.is_paused;
 }
 
 void hs_selection_remember(struct hs_selection selection, struct hs_lane_writer *lane,
-                           enum hs_block_sort sort, uint64_t address, bool is_recorded)
+                           enum hs_allocation_kind kind, uint64_t address, bool is_recorded)
 {
-	if (is_sampled(sort)) {
+	if (is_sampled(kind)) {
 		if (is_recorded)
 			hs_sampled_set_add(lane->tracer_stack, address);
 	} else if (selection.is_paused && !is_recorded && has_ever_recorded) {
-		hs_unrecorded_set_add(lane->tracer_stack, sort, address);
+		hs_unrecorded_set_add(lane->tracer_stack, kind, address);
 	}
 }
 
 bool hs_select_release(struct hs_selection selection, struct hs_lane_writer *lane,
-                       enum hs_block_sort sort, uint64_t address)
+                       enum hs_allocation_kind kind, uint64_t address)
 {
-	if (is_sampled(sort))
+	if (is_sampled(kind))
 		return hs_sampled_set_remove(lane->tracer_stack, address);
 	return !selection.is_paused ||
-	       (has_ever_recorded && !hs_unrecorded_set_remove(sort, address));
+	       (has_ever_recorded && !hs_unrecorded_set_remove(kind, address));
 }

@@ -38,12 +38,12 @@ struct hs_selection {
 
 struct hs_selection hs_selection_now(void);
 
-bool hs_select_allocation(struct hs_selection selection, enum hs_block_sort sort, size_t size);
+bool hs_select_allocation(struct hs_selection selection, enum hs_allocation_kind kind, size_t size);
 
 /* Call before anyone else can free the block. */
 void hs_selection_remember(struct hs_selection selection, struct hs_lane_writer *lane,
-                           enum hs_block_sort sort, uint64_t address, bool is_recorded);
+                           enum hs_allocation_kind kind, uint64_t address, bool is_recorded);
 
 /* Also forgets the block. Call before anyone else can be given its address. */
 bool hs_select_release(struct hs_selection selection, struct hs_lane_writer *lane,
-                       enum hs_block_sort sort, uint64_t address);
+                       enum hs_allocation_kind kind, uint64_t address);

@@ -6,9 +6,9 @@
 #include "preload/base/lock.h"
 #include "preload/base/log.h"
 #include "preload/base/seccomp.h"
+#include "preload/process/control.h"
 #include "preload/process/environment.h"
 #include "preload/process/recorder.h"
-#include "preload/process/steering.h"
 #include "preload/record/trace.h"
 #include "preload/snapshot/own_signal.h"
 #include "preload/snapshot/scan.h"
@@ -89,7 +89,7 @@ static void record_graph(struct request *request, const char *name)
 	hs_scan_memory(&note.snapshot, &request->state);
 	note.snapshot.pause_us = hs_clock_now_us() - start_us;
 	hs_lane_note(request->lane, &note);
-	hs_steering_mark(request->lane, name);
+	hs_control_mark(request->lane, name);
 	hs_world_resume();
 
 	if (note.snapshot.error)
@@ -120,7 +120,7 @@ static void try_to_take(void *argument)
 
 	/* Of a sampled heap no graph can be made. */
 	if (hs_environment.settings.sample_bytes)
-		hs_steering_mark(request->lane, name);
+		hs_control_mark(request->lane, name);
 	else
 		record_graph(request, name);
 
@@ -331,17 +331,17 @@ void hs_snapshot_at_ending(enum hs_end_reason reason)
 HS_COLD static void take_for_control(const struct request *request)
 {
 	struct hs_control_request asked;
-	if (!hs_steering_claim_snapshot(&asked))
+	if (!hs_control_claim_snapshot(&asked))
 		return;
 	take(&(struct request){ .name = asked.name, .state = request->state });
-	hs_steering_finish_snapshot();
+	hs_control_finish_snapshot();
 }
 
 /*
  * The hook's frames stay in the state: they may hold the only pointer to a block being freed. The
  * buffers for names are in frames further in, as what they held before would count too.
  */
-HS_COLD static void attend_to_snapshots(void)
+HS_COLD static void serve_snapshots(void)
 {
 	HS_KEEP_ERRNO;
 	struct request request = { 0 };
@@ -359,9 +359,9 @@ HS_COLD static void attend_to_snapshots(void)
 static void checkpoint(void)
 {
 	if ((hs_world_is_stopping() || hs_wiped_on_fork.postponement == POSTPONED ||
-	     hs_steering_awaits_snapshot()) &&
+	     hs_control_awaits_snapshot()) &&
 	    !is_inside_event() && !hs_process_is_vfork_child())
-		attend_to_snapshots();
+		serve_snapshots();
 }
 
 void hs_snapshot_start(void)

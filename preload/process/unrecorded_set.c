@@ -16,9 +16,9 @@ static struct region {
 	_Atomic uint64_t *bits;
 } regions[MAX_REGIONS];
 
-static uint64_t key_of(enum hs_block_sort sort, uint64_t address)
+static uint64_t key_of(enum hs_allocation_kind kind, uint64_t address)
 {
-	return (address >> REGION_BITS) * HS_SORT_COUNT + sort + 1;
+	return (address >> REGION_BITS) * HS_ALLOCATION_COUNT + kind + 1;
 }
 
 /* The key's region, or the vacancy for it, or NULL. */
@@ -58,9 +58,10 @@ static uint64_t bit_of(uint64_t address)
 	return (uint64_t)1 << (address >> GRAIN_BITS & 63);
 }
 
-void hs_unrecorded_set_add(struct hs_tracer_stack *stack, enum hs_block_sort sort, uint64_t address)
+void hs_unrecorded_set_add(struct hs_tracer_stack *stack, enum hs_allocation_kind kind,
+                           uint64_t address)
 {
-	uint64_t key = key_of(sort, address);
+	uint64_t key = key_of(kind, address);
 	const struct region *region = probe(key);
 	if (region && !region->key)
 		hs_run_critical(stack, add_region, &key);
@@ -70,9 +71,9 @@ void hs_unrecorded_set_add(struct hs_tracer_stack *stack, enum hs_block_sort sor
 		*word |= bit_of(address);
 }
 
-bool hs_unrecorded_set_remove(enum hs_block_sort sort, uint64_t address)
+bool hs_unrecorded_set_remove(enum hs_allocation_kind kind, uint64_t address)
 {
-	_Atomic uint64_t *word = word_of(key_of(sort, address), address);
+	_Atomic uint64_t *word = word_of(key_of(kind, address), address);
 	return word && atomic_fetch_and(word, ~bit_of(address)) & bit_of(address);
 }
 

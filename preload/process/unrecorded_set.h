@@ -7,18 +7,18 @@
 
 #include "preload/base/critical_section.h"
 
-enum hs_block_sort {
-	HS_SORT_HEAP,
-	HS_SORT_MAPPING,
-	HS_SORT_POOL,
-	HS_SORT_COUNT
+enum hs_allocation_kind {
+	HS_ALLOCATION_HEAP,
+	HS_ALLOCATION_MAPPING,
+	HS_ALLOCATION_POOL,
+	HS_ALLOCATION_COUNT
 };
 
-void hs_unrecorded_set_add(struct hs_tracer_stack *stack, enum hs_block_sort sort,
+void hs_unrecorded_set_add(struct hs_tracer_stack *stack, enum hs_allocation_kind kind,
                            uint64_t address);
 
 /* Says whether it was there. */
-bool hs_unrecorded_set_remove(enum hs_block_sort sort, uint64_t address);
+bool hs_unrecorded_set_remove(enum hs_allocation_kind kind, uint64_t address);
 
 /* Call in a critical section. */
 void hs_unrecorded_set_clear(void);

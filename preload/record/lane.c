@@ -36,7 +36,7 @@ static uint64_t bytes_since_watermark;
 
 static atomic_bool writes_through;
 
-static _Alignas(64) uint8_t nowhere[sizeof(struct hs_live_buffer) + LARGE_BUFFER_BYTES];
+static _Alignas(64) uint8_t discard_buffer[sizeof(struct hs_live_buffer) + LARGE_BUFFER_BYTES];
 
 static size_t room_of(const struct hs_lane_writer *lane)
 {
@@ -52,7 +52,8 @@ void hs_lane_refresh(struct hs_lane_writer *lane)
 /* Each store leaves the buffer in a state that a reader can trust. */
 static void start_buffer(struct hs_lane_writer *lane, struct hs_lane_buffer *owned)
 {
-	struct hs_live_buffer *buffer = owned ? owned->live : (struct hs_live_buffer *)nowhere;
+	struct hs_live_buffer *buffer =
+		owned ? owned->live : (struct hs_live_buffer *)discard_buffer;
 	uint64_t seed = hs_live_seed(lane->id, lane->position);
 
 	buffer->published = 0;
@@ -191,14 +192,14 @@ static struct hs_lane_buffer *next_buffer(struct hs_lane_buffer *present, size_t
 	return take_buffer(LARGE_BUFFER_BYTES);
 }
 
-struct seal_request {
+struct recycle_request {
 	struct hs_lane_writer *lane;
 	size_t needed_bytes;
 };
 
-static void seal(void *argument)
+static void recycle_buffer(void *argument)
 {
-	const struct seal_request *request = argument;
+	const struct recycle_request *request = argument;
 	struct hs_lane_writer *lane = request->lane;
 
 	/* Compress before taking the lock. Should a flush come between, that work is lost. */
@@ -222,11 +223,11 @@ static void seal(void *argument)
 
 void hs_lane_reserve(struct hs_lane_writer *lane, size_t size)
 {
-	struct seal_request request = { lane, size + HS_LANE_SLACK_BYTES };
+	struct recycle_request request = { lane, size + HS_LANE_SLACK_BYTES };
 	if (room_of(lane) >= request.needed_bytes)
 		return;
 	if (lane->owned)
-		hs_run_critical(lane->tracer_stack, seal, &request);
+		hs_run_critical(lane->tracer_stack, recycle_buffer, &request);
 	else
 		start_buffer(lane, NULL);
 }
@@ -292,7 +293,7 @@ void hs_lane_open(struct hs_lane_writer *lane)
 		newest_lane = lane;
 	}
 	lane->id = lane_count++;
-	lane->position = lane->time_us = lane->untold_us = 0;
+	lane->position = lane->time_us = lane->unwritten_us = 0;
 	lane->unpublished_stamp = lane->stalled_stamp = 0;
 	lane->is_releasing = false;
 	HS_IF_DEBUG(lane->state = HS_LANE_IDLE);
@@ -323,7 +324,7 @@ uint64_t hs_lane_read_clock(struct hs_lane_writer *lane)
 {
 	uint64_t now_us = hs_clock_now_us();
 	if (now_us >= lane->time_us + TIME_STEP_US) {
-		lane->untold_us += now_us - lane->time_us;
+		lane->unwritten_us += now_us - lane->time_us;
 		lane->time_us = now_us;
 	}
 	return now_us;

@@ -31,8 +31,8 @@ struct hs_lane_writer {
 	uint64_t next_stamp; /* What the next stamp will be if no other lane takes one first. */
 	/* While an event is between stamp and publication: no more than its stamp. Otherwise 0. */
 	_Atomic uint64_t unpublished_stamp;
-	uint64_t untold_us; /* Time that has passed since the last TIME record. */
-	uint64_t tick;      /* When the time was last asked for. */
+	uint64_t unwritten_us; /* Time that has passed since the last TIME record. */
+	uint64_t tick;         /* When the time was last asked for. */
 	struct hs_address_model addresses;
 
 	uint8_t *end;
@@ -121,9 +121,9 @@ HS_INLINE void hs_lane_begin(struct hs_lane_writer *lane, struct hs_writer *out,
 		hs_put_head(out, HS_RECORD_SKIP, stamp - lane->next_stamp);
 	lane->next_stamp = stamp + 1;
 
-	if (hs_unlikely(lane->untold_us)) {
-		hs_put_head(out, HS_RECORD_TIME, lane->untold_us);
-		lane->untold_us = 0;
+	if (hs_unlikely(lane->unwritten_us)) {
+		hs_put_head(out, HS_RECORD_TIME, lane->unwritten_us);
+		lane->unwritten_us = 0;
 	}
 }
 

@@ -14,7 +14,7 @@
 enum {
 	MAX_THREADS = 1 << 16,
 	POLL_NS = 100 * 1000,
-	FIRST_PATIENCE_US = 10 * 1000,
+	FIRST_LOOK_INTERVAL_US = 10 * 1000,
 	SLEEPER_LIMIT_US = 1000 * 1000,
 	/* On a busy machine, a thread that can run may have to wait long for its turn. */
 	RUNNER_LIMIT_US = 5 * SLEEPER_LIMIT_US,
@@ -44,7 +44,7 @@ static struct thread *find(pid_t tid)
 }
 
 /* With `sleep`, this answers a signal. */
-static void visit_table(const struct hs_thread_state *state, struct hs_sleep *sleep)
+static void check_in(const struct hs_thread_state *state, struct hs_sleep *sleep)
 {
 	hs_wiped_on_fork.stop_visitors++;
 	uint32_t round = hs_wiped_on_fork.stop_round;
@@ -66,13 +66,13 @@ static void visit_table(const struct hs_thread_state *state, struct hs_sleep *sl
 
 void hs_world_wait(const struct hs_thread_state *state)
 {
-	visit_table(state, NULL);
+	check_in(state, NULL);
 }
 
 void hs_world_answer(const struct hs_thread_state *state, struct hs_sleep *sleep)
 {
 	*sleep = (struct hs_sleep){ 0 };
-	visit_table(state, sleep);
+	check_in(state, sleep);
 }
 
 static void pause_briefly(void)
@@ -119,7 +119,7 @@ static bool is_awaited(const struct thread *thread)
 	return !thread->is_gone && thread->stopped_in_round != hs_wiped_on_fork.stop_round;
 }
 
-static void ask(struct thread *thread)
+static void send_stop_signal(struct thread *thread)
 {
 	thread->sleep = hs_sleep_of(thread->tid);
 	thread->is_left_alone = !hs_sleep_has_room_for_signal(&thread->sleep);
@@ -136,20 +136,20 @@ static void ask(struct thread *thread)
 }
 
 /* Returns how many have yet to stop. */
-static uint32_t ask_threads(bool can_signal)
+static uint32_t signal_threads(bool can_signal)
 {
 	uint32_t awaited = 0;
 	for (struct thread *thread = threads; thread < threads + thread_count; thread++) {
 		thread->is_left_alone |= !can_signal;
 		if (is_awaited(thread) && !thread->is_signalled && !thread->is_left_alone)
-			ask(thread);
+			send_stop_signal(thread);
 		awaited += is_awaited(thread) && !thread->is_left_alone;
 	}
 	return awaited;
 }
 
 /* The state's letter in /proc; 'X' if the thread will never run the program's code again. */
-static char read_condition(pid_t tid)
+static char read_run_state(pid_t tid)
 {
 	char path[64], text[512];
 	hs_libc.snprintf(path, sizeof(path), "/proc/self/task/%d/stat", tid);
@@ -177,10 +177,10 @@ static struct stragglers look_at_stragglers(void)
 	for (struct thread *thread = threads; thread < threads + thread_count; thread++) {
 		if (!is_awaited(thread) || thread->is_left_alone)
 			continue;
-		char condition = read_condition(thread->tid);
-		thread->is_gone = condition == 'X';
-		found.some_run |= condition == 'R';
-		found.some_sleep |= condition != 'R' && !thread->is_gone && is_awaited(thread);
+		char run_state = read_run_state(thread->tid);
+		thread->is_gone = run_state == 'X';
+		found.some_run |= run_state == 'R';
+		found.some_sleep |= run_state != 'R' && !thread->is_gone && is_awaited(thread);
 	}
 	return found;
 }
@@ -190,12 +190,12 @@ static uint32_t stop_all(void)
 {
 	const bool can_signal = hs_own_signal_install();
 	const uint64_t start_us = hs_clock_now_us();
-	uint64_t patience_us = FIRST_PATIENCE_US;
-	uint64_t next_look_us = start_us + patience_us;
+	uint64_t look_interval_us = FIRST_LOOK_INTERVAL_US;
+	uint64_t next_look_us = start_us + look_interval_us;
 
 	for (;;) {
 		/* A thread may have started another before it stopped. */
-		if (!ask_threads(can_signal)) {
+		if (!signal_threads(can_signal)) {
 			size_t known = thread_count;
 			uint32_t left_out = list_threads();
 			if (thread_count == known)
@@ -217,9 +217,9 @@ static uint32_t stop_all(void)
 		if (stragglers.some_sleep) {
 			advance_round(2);
 			pause_briefly();
-			patience_us += patience_us / 4;
+			look_interval_us += look_interval_us / 4;
 		}
-		next_look_us = now_us + patience_us;
+		next_look_us = now_us + look_interval_us;
 	}
 }
 

@@ -22,7 +22,7 @@ static void start_again(struct hs_stack_cache *cache, uint16_t previous_depth)
 	if (cache->slot_count)
 		memset(cache->index, 0, sizeof(cache->index));
 	cache->previous = first;
-	cache->untold = NULL;
+	cache->unwritten = NULL;
 	cache->used_bytes = sizeof(*first);
 	cache->slot_count = 0;
 }
@@ -66,9 +66,9 @@ const struct hs_cached_stack *hs_stack_cache_add(struct hs_stack_cache *cache,
 	};
 	struct hs_cached_stack *stack =
 		(struct hs_cached_stack *)(cache->memory + cache->used_bytes);
-	cache->untold_change = hs_walk_stack(&request, stack);
-	cache->untold = stack;
-	cache->untold_frame = frame;
+	cache->unwritten_change = hs_walk_stack(&request, stack);
+	cache->unwritten = stack;
+	cache->unwritten_frame = frame;
 	stack->function = (uint8_t)function;
 	stack->slot = (uint16_t)cache->slot_count++;
 
@@ -81,21 +81,21 @@ const struct hs_cached_stack *hs_stack_cache_add(struct hs_stack_cache *cache,
 			(uint32_t)(cache->used_bytes / 16 << 16 | hs_cache_key_tag(key));
 	cache->used_bytes += hs_cached_stack_bytes(stack->word_count);
 
-	hs_lane_reserve(lane, (size_t)cache->untold_change.new_words * HS_VARINT_MAX_BYTES);
+	hs_lane_reserve(lane, (size_t)cache->unwritten_change.new_words * HS_VARINT_MAX_BYTES);
 	return stack;
 }
 
-struct hs_writer hs_stack_cache_tell(struct hs_stack_cache *cache, struct hs_writer out)
+struct hs_writer hs_stack_cache_write(struct hs_stack_cache *cache, struct hs_writer out)
 {
-	const struct hs_cached_stack *stack = cache->untold;
-	unsigned dropped_frames = cache->untold_change.dropped_frames;
+	const struct hs_cached_stack *stack = cache->unwritten;
+	unsigned dropped_frames = cache->unwritten_change.dropped_frames;
 	unsigned kept_frames = cache->previous->depth - dropped_frames;
 
 	hs_put_head(&out, HS_RECORD_STACK, stack->slot);
 	hs_put_stack(&out, &(struct hs_stack_change){ stack->function, stack->end, dropped_frames,
 	                                              stack->depth - kept_frames });
 
-	const struct hs_stack_word *word = stack->words + cache->untold_change.new_words;
+	const struct hs_stack_word *word = stack->words + cache->unwritten_change.new_words;
 	uint64_t outer = kept_frames ? hs_stack_word_frame(word) : 0;
 	while (word-- > stack->words) {
 		if (word->kind == HS_WORD_DATA)
@@ -104,7 +104,7 @@ struct hs_writer hs_stack_cache_tell(struct hs_stack_cache *cache, struct hs_wri
 		outer = hs_stack_word_frame(word);
 	}
 
-	hs_stack_cache_used(cache, stack, cache->untold_frame);
-	cache->untold = NULL;
+	hs_stack_cache_used(cache, stack, cache->unwritten_frame);
+	cache->unwritten = NULL;
 	return out;
 }

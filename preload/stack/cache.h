@@ -18,10 +18,10 @@ struct hs_stack_cache {
 	/* The lane's previous stack, in the trace format's sense, and the hook's frame then. */
 	const struct hs_cached_stack *previous;
 	const struct hs_hook_frame *previous_frame;
-	/* Set from a walk until hs_stack_cache_tell(). */
-	const struct hs_cached_stack *untold;
-	const struct hs_hook_frame *untold_frame;
-	struct hs_walk_result untold_change;
+	/* Set from a walk until hs_stack_cache_write(). */
+	const struct hs_cached_stack *unwritten;
+	const struct hs_hook_frame *unwritten_frame;
+	struct hs_walk_result unwritten_change;
 
 	size_t used_bytes;
 	unsigned slot_count;
@@ -113,8 +113,8 @@ const struct hs_cached_stack *hs_stack_cache_add(struct hs_stack_cache *cache,
                                                  const struct hs_hook_frame *frame,
                                                  enum hs_function function, uint64_t key);
 
-/* Writes the STACK record for `cache->untold`. */
-struct hs_writer hs_stack_cache_tell(struct hs_stack_cache *cache, struct hs_writer out);
+/* Writes the STACK record for `cache->unwritten`. */
+struct hs_writer hs_stack_cache_write(struct hs_stack_cache *cache, struct hs_writer out);
 
 /* Call for each ALLOCATE and REALLOCATE record. */
 HS_INLINE void hs_stack_cache_used(struct hs_stack_cache *cache,

@@ -145,22 +145,22 @@ void hs_rule_table_after_fork(void)
 	entry_count = 0;
 }
 
-struct lesson {
+struct rule_request {
 	struct hs_lane_writer *lane;
 	uint64_t address;
 	uint16_t rule_index;
 };
 
 /* Returns false, unless it must answer, if the address is in no module that we know. */
-static bool try_lesson(struct lesson *lesson, bool must_answer)
+static bool try_to_learn(struct rule_request *request, bool must_answer)
 {
 	hs_lock(HS_LOCK_MODULES);
 
-	struct hs_loaded_module *module = hs_modules_find_locked(lesson->address - 1);
+	struct hs_loaded_module *module = hs_modules_find_locked(request->address - 1);
 	if (module || must_answer) {
-		lesson->rule_index = index_of_rule(hs_rule_learn(module, lesson->address));
-		if (!(lesson->address >> (64 - HS_RULE_INDEX_BITS)))
-			add_rule(lesson->address, lesson->rule_index);
+		request->rule_index = index_of_rule(hs_rule_learn(module, request->address));
+		if (!(request->address >> (64 - HS_RULE_INDEX_BITS)))
+			add_rule(request->address, request->rule_index);
 		if (module)
 			module->learned_rules++;
 		else
@@ -173,20 +173,20 @@ static bool try_lesson(struct lesson *lesson, bool must_answer)
 
 static void learn(void *argument)
 {
-	struct lesson *lesson = argument;
-	if (try_lesson(lesson, false))
+	struct rule_request *request = argument;
+	if (try_to_learn(request, false))
 		return;
-	if (hs_loader_may_know(lesson->address - 1))
-		scan_modules(lesson->lane);
-	try_lesson(lesson, true);
+	if (hs_loader_may_know(request->address - 1))
+		scan_modules(request->lane);
+	try_to_learn(request, true);
 }
 
 HS_COLD const struct hs_rule *hs_rule_table_learn(struct hs_lane_writer *lane,
                                                   uint64_t return_address)
 {
-	struct lesson lesson = { .lane = lane, .address = return_address };
-	hs_run_critical(lane->tracer_stack, learn, &lesson);
-	return &hs_distinct_rules[lesson.rule_index];
+	struct rule_request request = { .lane = lane, .address = return_address };
+	hs_run_critical(lane->tracer_stack, learn, &request);
+	return &hs_distinct_rules[request.rule_index];
 }
 
 static void share_rules_of(struct hs_loaded_module *module)

@@ -239,7 +239,7 @@ HS_INLINE int walk_frames(struct walk *walk, const struct hs_walk_request *reque
 	}
 }
 
-HS_INLINE void add_contradiction(struct walk *walk)
+HS_INLINE void add_sentinel(struct walk *walk)
 {
 	walk->has_offsets &= walk->depth > 0;
 	if (!walk->has_offsets)
@@ -286,7 +286,7 @@ struct hs_walk_result hs_walk_stack(const struct hs_walk_request *request,
 		walk.depth += previous->depth - walk.old_frames_passed - 1;
 		end = previous->end;
 	} else {
-		add_contradiction(&walk);
+		add_sentinel(&walk);
 	}
 	result.new_words = (unsigned)(walk.next - stack->words);
 

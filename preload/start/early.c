@@ -96,7 +96,7 @@ static const char *options_for_asan(void)
 	return options;
 }
 
-static void reassure_asan(const struct link_map *own)
+static void disable_asan_link_order_check(const struct link_map *own)
 {
 	if (!hs_find_definition(own->l_next, NULL, "__asan_init", NULL).module)
 		return;
@@ -125,7 +125,7 @@ __attribute__((used)) static void (*resolve(void))(void)
 	if (hs_loader_start()) {
 		hide_needless_hooks(own);
 		hide_hooks_of_absent_libraries(own);
-		reassure_asan(own);
+		disable_asan_link_order_check(own);
 	}
 	return do_nothing;
 }

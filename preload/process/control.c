@@ -1,4 +1,4 @@
-#include "preload/process/steering.h"
+#include "preload/process/control.h"
 
 #include "preload/base/lock.h"
 #include "preload/base/wiped_on_fork.h"
@@ -6,7 +6,7 @@
 #include "preload/process/selection.h"
 #include "preload/record/trace.h"
 
-void hs_steering_mark(struct hs_lane_writer *lane, const char *name)
+void hs_control_mark(struct hs_lane_writer *lane, const char *name)
 {
 	hs_memory_sample(lane, HS_SAMPLE_MARK);
 	size_t length = strlen(name);
@@ -18,7 +18,7 @@ static void act_locked(struct hs_lane_writer *lane, enum hs_control_action actio
 {
 	switch (action) {
 	case HS_CONTROL_MARK:
-		hs_steering_mark(lane, name);
+		hs_control_mark(lane, name);
 		break;
 	case HS_CONTROL_PAUSE:
 	case HS_CONTROL_RESUME:
@@ -29,7 +29,7 @@ static void act_locked(struct hs_lane_writer *lane, enum hs_control_action actio
 	}
 }
 
-void hs_steering_act(struct hs_lane_writer *lane, enum hs_control_action action, const char *name)
+void hs_control_act(struct hs_lane_writer *lane, enum hs_control_action action, const char *name)
 {
 	hs_lock(HS_LOCK_CONTROL);
 	act_locked(lane, action, name ? name : "");
@@ -47,12 +47,12 @@ static bool is_requested(bool snapshot)
 	               snapshot;
 }
 
-bool hs_steering_has_requests(void)
+bool hs_control_has_requests(void)
 {
 	return is_requested(false);
 }
 
-bool hs_steering_awaits_snapshot(void)
+bool hs_control_awaits_snapshot(void)
 {
 	return is_requested(true) && !hs_wiped_on_fork.is_serving_snapshot;
 }
@@ -65,7 +65,7 @@ static struct hs_control_request next_request(const struct hs_control *control)
 	return request;
 }
 
-bool hs_steering_claim_snapshot(struct hs_control_request *request)
+bool hs_control_claim_snapshot(struct hs_control_request *request)
 {
 	const struct hs_control *control = hs_trace_control();
 	if (!control || atomic_exchange(&hs_wiped_on_fork.is_serving_snapshot, true))
@@ -78,7 +78,7 @@ bool hs_steering_claim_snapshot(struct hs_control_request *request)
 	return true;
 }
 
-void hs_steering_finish_snapshot(void)
+void hs_control_finish_snapshot(void)
 {
 	struct hs_control *control = hs_trace_control();
 	if (control)
@@ -86,12 +86,12 @@ void hs_steering_finish_snapshot(void)
 	hs_wiped_on_fork.is_serving_snapshot = false;
 }
 
-void hs_steering_serve_requests(struct hs_lane_writer *lane)
+void hs_control_serve_requests(struct hs_lane_writer *lane)
 {
 	hs_lock(HS_LOCK_CONTROL);
 	struct hs_control *control = hs_trace_control();
 
-	for (int served = 0; served < HS_CONTROL_REQUESTS && hs_steering_has_requests(); served++) {
+	for (int served = 0; served < HS_CONTROL_REQUESTS && hs_control_has_requests(); served++) {
 		const struct hs_control_request request = next_request(control);
 		act_locked(lane, request.action, request.name);
 		control->done++;
