@@ -17,7 +17,7 @@
 #define HS_MAX_HELD_BYTES ((uint64_t)2 << 30)
 #define HS_TOO_MUCH_HELD "its lanes and their waiting events take more than 2 GiB"
 
-/* What may be done about a stamp that no lane has. */
+/* What may be done about a stamp that no lane has. tail.c has the moves between these states. */
 enum hs_gap_rule {
 	HS_GAP_READ_ON,       /* The input has not ended. */
 	HS_GAP_STOP,          /* It may be in blocks that were lost or not read. */

@@ -1,4 +1,29 @@
-/* decoder/trace/tail.c: the end of the input: the LIVE blocks, and whether anything is missing. */
+/*
+ * decoder/trace/tail.c: the end of the input: the LIVE blocks, and whether anything is missing.
+ *
+ * A lane's newest events are only in its LIVE block, which the tracer rewrites in place. So those
+ * blocks join the lanes when the appended blocks have run out.
+ *
+ * Events are taken by rising stamp. A gap is a stamp that no lane has and no watermark has passed.
+ * Its event may be in a block still to come, or in one that was lost, or its thread may have died
+ * inside the hook. Only the last kind is safe to pass over: after a lost free, the events that
+ * follow would give a wrong heap. The pass's `gap_rule` is the state that says which to assume,
+ * and may_take_first() in events.c obeys it.
+ *
+ *   state          at a gap                     goes to
+ *   READ_ON        read another block           JUDGE, when the input ends and is not changing
+ *                                               PASS_TO_NOTED, when it ends but is changing
+ *                                               STOP, when the reader has fallen far behind
+ *   JUDGE          count all the gaps ahead     PASS, if dying threads can account for them
+ *                                               STOP, if not
+ *   PASS           pass over it
+ *   PASS_TO_NOTED  pass over it, until each lane is where it ended at the first of two looks
+ *   STOP           end the events
+ *
+ * A pass begins in READ_ON. Damage or a missing block leads from any state to STOP, through
+ * hs_trace_break(). The one way back is hs_trace_follow(), which returns to READ_ON for a process
+ * that still runs. docs/format.md, "Reading in order", specifies the rules.
+ */
 #include <sched.h>
 
 #include "decoder/trace/state.h"
@@ -32,6 +57,9 @@ static bool read_live_block(struct hs_trace *trace, const struct hs_live_place *
 	return hs_trace_copy_live_records(trace, place->block_offset, payload, sizeof(head) + size);
 }
 
+/*
+ * A block that the tracer is reusing fails its check for a moment; one that keeps failing is bad.
+ */
 static void read_live_blocks(struct hs_trace *trace)
 {
 	hs_vector_for_each(place, &trace->pass.live_places) {
@@ -57,6 +85,10 @@ void hs_trace_sort_live_copies(struct hs_trace *trace)
 	hs_vector_sort(&trace->pass.live_copies, compare_positions);
 }
 
+/*
+ * A lane can have copies from two buffers, so they go in by position. One that starts beyond its
+ * lane's end shows that the EVENTS blocks between are missing.
+ */
 static void add_live_copies(struct hs_trace *trace)
 {
 	struct hs_pass *pass = &trace->pass;
@@ -69,7 +101,10 @@ static void add_live_copies(struct hs_trace *trace)
 	pass->live_copies.count = 0;
 }
 
-/* Reads a file's LIVE blocks, and then the blocks that have been appended. */
+/*
+ * Reads a file's LIVE blocks, and then the blocks that have been appended. In this order, whatever
+ * left a LIVE block before it was read is found in an EVENTS block.
+ */
 static void look_at_file(struct hs_trace *trace)
 {
 	read_live_blocks(trace);
@@ -79,7 +114,12 @@ static void look_at_file(struct hs_trace *trace)
 	add_live_copies(trace);
 }
 
-/* As docs/format.md, "Reading in order", has it. Says whether the file was seen to change. */
+/*
+ * The lanes of a running process cannot be read at one instant, so one look may see an event and
+ * miss an earlier one that it depends on. That earlier one was published before the first look
+ * ended, so the second finds it. Everything up to the ends noted after the first look can then be
+ * taken in order. Says whether the file was seen to change.
+ */
 static bool look_at_file_twice(struct hs_trace *trace)
 {
 	struct hs_pass *pass = &trace->pass;
@@ -136,7 +176,7 @@ static bool ends_in_torn_write(struct hs_trace *trace)
 	       header.position + header.plain_bytes <= pass->lanes.items[*lane]->end_position;
 }
 
-/* The search among containers is not worth its time for a trace that has its end. */
+/* Looking for the process in containers is slow, so that is done only for a trace with no END. */
 static bool is_running(const struct hs_trace *trace)
 {
 	return trace->pass.ending.record.reason == HS_END_NONE
@@ -144,13 +184,20 @@ static bool is_running(const struct hs_trace *trace)
 	               : hs_process_is_running(&trace->process);
 }
 
+/*
+ * The input has no further whole block. Adds the LIVE blocks, sets the ending, and leaves READ_ON.
+ */
 static void finish(struct hs_trace *trace, bool ends_inside_block)
 {
 	struct hs_pass *pass = &trace->pass;
 	bool is_file = hs_byte_reader_is_file(trace->input);
 	bool has_live_blocks = pass->live_places.count > 0;
 
-	/* Asked first: what is read after "no" is final. A pipe ends when its writer does. */
+	/*
+	 * Ask before reading: if the process is gone by then, what is read next is final. A pipe
+	 * ends only when its writer does, but a file that is sent through one may be of a running
+	 * process.
+	 */
 	bool running = (is_file || has_live_blocks) && is_running(trace);
 	bool changing = false;
 	if (is_file) {
@@ -163,11 +210,16 @@ static void finish(struct hs_trace *trace, bool ends_inside_block)
 	if (pass->has_bad_live_block)
 		hs_trace_break(trace, HS_ENDING_DAMAGED, pass->bad_live_offset,
 		               "the check of a thread's newest events fails");
+	/* Damage has been found, and has set the ending. */
 	if (pass->gap_rule != HS_GAP_READ_ON)
 		return;
 
 	enum hs_gap_rule rule = changing ? HS_GAP_PASS_TO_NOTED : HS_GAP_JUDGE;
 	uint32_t reason = pass->ending.record.reason;
+	/*
+	 * A partial last block means a cut file, unless it may still be being written, the tracer
+	 * said that it stopped, or an earlier pass has judged the ending already.
+	 */
 	if (reason == HS_END_NONE && (running || changing)) {
 		end_input(trace, HS_ENDING_RUNNING, rule);
 	} else if (ends_inside_block && !trace->repeats && !running && reason != HS_END_STOPPED) {
@@ -181,7 +233,10 @@ static void finish(struct hs_trace *trace, bool ends_inside_block)
 	}
 }
 
-/* Has a running process written much more than there was when reading began? */
+/*
+ * Has a running process written much more than there was when reading began? A repeated pass, or
+ * one with a stamp limit, has an end of its own.
+ */
 static bool has_fallen_behind(struct hs_trace *trace)
 {
 	struct hs_pass *pass = &trace->pass;
@@ -211,9 +266,11 @@ void hs_trace_read_on(struct hs_trace *trace)
 uint64_t hs_trace_excusable_gaps(const struct hs_trace *trace)
 {
 	const struct hs_pass *pass = &trace->pass;
+	/* A thread that died in its first event has a LIVE block, but no lane yet. */
 	return STAMPS_PER_DYING_THREAD * HS_MAX(pass->lanes.count, pass->live_places.count);
 }
 
+/* How many stamps, up to the last one that is waiting, belong to no waiting event. */
 static uint64_t count_gaps_ahead(struct hs_trace *trace)
 {
 	struct hs_pass *pass = &trace->pass;
@@ -238,6 +295,12 @@ void hs_trace_judge_gaps(struct hs_trace *trace)
 	/* Without LIVE blocks, a process that had no orderly end has lost its last buffers. */
 	bool lost_buffers = pass->live_places.count == 0 && !hs_ending_is_complete(&pass->ending);
 
+	/*
+	 * A repeated pass ends where the first did, and without dense stamps a gap means nothing,
+	 * so both go on. Where gaps are to be expected, the events end there but the trace is not
+	 * broken: buffers were lost, or the process runs, or the tracer stopped. Otherwise blocks
+	 * are missing.
+	 */
 	if (trace->repeats ||
 	    (!lost_buffers && (!trace->process.dense_stamps ||
 	                       count_gaps_ahead(trace) <= hs_trace_excusable_gaps(trace))))
@@ -259,6 +322,10 @@ void hs_trace_audit_stamps(struct hs_trace *trace)
 	    pass->ending.kind == HS_ENDING_RUNNING || pass->ending.kind == HS_ENDING_DAMAGED)
 		return;
 
+	/*
+	 * Gaps below a watermark were passed without being judged, so count all: the stamps that
+	 * were given out, less the events that were read.
+	 */
 	uint64_t missing = HS_MAX(pass->last_stamp + 1, pass->watermark) - 1;
 	hs_vector_for_each(lane, &pass->lanes)
 		missing -= HS_MIN((*lane)->events, missing);

@@ -1,3 +1,29 @@
+/*
+ * preload/snapshot/world.c: one thread, the stopper, brings the others to a halt.
+ *
+ * `stop_round` is even while the world runs, and odd while threads are to stop. A thread stops by
+ * writing the round into its entry of the table, and sleeps until the round changes.
+ *
+ *   hs_world_stop()     adds 1: a round begins
+ *   stop_all()          may add 2: all stopped threads run again, and a new round begins
+ *   hs_world_resume()   adds 1: the world runs
+ *
+ * The second is for a deadlock. A thread cannot stop inside an event, and there it may be waiting
+ * for the allocator's lock, which a stopped thread holds. Only letting that one go on helps.
+ *
+ * Within a round, each thread of the table is in one of these states:
+ *
+ *   awaited     It has not stopped in this round. The stopper signals it.
+ *   signalled   It is awaited, and gets no second signal, as those would queue up. Its handler
+ *               makes it stopped or, if it was inside an event, awaited again.
+ *   stopped     It came by the handler, or by itself on its way into an event. Its registers are
+ *               in `state`. A new round makes it awaited again.
+ *   left alone  It cannot be signalled, and is not waited for. It may still stop by itself.
+ *   gone        It has ended, or is one of the kernel's workers.
+ *
+ * The stop is over when no thread is waited for and /proc lists no new one, or when time is up.
+ * Threads that have not stopped by then are counted as running, and the snapshot is partial.
+ */
 #include "preload/snapshot/world.h"
 
 #include <dirent.h>
@@ -24,11 +50,11 @@ enum {
 struct thread {
 	pid_t tid;
 	bool is_gone;
-	bool is_left_alone;       /* A signal would overflow its stack. */
-	atomic_bool is_signalled; /* And has not answered yet. */
+	bool is_left_alone;       /* A signal would overflow its stack, or cannot be sent. */
+	atomic_bool is_signalled; /* Until its handler has run. */
 	_Atomic uint32_t stopped_in_round;
 	const struct hs_thread_state *_Atomic state;
-	struct hs_sleep sleep; /* Just before its latest signal. */
+	struct hs_sleep sleep; /* The system call that it was in just before its latest signal. */
 };
 
 static struct thread *threads;
@@ -43,7 +69,10 @@ static struct thread *find(pid_t tid)
 	return NULL;
 }
 
-/* With `sleep`, this answers a signal. */
+/*
+ * Runs on a thread that is to stop. With `state` it stops, until the round changes. With `sleep` it
+ * is answering a signal. `stop_visitors` keeps the next stop from emptying the table meanwhile.
+ */
 static void check_in(const struct hs_thread_state *state, struct hs_sleep *sleep)
 {
 	hs_wiped_on_fork.stop_visitors++;
@@ -86,7 +115,7 @@ static void advance_round(uint32_t steps)
 	hs_syscall(SYS_futex, &hs_wiped_on_fork.stop_round, FUTEX_WAKE_PRIVATE, INT_MAX);
 }
 
-/* Returns how many threads found no room in the table. */
+/* Adds the threads that the table lacks. Returns how many found no room, or 1 without /proc. */
 static uint32_t list_threads(void)
 {
 	_Alignas(struct dirent64) char entries[4096];
@@ -135,7 +164,7 @@ static void send_stop_signal(struct thread *thread)
 	}
 }
 
-/* Returns how many have yet to stop. */
+/* Signals each awaited thread that has no signal on its way. Returns how many are waited for. */
 static uint32_t signal_threads(bool can_signal)
 {
 	uint32_t awaited = 0;
@@ -171,6 +200,10 @@ struct stragglers {
 	bool some_run;
 };
 
+/*
+ * Asks /proc why threads have not stopped: one that can run only needs time, one that sleeps may be
+ * blocked by a stopped thread, and one that has ended will never answer.
+ */
 static struct stragglers look_at_stragglers(void)
 {
 	struct stragglers found = { 0 };
@@ -194,7 +227,10 @@ static uint32_t stop_all(void)
 	uint64_t next_look_us = start_us + look_interval_us;
 
 	for (;;) {
-		/* A thread may have started another before it stopped. */
+		/*
+		 * All known threads have stopped, or none is known yet. List them again, as one may
+		 * have started another before it stopped.
+		 */
 		if (!signal_threads(can_signal)) {
 			size_t known = thread_count;
 			uint32_t left_out = list_threads();
@@ -202,7 +238,10 @@ static uint32_t stop_all(void)
 				return left_out;
 			continue;
 		}
-		/* This sends a thread that is nearly always inside an event to hs_world_wait(). */
+		/*
+		 * Signals seldom catch a busy thread between events. A new epoch sends its next
+		 * event down the slow path, where it calls hs_world_wait().
+		 */
 		hs_epoch_raise();
 		pause_briefly();
 
@@ -213,7 +252,11 @@ static uint32_t stop_all(void)
 		if (now_us - start_us >= (stragglers.some_run ? RUNNER_LIMIT_US : SLEEPER_LIMIT_US))
 			return list_threads();
 
-		/* It may be inside an event, and wait for a lock that a stopped thread holds. */
+		/*
+		 * A sleeper may be inside an event, waiting for a lock that a stopped thread holds.
+		 * Let all run for a moment. Each round is longer than the last, so that a slow
+		 * machine can finish one.
+		 */
 		if (stragglers.some_sleep) {
 			advance_round(2);
 			pause_briefly();
@@ -226,6 +269,7 @@ static uint32_t stop_all(void)
 struct hs_world hs_world_stop(void)
 {
 	struct hs_world world = { 0 };
+	/* A late answer to the previous stop may still be reading the table. */
 	while (hs_wiped_on_fork.stop_visitors)
 		pause_briefly();
 	thread_count = 0;
@@ -238,7 +282,10 @@ struct hs_world hs_world_stop(void)
 	for (struct thread *thread = threads; thread < threads + thread_count; thread++) {
 		world.threads += !thread->is_gone;
 		world.running_threads += is_awaited(thread);
-		/* Should it stop after all, it comes too late. */
+		/*
+		 * If it stops after this, the scan must still leave it out: it is counted as
+		 * running.
+		 */
 		thread->is_gone |= is_awaited(thread);
 	}
 	return world;
