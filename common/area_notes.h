@@ -8,10 +8,10 @@ enum hs_kernel_area_kind {
 	HS_KERNEL_AREA_GONE = 0, /* It was in the list before, and no longer is. */
 	HS_KERNEL_AREA_NO_ACCESS = 1,
 	HS_KERNEL_AREA_ANONYMOUS = 2,
-	HS_KERNEL_AREA_FILE = 3,   /* Or shared, or the vDSO. */
-	HS_KERNEL_AREA_STACK = 4,  /* A thread's. Not all are known to be one. */
+	HS_KERNEL_AREA_FILE = 3,   /* Backed by a file, or shared, or the vDSO. */
+	HS_KERNEL_AREA_STACK = 4,  /* A thread's stack, where the tracer could tell. */
 	HS_KERNEL_AREA_TRACER = 5, /* The trace file. */
-	/* Memory that the tracer keeps for good. It is told once, and lies over the others. */
+	/* Memory that the tracer never unmaps. It is written once, and overlaps other areas. */
 	HS_KERNEL_AREA_TRACER_HEAP = 6,
 };
 
@@ -24,7 +24,7 @@ struct hs_kernel_area {
 enum {
 	HS_WINDOW_PAGES = 512,
 	HS_WINDOW_WORDS = HS_WINDOW_PAGES / 64,
-	/* No entry of either sort is longer. */
+	/* No entry, of an area or of a window, is longer. */
 	HS_AREA_ENTRY_MAX_BYTES = HS_WINDOW_PAGES + 32,
 };
 

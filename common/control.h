@@ -1,5 +1,5 @@
 /*
- * common/control.h: how `heapscribe ctl` steers a running tracer through its trace file.
+ * common/control.h: how `heapscribe ctl` controls a running tracer through its trace file.
  *
  * The controller locks the file against other controllers, fills in the request at `requested`
  * modulo the ring's size, and raises `requested`. The tracer looks at the first event after each
@@ -37,6 +37,7 @@ struct hs_control {
 	_Atomic uint32_t requested;
 	_Atomic uint32_t done;
 	_Atomic uint32_t state;
-	_Atomic uint32_t has_ended; /* The image has, although its process may live on by exec. */
+	/* This program has ended, although its process may live on by exec. */
+	_Atomic uint32_t has_ended;
 	struct hs_control_request requests[HS_CONTROL_REQUESTS];
 };

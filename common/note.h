@@ -24,7 +24,7 @@ enum hs_note_type {
 	HS_NOTE_BREAK = 16,    /* .program_break */
 	HS_NOTE_AREAS = 17,    /* .entries: see common/area_notes.h. */
 	HS_NOTE_RESIDENT = 18, /* Likewise. */
-	HS_NOTE_SURVEYED = 19, /* .has_pages. The two sorts before it are now complete. */
+	HS_NOTE_SURVEYED = 19, /* .has_pages. Ends a survey's AREAS and RESIDENT notes. */
 	HS_NOTE_SNAPSHOT = 24, /* .snapshot */
 };
 

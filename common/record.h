@@ -62,7 +62,7 @@ HS_INLINE enum hs_record_kind hs_get_head(const uint8_t **next, uint64_t *value)
 }
 
 /*
- * A stack is told as a change to the lane's previous one: that of its latest STACK, ALLOCATE or
+ * A stack is written as a change to the lane's previous one: that of its latest STACK, ALLOCATE or
  * REALLOCATE record, at first an empty one. The added frames follow, outermost first. A stack that
  * keeps a frame has the previous one's `end`.
  */

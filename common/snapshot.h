@@ -24,7 +24,7 @@ struct hs_region {
 
 struct hs_snapshot_note {
 	uint32_t serial;      /* The `stream` of its blocks, which all come before the note. */
-	uint32_t block_count; /* Of those. */
+	uint32_t block_count; /* How many blocks it has. */
 	struct hs_text name;
 	bool is_at_exit;
 	bool has_contents;

@@ -49,6 +49,8 @@ enum hs_block_status hs_byte_reader_read(struct hs_byte_reader *input, uint64_t 
 /* Lets the next read start at 0. */
 bool hs_byte_reader_rewind(struct hs_byte_reader *input, struct hs_error *err);
 
-/* As stored, so before decompression. The size is today's, and 0 for a pipe. */
+/*
+ * As stored, so before decompression. The size is that at the time of the call, and 0 for a pipe.
+ */
 uint64_t hs_byte_reader_size(const struct hs_byte_reader *input);
 uint64_t hs_byte_reader_progress(const struct hs_byte_reader *input);

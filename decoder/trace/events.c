@@ -38,7 +38,7 @@ static bool may_take_first(const struct hs_pass *pass)
 HS_COLD static void stop_at_damage(struct hs_trace *trace, const struct hs_chunk *chunk,
                                    const char *problem)
 {
-	/* This is what stops the events, whatever reading ahead has met. */
+	/* Replace any problem that reading ahead has met: this one comes first among the events. */
 	trace->pass.ending.kind = HS_ENDING_LACKING;
 	hs_trace_break(trace, HS_ENDING_DAMAGED, chunk->offset, problem);
 	trace->pass.done = true;
@@ -121,7 +121,7 @@ static void restore_original_ending(struct hs_trace *trace)
 		               flags & HS_PACKED_DAMAGED ? HS_ENDING_DAMAGED : HS_ENDING_CUT_SHORT,
 		               trace->pass.offset, "it was so before it was packed");
 	else if (flags && trace->pass.ending.kind == HS_ENDING_RUNNING)
-		/* The process may run, but not into this. */
+		/* The process may still run, but it does not write to a packed copy. */
 		trace->pass.ending.kind = HS_ENDING_LACKING;
 }
 
@@ -140,7 +140,7 @@ bool hs_trace_read(struct hs_trace *trace, struct hs_batch *batch)
 		if (may_take_first(pass))
 			take_run(trace, batch);
 		else if (batch->count > 0)
-			break; /* Reading a pipe may take any time. */
+			break; /* Hand these out first: a read from a pipe may block. */
 		else if (pass->gap_rule == HS_GAP_READ_ON &&
 		         pass->last_stamp + 1 < trace->stamp_limit)
 			hs_trace_read_on(trace);

@@ -112,7 +112,10 @@ static void take_live_block(struct hs_trace *trace, const struct hs_stored_block
 	                 .payload_offset = hs_stored_block_end(block) - size,
 	                 .payload_bytes = size });
 
-	/* A file's are read when they are needed, and may have changed by then. */
+	/*
+	 * A file's LIVE blocks are read at its end, when they are newest. A pipe's cannot be read
+	 * again.
+	 */
 	if (!hs_byte_reader_is_file(trace->input) &&
 	    !hs_trace_copy_live_records(trace, block->offset, block->stored, size))
 		hs_pass_note_bad_live_block(&trace->pass, block->offset);

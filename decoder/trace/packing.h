@@ -9,12 +9,12 @@ enum hs_packing_flag {
 	HS_PACKED = 1,
 	HS_PACKED_SLIM = 2, /* The addresses of heap blocks are made up, and snapshots are gone. */
 	HS_PACKED_INHERITANCE = 4, /* It needs no ancestor's trace. */
-	HS_PACKED_CUT_SHORT = 8,   /* The original was. */
+	HS_PACKED_CUT_SHORT = 8,   /* The original was cut short. */
 	HS_PACKED_DAMAGED = 16,
 };
 
 enum {
-	/* Those who make payloads start a new block after this much. */
+	/* Writers of packed payloads start a new block after this many bytes. */
 	HS_PACKED_BLOCK_BYTES = 4 << 20
 };
 

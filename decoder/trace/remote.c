@@ -46,7 +46,7 @@ static bool fail_as_copy(const struct hs_remote *remote, struct hs_error *err)
 	               hs_trace_path(remote->trace), remote->pid);
 }
 
-/* Where the process cannot be looked at, the file is taken on trust. */
+/* Whether the process writes to another file than this one. If /proc does not say, assume not. */
 static bool is_copy(const struct hs_remote *remote)
 {
 	struct hs_error unused;

@@ -6,10 +6,10 @@
 
 struct hs_remote {
 	struct hs_trace *trace;
-	uint32_t pid; /* As seen from here. */
+	uint32_t pid; /* In our pid namespace, which may not be the process's own. */
 	struct hs_control *control;
 
-	/* Its own. */
+	/* Only remote.c uses these: the open trace file, and the mapping that holds `control`. */
 	int fd;
 	void *mapping;
 	size_t mapping_bytes;

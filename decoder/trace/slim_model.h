@@ -55,7 +55,8 @@ struct hs_slim_class {
 	uint32_t empty_count;
 	uint32_t cursor;     /* The cohort that was last taken from. */
 	uint64_t open_epoch; /* Until this epoch ends, the last cohort takes new blocks. */
-	uint32_t last_call;  /* That freed one of its blocks, plus one. */
+	/* The number of the call that last freed one of its blocks, plus one. */
+	uint32_t last_call;
 };
 
 struct hs_slim_model {

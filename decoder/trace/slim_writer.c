@@ -19,7 +19,8 @@ enum {
 
 struct recent_free {
 	uint64_t address;
-	uint64_t made_up_address; /* The one that the reader freed. */
+	/* The address by which the reader knows the block that it freed. */
+	uint64_t made_up_address;
 	uint32_t class_id;
 };
 

@@ -13,7 +13,10 @@
 #include "decoder/trace/packing.h"
 #include "decoder/trace/slim.h"
 
-/* Of lanes and their waiting events. A real trace needs a few MiB, plus a buffer per thread. */
+/*
+ * The most memory for lanes and their waiting events. A real trace needs a few MiB, plus a buffer
+ * per thread.
+ */
 #define HS_MAX_HELD_BYTES ((uint64_t)2 << 30)
 #define HS_TOO_MUCH_HELD "its lanes and their waiting events take more than 2 GiB"
 
@@ -66,7 +69,8 @@ struct hs_trace {
 	struct hs_process_record process;
 	struct hs_byte_buffer process_payload;
 	struct hs_packing packing;
-	uint64_t front_blocks_due; /* While it is being opened. */
+	/* Announced by the PROCESS block and not yet read. 0 once the trace is open. */
+	uint64_t front_blocks_due;
 	uint64_t front_bytes;
 	HS_VECTOR(char *) texts;
 	struct hs_lane_context context;

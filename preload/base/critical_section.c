@@ -51,7 +51,10 @@ void hs_run_critical(struct hs_tracer_stack *stack, void (*work)(void *), void *
 		work(argument);
 	HS_ASSERT(!hs_holds_any_lock());
 	hs_in_critical_section = false;
-	/* Not asked of a filter that has come since: that one waits for us. */
+	/*
+	 * A seccomp filter that has come since is not consulted: it is not installed until we are
+	 * done.
+	 */
 	if (has_blocked)
 		hs_enter_kernel(
 			HS_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask)));
@@ -94,7 +97,10 @@ void hs_critical_wait_end(void)
 	hs_sys_sigmask(SIG_SETMASK, ALL_SIGNALS);
 }
 
-/* One that was pending before is the program's, and ours has merged with it. */
+/*
+ * Consumes the signal that a failed write has raised. One that was pending before is the program's,
+ * and ours has merged with it, so it stays.
+ */
 static void take_back_signal(uint64_t pending_before)
 {
 	HS_KEEP_ERRNO;

@@ -35,10 +35,13 @@ void hs_call_on_shared_stack(void (*work)(void *), void *argument);
  */
 void hs_await_critical_sections(void);
 
-/* The change of stack alone. */
+/* Only changes the stack: it blocks no signal. */
 HS_HIDDEN void hs_call_on_stack(void *argument, void (*work)(void *), void *stack_top);
 
-/* Around a wait that may be long: lets in those of ^C and its kin that would end the program. */
+/*
+ * Around a wait that may be long: unblocks SIGINT, SIGTERM, SIGHUP and SIGQUIT where they would end
+ * the program, so that it can still be killed.
+ */
 void hs_critical_wait_begin(void);
 void hs_critical_wait_end(void);
 

@@ -1,10 +1,11 @@
-/* preload/base/log.h: the library's few words on stderr. Call in a critical section. */
+/* preload/base/log.h: the library's messages on stderr. Call in a critical section. */
 #pragma once
 
 #include "common/settings.h"
 
 /*
- * Nothing is printed once descriptor 2 is another file than it is now: that is the program's own.
+ * Notes which file descriptor 2 is. If the program later puts another file there, nothing is
+ * printed, because that file is the program's own.
  */
 void hs_log_start(enum hs_log_level level);
 

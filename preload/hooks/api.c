@@ -60,7 +60,7 @@ void heapscribe_entry(int request, const void *subject, const void *block, size_
 			hs_record_range_released(HS_ALLOCATION_POOL, call, HS_FRAME);
 		break;
 	default:
-		/* From a later header. */
+		/* A request from a later version of heapscribe.h is ignored. */
 		break;
 	}
 	HS_KEEP_FRAME();

@@ -104,7 +104,7 @@ HS_EXPORT void *realloc(void *block, size_t size)
 	return traced_resize(block, size, HS_FN_REALLOC);
 }
 
-/* glibc's own would come back through realloc. */
+/* Built on realloc here, since glibc's own would reach our realloc and hide the caller. */
 HS_EXPORT void *reallocarray(void *block, size_t count, size_t item_size)
 {
 	static void *(*volatile first_realloc)(void *, size_t) = realloc;

@@ -1,6 +1,6 @@
 /* preload/hooks/mmap.c: the program's own mappings. glibc's never come through here. */
 
-/* Or the headers would rename mmap to mmap64, and only that would be exported. */
+/* With this set, the headers would rename mmap to mmap64, and only that would be exported. */
 #undef _FILE_OFFSET_BITS
 
 #include <stdarg.h>
@@ -52,7 +52,8 @@ HS_EXPORT __typeof__(mmap64) mmap64 __attribute__((alias("mmap")));
 HS_EXPORT int munmap(void *address, size_t size)
 {
 	/*
-	 * The event must come before the range is free, so foresee the failures that have a cause.
+	 * The event must be recorded before the range is free, so leave out calls whose arguments
+	 * will make them fail.
 	 */
 	const struct hs_address_range pages = pages_of(address, size);
 	if (records_mappings() && pages.start % HS_PAGE_BYTES == 0 && pages.size &&

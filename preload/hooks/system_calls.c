@@ -73,7 +73,10 @@ int hook_prctl(int option, long a, long b, long c, long d)
 	return (int)do_prctl(false, option, a, b, c, d);
 }
 
-/* The kernel looks at the flags before it misses the filter. */
+/*
+ * Probes with no filter: the kernel checks the flags first, so its error says whether it knows
+ * them.
+ */
 static bool are_known_flags(unsigned flags)
 {
 	long result = hs_syscall_raw(HS_CALL(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, NULL));

@@ -19,7 +19,7 @@ struct hs_loaded_module {
 	char *path;
 	size_t path_capacity;
 	uint64_t inode;         /* Of the mapped file; 0 if /proc did not say. */
-	uint32_t learned_rules; /* That no other process of the tree has been told of. */
+	uint32_t learned_rules; /* Those that are not yet in the tree cache. */
 	bool is_new;
 	bool is_still_there;
 	struct hs_loaded_module *next;

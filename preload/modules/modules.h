@@ -19,7 +19,7 @@ void hs_modules_after_dlclose(void);
 /* Before the first scan. `hears_loader`: whether its calls to malloc and free reach the hooks. */
 void hs_modules_start(bool hears_loader);
 
-/* From now on `listener` is told of each change too. */
+/* From now on `listener` is called for each change too. */
 void hs_modules_listen(hs_module_change *listener);
 
 /*

@@ -14,13 +14,13 @@
 #include "preload/record/clock.h"
 
 enum {
-	/* Each microsecond of surveying is paid for by this many of the run. */
+	/* Surveys may take one part in this many of the run's time. */
 	COST_FACTOR = 100,
 	/*
 	 * The longest that a survey which nobody asked for reads pages before its thread goes on.
 	 */
 	SLICE_US = 4000,
-	/* What marks may spend before they have to wait for the run to pay. */
+	/* The time that surveys at marks may take beyond that share. */
 	ALLOWANCE_US = 20 * 1000,
 	/* An area is not scanned if it is larger than these many times the RSS, plus the slack. */
 	SPARSENESS_LIMIT = 64,
@@ -192,7 +192,7 @@ static void write_area(struct hs_entry_batch *batch, struct hs_kernel_area area)
 	hs_kernel_area_fields(hs_entry_batch_room(batch), &batch->place, &area);
 }
 
-/* Tells of the areas of `list` that `other` lacks. */
+/* Writes the areas of `list` that `other` lacks. */
 static void write_missing(struct hs_entry_batch *batch, const struct area_list *list,
                           const struct area_list *other, bool as_gone)
 {
@@ -252,7 +252,7 @@ static bool is_scanned(const struct hs_kernel_area *area)
 	return area->kind != HS_KERNEL_AREA_NO_ACCESS && area->pages <= progress.most_pages;
 }
 
-/* Moves `next_page` on to one that is to be read. Returns the end of its stretch, or 0 if none. */
+/* Moves `next_page` on to one that is to be read. Returns the end of its range, or 0 if none. */
 static uint64_t find_page_range(void)
 {
 	for (; progress.next_area < written->count; progress.next_area++) {
@@ -291,7 +291,7 @@ static void scan(struct hs_lane_writer *lane, uint64_t until_us)
 	progress.is_under_way = false;
 }
 
-/* Not the time of day, by which a thread that lost its processor would seem to have worked. */
+/* CPU time, because by the wall clock a thread that was preempted would seem to have worked. */
 static uint64_t thread_cpu_us(void)
 {
 	struct timespec now = { 0 };

@@ -8,7 +8,9 @@
 
 #include "preload/record/lane.h"
 
-/* For a new trace: forgets what the last one was told. No other thread may be in the tracer. */
+/*
+ * For a new trace: forgets what was written to the last one. No other thread may be in the tracer.
+ */
 void hs_areas_start(void);
 
 /* These two say whether they did anything. */
@@ -16,5 +18,8 @@ void hs_areas_start(void);
 /* Begins a survey if one is due, or takes the one under way a few milliseconds further. */
 bool hs_areas_survey_some(struct hs_lane_writer *lane, uint64_t rss_bytes);
 
-/* A whole survey. Unless it is the last, it is left out once such ones have had their time. */
+/*
+ * Makes a whole survey at once. Unless it is the last, it is skipped when such surveys have used up
+ * their share of the run's time.
+ */
 bool hs_areas_survey_now(struct hs_lane_writer *lane, uint64_t rss_bytes, bool is_last);

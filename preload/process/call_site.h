@@ -72,7 +72,10 @@ HS_INLINE bool hs_caller_is_written(const struct hs_recorder *recorder, struct h
 	return recorder->callers[hs_caller_slot(caller)] == hs_caller_key(caller);
 }
 
-/* Before the stamp, for a caller not yet told: screens it, and sees that its module is logged. */
+/*
+ * Call before the stamp, for a caller that has no CALLER record yet. Says whether its call is to be
+ * recorded, and sees to it that its module is in the trace.
+ */
 bool hs_caller_admit(struct hs_recorder *recorder, uint64_t address);
 
 /* Writes its CALLER record. */

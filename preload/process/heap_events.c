@@ -137,7 +137,7 @@ void hs_record_resize_begin(struct hs_pending_resize *resize, void *old_block, s
 		detach_old_block(resize);
 }
 
-/* Starts the event that tells of the resize. Only a signal handler can have come between. */
+/* Starts the event that records the resize. Only a signal handler can have come between. */
 static struct hs_writer begin_resize_event(struct hs_pending_resize *resize)
 {
 	if (hs_unlikely(resize->stamp && !hs_stamp_is_latest(resize->stamp)))

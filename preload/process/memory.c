@@ -89,7 +89,10 @@ void hs_memory_start(struct hs_lane_writer *lane)
 	write_memory(lane, memory);
 }
 
-/* A survey would be much of what such a process costs, and have little to say. */
+/*
+ * A process that ends before its first periodic sample, and has hardly grown, gets no survey: that
+ * would be much of its cost, and show little.
+ */
 static bool was_short_and_small(struct hs_memory_note memory)
 {
 	return next_sample_us == SAMPLE_STRIDE_US &&
@@ -112,6 +115,9 @@ void hs_memory_sample(struct hs_lane_writer *lane, enum hs_sample_cause cause)
 		has_surveyed = hs_areas_survey_some(lane, memory.rss_bytes);
 	else if (cause == HS_SAMPLE_MARK || !was_short_and_small(memory))
 		has_surveyed = hs_areas_survey_now(lane, memory.rss_bytes, cause == HS_SAMPLE_END);
-	/* Again, since other threads have gone on, and the survey has touched pages of its own. */
+	/*
+	 * Read the figures again after a survey: other threads have gone on, and it has touched
+	 * pages of its own.
+	 */
 	write_memory(lane, has_surveyed ? read_memory() : memory);
 }

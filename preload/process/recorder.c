@@ -40,7 +40,7 @@ static void write_thread_note(struct hs_recorder *recorder, enum hs_note_type ty
 	hs_lane_note(&recorder->lane, &(struct hs_note){ .type = type, .thread = thread });
 }
 
-/* Says whether the thread's name or id is news. */
+/* Reads the thread's name and id, and says whether the trace lacks them. */
 static bool look_at_thread(struct hs_recorder *recorder)
 {
 	/*
@@ -170,7 +170,11 @@ static bool is_abandoned(const struct hs_recorder *recorder, uint64_t sp)
 	bool is_on_own_stack = hs_range_holds(stack, frame);
 	if (!is_on_own_stack && !hs_sys_is_readable(frame + sizeof(uint64_t)))
 		return hs_sys_is_readable(
-			sp); /* Or it may only be that we are not allowed to ask. */
+			/*
+		         * If even our own stack seems unreadable, a seccomp filter forbids the
+		         * probe.
+		         */
+			sp);
 	if (hs_event_token((const void *)frame) != recorder->event)
 		return true;
 

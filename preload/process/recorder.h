@@ -25,21 +25,21 @@ struct hs_recorder {
 	/* What each caller slot of the lane stands for. */
 	uint64_t callers[1 << HS_CALLER_SLOT_BITS];
 
-	/* Of the process that its lane belongs to; 0 if it needs a new lane. */
+	/* The hs_process_generation in which its lane was opened; 0 if it needs a new lane. */
 	uint32_t generation;
 	bool is_owned;
-	bool has_thread_note; /* Whether the lane has been told of its owner. */
+	bool has_thread_note; /* Whether the lane has a THREAD note for its present owner. */
 	atomic_bool is_ending;
 	_Atomic pid_t tid; /* 0 if not known. */
 	char name[16];
 	uint64_t next_name_check_us;
-	struct hs_recorder *spare; /* The same thread's next. */
+	struct hs_recorder *spare; /* The same thread's next recorder, for a signal handler. */
 	struct hs_recorder *older;
 	struct hs_tracer_stack tracer_stack;
 	_Alignas(64) uint8_t cache_memory[];
 };
 
-/* The calling thread's first. */
+/* The calling thread's first recorder. Those for its signal handlers follow by `spare`. */
 extern HS_THREAD_LOCAL HS_HIDDEN struct hs_recorder *hs_own_recorder;
 
 enum {

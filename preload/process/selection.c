@@ -14,9 +14,10 @@ enum {
 HS_THREAD_LOCAL uint64_t hs_bytes_to_skip;
 
 /*
- * The way to the next sample is gone in legs, since only between two of them does a thread see the
- * clock and the requests. A leg is about as long as all earlier ones of the same tick together: a
- * busy thread seldom stops, and a quiet one at every allocation.
+ * The distance to the next sample is split into countdowns of hs_bytes_to_skip, because a thread
+ * sees the clock and the requests only when one runs out. Each is about as long as all earlier ones
+ * of the same tick together: a busy thread seldom takes the slow path, and a quiet one takes it at
+ * every allocation.
  */
 static HS_THREAD_LOCAL struct {
 	uint64_t random_state; /* 0 until the thread has drawn its first distance. */
@@ -45,7 +46,7 @@ void hs_selection_start(void)
 
 void hs_selection_after_fork(void)
 {
-	/* Or the child would sample the very blocks that its parent and its siblings do. */
+	/* Draw anew, or the child would sample the same blocks as its parent and its siblings. */
 	sampler.random_state = hs_bytes_to_skip = 0;
 }
 

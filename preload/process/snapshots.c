@@ -18,7 +18,10 @@ enum {
 	RETRY_NS = 1000 * 1000,
 	/* An event that lasts through this many reminders was left by a longjmp. */
 	MAX_REMINDERS = 2000,
-	/* Likewise for an exec. The snapshot is then left out. */
+	/*
+	 * An exec that lasts through this many waits was left in the same way. The snapshot is then
+	 * skipped.
+	 */
 	MAX_WAITS_FOR_EXEC = 5000,
 	/* exit() and __run_exit_handlers() lie between the program and our handler. */
 	FRAMES_OF_EXIT = 2,
@@ -32,9 +35,10 @@ enum {
 };
 
 struct request {
-	const char *name; /* NULL: for the signal. */
+	const char *name; /* NULL if HEAPSCRIBE_SIGNAL asked for it: it is then numbered. */
 	bool is_at_exit;
-	bool leaves_tracer; /* Whether `state` was captured in frames that are all dead weight. */
+	/* Whether `state` was captured in frames of the tracer that hold no root. */
+	bool leaves_tracer;
 	unsigned further_frames;
 	struct hs_thread_state state;
 
@@ -118,7 +122,7 @@ static void try_to_take(void *argument)
 		hs_libc.snprintf(numbered, sizeof(numbered), "signal-%u", ++counts.signals);
 	const char *name = request->name ? request->name : numbered;
 
-	/* Of a sampled heap no graph can be made. */
+	/* A graph needs every block, so a sampled trace gets only the mark. */
 	if (hs_environment.settings.sample_bytes)
 		hs_control_mark(request->lane, name);
 	else
@@ -169,7 +173,10 @@ static void remind(void *unused)
 	hs_own_signal_remind(RETRY_NS);
 }
 
-/* The next event takes it. In case none comes, a timer does. A second request merges with it. */
+/*
+ * Leaves the snapshot to the next event, or to a timer if no event comes. A second request merges
+ * with the first.
+ */
 static void postpone(void *name)
 {
 	if (!change_postponement(NOT_POSTPONED, BEING_CHANGED))

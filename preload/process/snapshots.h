@@ -13,7 +13,10 @@ void hs_snapshot_start(void);
 /* Call from the constructor. It installs the handler of HEAPSCRIBE_SIGNAL. */
 void hs_snapshot_install_users_signal(void);
 
-/* For the program's call. Inside an event, which takes a signal handler, it waits for its end. */
+/*
+ * For the program's call. If a signal handler makes it inside an event, the snapshot is postponed
+ * until that event has ended.
+ */
 void hs_snapshot_request(const char *name);
 
 /*

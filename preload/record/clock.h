@@ -10,7 +10,7 @@
  */
 extern HS_HIDDEN const volatile uint64_t *hs_tick_word;
 
-/* What no tick is. */
+/* Equals no tick, so a lane that holds it reads the clock at its next event. */
 #define HS_NO_TICK UINT64_MAX
 
 /* Sets the time to 0, and returns it in nanoseconds since 1970. Call in a critical section. */

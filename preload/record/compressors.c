@@ -5,7 +5,9 @@
 
 #include "preload/base/pages.h"
 
-/* More threads than this seldom seal at once; one that finds none writes its block plain. */
+/*
+ * More threads than this seldom compress at once; one that finds no context writes a plain block.
+ */
 enum {
 	LEVEL = 1,
 	POOL_SIZE = 16

@@ -15,7 +15,10 @@ enum {
 	TIME_STEP_US = 1000,
 	WATERMARK_STRIDE_BYTES = 4 * HS_MIB,
 	COMPRESS_FROM_BYTES = 1024,
-	/* The watermarks that a lane may hold up while it is releasing. Otherwise it is one. */
+	/*
+	 * How many watermarks an unpublished stamp may hold back while its lane `is_releasing`. At
+	 * other times it may hold back one.
+	 */
 	RELEASING_WATERMARKS = 16,
 };
 

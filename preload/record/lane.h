@@ -75,7 +75,10 @@ void hs_lanes_flush_locked(void);
 void hs_lanes_for_each_buffer(void (*visit)(struct hs_address_range range, void *context),
                               void *context);
 
-/* From now on each event of a trace that is not mapped is appended at once: the end is near. */
+/*
+ * While on, each event of a trace that is not mapped is appended at once, because the process is
+ * about to end and its buffers would be lost.
+ */
 void hs_lanes_write_through(bool on);
 
 /*

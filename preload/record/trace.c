@@ -51,7 +51,7 @@ static struct hs_block make_end_block(struct hs_end_record end, uint8_t payload[
 	                     (size_t)(fields.next - payload), NULL);
 }
 
-/* Needs no descriptor and no free space. */
+/* The last resort for an END block, as it needs no descriptor and no free space. */
 static void overwrite_control_block(struct hs_block block)
 {
 	size_t payload_at = control_block_bytes - block.header.stored_bytes;

@@ -14,7 +14,7 @@ enum {
 struct hs_memory_reader {
 	int pagemap_fd;
 	bool has_swapped;
-	bool is_filtered;     /* By seccomp. */
+	bool is_filtered;     /* Whether the process has a seccomp filter. */
 	bool copies_directly; /* The kernel refuses process_vm_readv. */
 	uint64_t entries[HS_READER_MAX_PAGES];
 };

@@ -13,7 +13,7 @@ size_t hs_stack_cache_bytes(unsigned max_depth)
 	return STACKS_BYTES + hs_cached_stack_bytes((size_t)max_depth * HS_MAX_WORDS_PER_FRAME);
 }
 
-/* The first stack stands for the previous stack, of which only the depth is still needed. */
+/* The first entry stands in for the previous stack, of which only the depth is still needed. */
 static void start_again(struct hs_stack_cache *cache, uint16_t previous_depth)
 {
 	struct hs_cached_stack *first = (struct hs_cached_stack *)cache->memory;

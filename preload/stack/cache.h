@@ -2,7 +2,7 @@
  * preload/stack/cache.h: a thread's recent stacks. Most stacks were seen a moment ago.
  *
  * Many stacks share a return address and a stack pointer, so that key leads to only the first of
- * them. Where a word fails, the word found there extends the key, and leads to the next.
+ * them. Where a word differs, the value found in its place extends the key, and leads to the next.
  */
 #pragma once
 
@@ -26,7 +26,7 @@ struct hs_stack_cache {
 	size_t used_bytes;
 	unsigned slot_count;
 	unsigned max_depth;
-	bool has_other_stacks; /* Whether a stack has ever left the thread's own. */
+	bool has_other_stacks; /* Whether a walk has ever left the thread's own stack. */
 	struct hs_own_stack own_stack;
 	/* A stack's place in units of 16 bytes, above 16 bits of its key. 0 is none. */
 	uint32_t index[1 << HS_CACHE_INDEX_BITS];
@@ -74,8 +74,8 @@ HS_INLINE bool hs_cached_stack_is_of_hook(const struct hs_cached_stack *stack,
 }
 
 /*
- * The stack that is the stack above `frame`; or NULL, with the key to add it under. A stack that
- * leaves the thread's own stack is kept under another key, and found only with `bounds`.
+ * The entry for the stack above `frame`; or NULL, with the key to add it under. One that leaves the
+ * thread's own stack is kept under another key, and found only with `bounds`.
  */
 HS_INLINE const struct hs_cached_stack *hs_stack_cache_find(const struct hs_stack_cache *cache,
                                                             const struct hs_hook_frame *frame,
@@ -106,7 +106,8 @@ HS_INLINE const struct hs_cached_stack *hs_stack_cache_find(const struct hs_stac
 
 /*
  * For a stack that a search without bounds has not found. If it is new, this walks it and makes
- * room in the lane to tell it, which the lane's next event must do. With `key` 0, it is always new.
+ * room in the lane to write it, which the lane's next event must do. With `key` 0, it is always
+ * new.
  */
 const struct hs_cached_stack *hs_stack_cache_add(struct hs_stack_cache *cache,
                                                  struct hs_lane_writer *lane,

@@ -19,7 +19,10 @@ enum hs_stack_word_kind {
 struct hs_stack_word {
 	uint64_t value; /* As it lies in memory: a return address may be signed. */
 	int32_t offset; /* In words from the hook's frame. */
-	/* For a frame: how many words on is the fp that an inner frame saved for an outer one. */
+	/*
+	 * For a frame: how many entries further on is the fp that an inner frame saved for an outer
+	 * one.
+	 */
 	uint16_t fp_distance;
 	uint8_t kind;
 	uint8_t sp_distance; /* For a return address: see hs_sp_distance(). */
@@ -38,12 +41,13 @@ struct hs_cached_stack {
 	uint16_t word_count;
 	bool has_offsets; /* Otherwise it has only its values, and serves for one event. */
 	/*
-	 * Some lie on a stack that is not the thread's own, and that the program may have unmapped.
+	 * Some words lie on a stack that is not the thread's own, which the program may have
+	 * unmapped.
 	 */
 	bool leaves_own_stack;
 	/*
-	 * Innermost first. Each may be read only if all before it have held. One more follows them,
-	 * which contradicts the outermost frame's, so that verifying needs no count.
+	 * Innermost first. Each may be read only if all before it have matched. A sentinel follows
+	 * them, which cannot match if the outermost frame does, so that verifying needs no count.
 	 */
 	struct hs_stack_word words[];
 };
@@ -80,7 +84,7 @@ HS_INLINE uint64_t hs_stack_word_read(const struct hs_stack_word *word,
 	return ((const uint64_t *)frame)[word->offset];
 }
 
-/* The first word from `word` on that does not hold: the one that ends the stack, if no other. */
+/* The first word from `word` on that differs from memory: the sentinel, if no other. */
 HS_INLINE const struct hs_stack_word *hs_stack_words_verify(const struct hs_stack_word *word,
                                                             const struct hs_hook_frame *frame)
 {

@@ -67,15 +67,15 @@ HS_INLINE void copy_rest(struct walk *walk, const struct hs_walk_request *reques
 	size_t count = (size_t)(walk->old_end - walk->old);
 	const struct hs_stack_word *old = walk->old;
 
-	/* A word as four lanes, of which the third is its offset. */
-	typedef uint32_t lanes
+	/* An entry as a vector of four, of which the third is its offset. */
+	typedef uint32_t vector
 		__attribute__((vector_size(sizeof(struct hs_stack_word)), may_alias));
-	const lanes shift = { 0, 0,
-		              (uint32_t)offset_of(walk->frame, (uintptr_t)request->previous_frame),
-		              0 };
+	const vector shift = { 0, 0,
+		               (uint32_t)offset_of(walk->frame, (uintptr_t)request->previous_frame),
+		               0 };
 #pragma GCC unroll 4
 	for (size_t i = 0; i <= count; i++)
-		((lanes *)joint)[i] = ((const lanes *)old)[i] + shift;
+		((vector *)joint)[i] = ((const vector *)old)[i] + shift;
 
 	if (joint->fp_distance) {
 		struct hs_stack_word *fp_word = joint + joint->fp_distance;
@@ -84,7 +84,7 @@ HS_INLINE void copy_rest(struct walk *walk, const struct hs_walk_request *reques
 	}
 }
 
-/* The first of the previous stack's words beyond `walk->old` that does not hold, or its end. */
+/* The first of the previous stack's words beyond `walk->old` that has changed, or its end. */
 HS_INLINE const struct hs_stack_word *verify_rest(struct walk *walk,
                                                   const struct hs_hook_frame *old_frame)
 {
@@ -133,7 +133,9 @@ HS_INLINE bool meets_previous(struct walk *walk, const struct hs_walk_request *r
 		return false;
 	}
 
-	/* No frame before a word that fails can be the joint, so each is verified once at most. */
+	/*
+	 * The stacks cannot join before a word that has changed, so each is verified once at most.
+	 */
 	const struct hs_stack_word *failed = verify_rest(walk, old_frame);
 	if (failed == walk->old_end)
 		return true;

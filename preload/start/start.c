@@ -187,7 +187,10 @@ static bool start_after_exec(void)
 	if (!is_to_be_traced() || !can_be_traced(knows_loader))
 		return false;
 
-	/* The loader's calls would tell of a thread (process/call_site.c), but they pass us by. */
+	/*
+	 * The loader's allocations would reveal a new thread (process/call_site.c), but they go to
+	 * the other malloc, so assume that there are threads.
+	 */
 	if (hs_allocator.is_ahead)
 		hs_expect_threads();
 	hs_bounds_start();
