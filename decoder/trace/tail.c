@@ -184,9 +184,7 @@ static bool is_running(const struct hs_trace *trace)
 	               : hs_process_is_running(&trace->process);
 }
 
-/*
- * The input has no further whole block. Adds the LIVE blocks, sets the ending, and leaves READ_ON.
- */
+/* For when no whole block is left. Adds the LIVE blocks, sets the ending, and leaves READ_ON. */
 static void finish(struct hs_trace *trace, bool ends_inside_block)
 {
 	struct hs_pass *pass = &trace->pass;
@@ -210,7 +208,7 @@ static void finish(struct hs_trace *trace, bool ends_inside_block)
 	if (pass->has_bad_live_block)
 		hs_trace_break(trace, HS_ENDING_DAMAGED, pass->bad_live_offset,
 		               "the check of a thread's newest events fails");
-	/* Damage has been found, and has set the ending. */
+	/* Any damage that was found has set the ending already. */
 	if (pass->gap_rule != HS_GAP_READ_ON)
 		return;
 

@@ -73,10 +73,7 @@ int hook_prctl(int option, long a, long b, long c, long d)
 	return (int)do_prctl(false, option, a, b, c, d);
 }
 
-/*
- * Probes with no filter: the kernel checks the flags first, so its error says whether it knows
- * them.
- */
+/* Probes with no filter: the kernel checks the flags first, so its error tells about them. */
 static bool are_known_flags(unsigned flags)
 {
 	long result = hs_syscall_raw(HS_CALL(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, NULL));
