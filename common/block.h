@@ -1,4 +1,4 @@
-/* common/block.h: how a trace is framed. docs/format.md is the specification. */
+/* common/block.h: how a trace is framed. See docs/reference/trace-format.md. */
 #pragma once
 
 #include <stdatomic.h>

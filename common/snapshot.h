@@ -1,4 +1,4 @@
-/* common/snapshot.h: what a trace holds of a snapshot. docs/format.md is the specification. */
+/* common/snapshot.h: what a trace holds of a snapshot. See docs/reference/trace-format.md. */
 #pragma once
 
 #include "common/fields.h"

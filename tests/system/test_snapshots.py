@@ -293,7 +293,8 @@ def test_a_packed_trace_needs_no_program(trace, tmp_path):
 
 
 def test_the_manuals_loader_walks_the_same_values(cached, tmp_path):
-    source = re.search(r"```c\n(.*?)```", (ROOT / "docs/image.md").read_text(), re.S)[1]
+    page = (ROOT / "docs/reference/image-format.md").read_text()
+    source = re.search(r"```c\n(.*?)```", page, re.S)[1]
     (tmp_path / "load.c").write_text(source)
     run(["gcc", f"-I{PROGRAMS}/snapshots", tmp_path / "load.c", "-o", tmp_path / "load"])
     decode("image", "--root", "tree", cached, "-o", tmp_path / "tree.hsi")

@@ -1,4 +1,4 @@
-/* common/'s encodings, against the bytes that docs/format.md gives. */
+/* common/'s encodings, against the bytes that docs/reference/trace-format.md gives. */
 #include <zstd.h>
 
 #include "common/block.h"

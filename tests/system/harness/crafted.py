@@ -1,4 +1,4 @@
-"""Traces made byte by byte from docs/format.md, for inputs that no tracer would write."""
+"""Traces made byte by byte from docs/reference/trace-format.md, as no tracer would write them."""
 
 import struct
 import zlib
