@@ -55,7 +55,8 @@ def test_the_man_page_has_every_command_flag_and_example(helps, man_page):
 
 
 def test_the_man_page_has_every_variable(man_page):
-    variables = set(re.findall(r"HEAPSCRIBE_[A-Z_]+", (ROOT / "docs/recording.md").read_text()))
+    page = (ROOT / "docs/reference/tracer.md").read_text()
+    variables = set(re.findall(r"HEAPSCRIBE_[A-Z_]+", page))
     assert len(variables) >= 13
     assert variables <= set(man_page.split("\nENVIRONMENT\n")[1].split())
 
