@@ -1,16 +1,13 @@
 /* decoder/graph/build.h: joins a snapshot's pointers with the blocks that the replay has live. */
 #pragma once
 
-#include "decoder/base/byte_buffer.h"
-#include "decoder/graph/graph.h"
+#include "decoder/graph/owners.h"
 
 enum hs_graph_part {
 	/* Tell a module's variables apart, and name roots from symbols. It reads debug files. */
 	HS_GRAPH_ROOT_NAMES = 1,
 	HS_GRAPH_CONTENTS = 2,
 };
-
-typedef HS_VECTOR(struct hs_byte_buffer) hs_payload_list;
 
 /* What the trace has of one snapshot. */
 struct hs_snapshot_records {

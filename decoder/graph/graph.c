@@ -1,13 +1,11 @@
 #include "decoder/graph/graph.h"
 
-#include "decoder/graph/image.h"
-
 void hs_graph_free(struct hs_graph *graph)
 {
 	if (!graph)
 		return;
 	if (graph->image) {
-		hs_image_close(graph->image);
+		graph->access->close(graph->image);
 	} else {
 		const void *tables[] = { graph->nodes,    graph->pointers,
 			                 graph->roots,    graph->parents,
@@ -56,14 +54,14 @@ uint64_t hs_graph_displacement(struct hs_graph *graph, uint32_t pointer)
 {
 	if (graph->pointers[pointer].displacement != HS_FAR_DISPLACEMENT)
 		return graph->pointers[pointer].displacement;
-	return graph->image ? hs_image_displacement(graph, pointer)
+	return graph->image ? graph->access->displacement(graph, pointer)
 	                    : *hs_hash_map_find(&graph->far_displacements, pointer);
 }
 
 uint32_t hs_graph_stack(struct hs_graph *graph, uint32_t block)
 {
 	uint32_t stack = graph->nodes[block].stack;
-	return graph->image ? hs_image_stack(graph, stack) : stack;
+	return graph->image ? graph->access->stack(graph, stack) : stack;
 }
 
 const char *hs_graph_string(struct hs_graph *graph, uint32_t offset)
@@ -193,7 +191,7 @@ void hs_graph_read(struct hs_graph *graph, uint32_t block, uint64_t offset, void
 {
 	memset(bytes, 0, size);
 	if (graph->image)
-		hs_image_read(graph, block, offset, bytes, size);
+		graph->access->read(graph, block, offset, bytes, size);
 	else
 		read_contents(&graph->contents, graph->nodes[block].address + offset, bytes, size);
 }

@@ -93,6 +93,18 @@ struct hs_memory_piece {
 
 typedef HS_VECTOR(struct hs_memory_piece) hs_memory_pieces;
 
+struct hs_graph;
+struct hs_image;
+
+/* For what an image stores in a form of its own. */
+struct hs_image_access {
+	uint32_t (*stack)(struct hs_graph *graph, uint32_t stored_stack);
+	uint64_t (*displacement)(struct hs_graph *graph, uint32_t pointer);
+	void (*read)(struct hs_graph *graph, uint32_t block, uint64_t offset, uint8_t *bytes,
+	             size_t size);
+	void (*close)(struct hs_image *image);
+};
+
 struct hs_graph {
 	struct hs_snapshot_info snapshot;
 	struct hs_stacks *stacks; /* Borrowed. */
@@ -114,6 +126,7 @@ struct hs_graph {
 
 	/* An image has these. Otherwise blocks are by address, and the rest is made on demand. */
 	struct hs_image *image;
+	const struct hs_image_access *access;
 	const uint32_t *by_address;
 	const uint32_t *first_incoming;
 	const uint32_t *incoming;

@@ -22,11 +22,3 @@ uint64_t hs_image_offset(const struct hs_image *image, uint32_t node);
  */
 bool hs_image_write(struct hs_graph *graph, const bool *chosen, const struct hs_ending *ending,
                     FILE *file, struct hs_error *err);
-
-/* The rest is for graph.c. */
-
-void hs_image_close(struct hs_image *image);
-uint32_t hs_image_stack(struct hs_graph *graph, uint32_t stored_stack);
-uint64_t hs_image_displacement(struct hs_graph *graph, uint32_t pointer);
-void hs_image_read(struct hs_graph *graph, uint32_t block, uint64_t offset, uint8_t *bytes,
-                   size_t size);

@@ -1,5 +1,6 @@
 /*
- * decoder/graph/image_format.h: a heap image, as it lies in its file. docs/image.md specifies it.
+ * decoder/graph/image_format.h: a heap image, as it lies in its file.
+ * docs/reference/image-format.md specifies it.
  */
 #pragma once
 

@@ -151,11 +151,122 @@ static void describe_snapshot(struct hs_graph *graph)
 	graph->has_changed_module = header->flags & HS_IMAGE_HAS_CHANGED_MODULE;
 }
 
+static void close_image(struct hs_image *image)
+{
+	munmap((void *)image->bytes, image->size);
+	hs_vector_for_each(memory, &image->owned)
+		free(*memory);
+	hs_vector_free(&image->owned);
+	free(image);
+}
+
+uint64_t hs_image_offset(const struct hs_image *image, uint32_t node)
+{
+	return ((const uint64_t *)section(image, HS_SECTION_OFFSETS))[node];
+}
+
+static uint32_t import_location(struct hs_graph *graph, const struct hs_image_stack *stored)
+{
+	const size_t count = stored->frame_count;
+	if (!hs_graph_expect(graph,
+	                     count && count <= MAX_INLINED_FRAMES &&
+	                             stored->first_frame + count <=
+	                                     count_of(graph->image, HS_SECTION_FRAMES),
+	                     "a stack's frames lie outside their table"))
+		return HS_NO_LOCATION;
+	const struct hs_image_frame *table = section(graph->image, HS_SECTION_FRAMES);
+	hs_auto_free struct hs_frame *frames = hs_alloc(count, sizeof(*frames));
+	for (size_t i = 0; i < count; i++) {
+		const struct hs_image_frame *frame = &table[stored->first_frame + i];
+		frames[i] = (struct hs_frame){ hs_graph_string(graph, frame->function),
+			                       hs_graph_string(graph, frame->file),
+			                       frame->line,
+			                       i + 1 < count,
+			                       hs_graph_string(graph, stored->module),
+			                       stored->offset };
+	}
+	return hs_location_of_frames(graph->stacks, frames, count);
+}
+
+static uint32_t import_stack(struct hs_graph *graph, uint32_t stored_stack)
+{
+	struct hs_image *image = graph->image;
+	const struct hs_image_stack *table = section(image, HS_SECTION_STACKS);
+	uint32_t way[HS_MAX_DEPTH];
+	size_t depth = 0;
+
+	uint32_t at = stored_stack;
+	for (; !hs_stack_is_root(at); at = table[at].parent) {
+		if (!hs_graph_expect(
+			    graph, at < count_of(image, HS_SECTION_STACKS) && depth < HS_MAX_DEPTH,
+			    "a stack lies outside its table, or has no end"))
+			return HS_STACK_WHOLE;
+		if (image->stack_by_stored[at])
+			break;
+		way[depth++] = at;
+	}
+
+	uint32_t stack = hs_stack_is_root(at) ? at : image->stack_by_stored[at];
+	if (!hs_graph_expect(graph, hs_stack_depth(graph->stacks, stack) + depth <= HS_MAX_DEPTH,
+	                     "a stack is too deep"))
+		return HS_STACK_WHOLE;
+	while (depth--) {
+		stack = hs_stack_child(graph->stacks, stack,
+		                       import_location(graph, &table[way[depth]]));
+		image->stack_by_stored[way[depth]] = stack;
+	}
+	return stack;
+}
+
+static bool lies_in_file(struct hs_graph *graph, uint64_t offset, uint64_t size)
+{
+	return hs_graph_expect(graph,
+	                       offset <= graph->image->size && size <= graph->image->size - offset,
+	                       "a block lies outside the file");
+}
+
+static uint64_t displacement_of(struct hs_graph *graph, uint32_t pointer)
+{
+	const struct hs_image *image = graph->image;
+	const uint64_t location = ((const uint64_t *)section(image, HS_SECTION_LOCATIONS))[pointer];
+	uint64_t value = 0;
+	if (lies_in_file(graph, location, sizeof(value)))
+		memcpy(&value, image->bytes + location, sizeof(value));
+	return value - hs_image_offset(image, hs_graph_target(graph, pointer));
+}
+
+static void read_block(struct hs_graph *graph, uint32_t block, uint64_t offset, uint8_t *bytes,
+                       size_t size)
+{
+	const uint64_t start = hs_image_offset(graph->image, block);
+	if (!lies_in_file(graph, start, graph->nodes[block].size))
+		return;
+	memcpy(bytes, graph->image->bytes + start + offset, size);
+
+	/* The pointers get their values back. */
+	struct hs_span span = hs_graph_pointers(graph, block);
+	for (uint32_t count = span.end - span.first; count > 1; count -= count / 2)
+		span.first += graph->pointers[span.first + count / 2].at <= offset ? count / 2 : 0;
+	for (uint32_t pointer = span.first;
+	     pointer < span.end && graph->pointers[pointer].at < offset + size; pointer++) {
+		const uint64_t value = graph->nodes[hs_graph_target(graph, pointer)].address +
+		                       hs_graph_displacement(graph, pointer);
+		for (uint64_t i = 0, at = graph->pointers[pointer].at - offset; i < sizeof(value);
+		     i++, at++) {
+			if (at < size)
+				bytes[at] = (uint8_t)(value >> 8 * i);
+		}
+	}
+}
+
 static struct hs_graph *graph_of(struct hs_image *image, struct hs_stacks *stacks)
 {
+	static const struct hs_image_access access = { import_stack, displacement_of, read_block,
+		                                       close_image };
 	struct hs_graph *graph = hs_new(struct hs_graph);
 	*graph = (struct hs_graph){
 		.image = image,
+		.access = &access,
 		.stacks = stacks,
 		.process = &image->process,
 		.block_count = (uint32_t)count_of(image, HS_SECTION_PARENTS),
@@ -205,114 +316,6 @@ struct hs_graph *hs_image_open(const char *path, struct hs_stacks *stacks, struc
 		return graph_of(image, stacks);
 	}
 	hs_fail_within(err, "cannot read the image '%s'", path);
-	hs_image_close(image);
+	close_image(image);
 	return NULL;
-}
-
-void hs_image_close(struct hs_image *image)
-{
-	munmap((void *)image->bytes, image->size);
-	hs_vector_for_each(memory, &image->owned)
-		free(*memory);
-	hs_vector_free(&image->owned);
-	free(image);
-}
-
-uint64_t hs_image_offset(const struct hs_image *image, uint32_t node)
-{
-	return ((const uint64_t *)section(image, HS_SECTION_OFFSETS))[node];
-}
-
-static uint32_t import_location(struct hs_graph *graph, const struct hs_image_stack *stored)
-{
-	const size_t count = stored->frame_count;
-	if (!hs_graph_expect(graph,
-	                     count && count <= MAX_INLINED_FRAMES &&
-	                             stored->first_frame + count <=
-	                                     count_of(graph->image, HS_SECTION_FRAMES),
-	                     "a stack's frames lie outside their table"))
-		return HS_NO_LOCATION;
-	const struct hs_image_frame *table = section(graph->image, HS_SECTION_FRAMES);
-	hs_auto_free struct hs_frame *frames = hs_alloc(count, sizeof(*frames));
-	for (size_t i = 0; i < count; i++) {
-		const struct hs_image_frame *frame = &table[stored->first_frame + i];
-		frames[i] = (struct hs_frame){ hs_graph_string(graph, frame->function),
-			                       hs_graph_string(graph, frame->file),
-			                       frame->line,
-			                       i + 1 < count,
-			                       hs_graph_string(graph, stored->module),
-			                       stored->offset };
-	}
-	return hs_location_of_frames(graph->stacks, frames, count);
-}
-
-uint32_t hs_image_stack(struct hs_graph *graph, uint32_t stored_stack)
-{
-	struct hs_image *image = graph->image;
-	const struct hs_image_stack *table = section(image, HS_SECTION_STACKS);
-	uint32_t way[HS_MAX_DEPTH];
-	size_t depth = 0;
-
-	uint32_t at = stored_stack;
-	for (; !hs_stack_is_root(at); at = table[at].parent) {
-		if (!hs_graph_expect(
-			    graph, at < count_of(image, HS_SECTION_STACKS) && depth < HS_MAX_DEPTH,
-			    "a stack lies outside its table, or has no end"))
-			return HS_STACK_WHOLE;
-		if (image->stack_by_stored[at])
-			break;
-		way[depth++] = at;
-	}
-
-	uint32_t stack = hs_stack_is_root(at) ? at : image->stack_by_stored[at];
-	if (!hs_graph_expect(graph, hs_stack_depth(graph->stacks, stack) + depth <= HS_MAX_DEPTH,
-	                     "a stack is too deep"))
-		return HS_STACK_WHOLE;
-	while (depth--) {
-		stack = hs_stack_child(graph->stacks, stack,
-		                       import_location(graph, &table[way[depth]]));
-		image->stack_by_stored[way[depth]] = stack;
-	}
-	return stack;
-}
-
-static bool lies_in_file(struct hs_graph *graph, uint64_t offset, uint64_t size)
-{
-	return hs_graph_expect(graph,
-	                       offset <= graph->image->size && size <= graph->image->size - offset,
-	                       "a block lies outside the file");
-}
-
-uint64_t hs_image_displacement(struct hs_graph *graph, uint32_t pointer)
-{
-	const struct hs_image *image = graph->image;
-	const uint64_t location = ((const uint64_t *)section(image, HS_SECTION_LOCATIONS))[pointer];
-	uint64_t value = 0;
-	if (lies_in_file(graph, location, sizeof(value)))
-		memcpy(&value, image->bytes + location, sizeof(value));
-	return value - hs_image_offset(image, hs_graph_target(graph, pointer));
-}
-
-void hs_image_read(struct hs_graph *graph, uint32_t block, uint64_t offset, uint8_t *bytes,
-                   size_t size)
-{
-	const uint64_t start = hs_image_offset(graph->image, block);
-	if (!lies_in_file(graph, start, graph->nodes[block].size))
-		return;
-	memcpy(bytes, graph->image->bytes + start + offset, size);
-
-	/* The pointers get their values back. */
-	struct hs_span span = hs_graph_pointers(graph, block);
-	for (uint32_t count = span.end - span.first; count > 1; count -= count / 2)
-		span.first += graph->pointers[span.first + count / 2].at <= offset ? count / 2 : 0;
-	for (uint32_t pointer = span.first;
-	     pointer < span.end && graph->pointers[pointer].at < offset + size; pointer++) {
-		const uint64_t value = graph->nodes[hs_graph_target(graph, pointer)].address +
-		                       hs_graph_displacement(graph, pointer);
-		for (uint64_t i = 0, at = graph->pointers[pointer].at - offset; i < sizeof(value);
-		     i++, at++) {
-			if (at < size)
-				bytes[at] = (uint8_t)(value >> 8 * i);
-		}
-	}
 }

@@ -1,7 +1,10 @@
 /* decoder/graph/owners.h: whose memory each address outside the heap's blocks is. */
 #pragma once
 
-#include "decoder/graph/build.h"
+#include "decoder/base/byte_buffer.h"
+#include "decoder/graph/graph.h"
+
+typedef HS_VECTOR(struct hs_byte_buffer) hs_payload_list;
 
 /* Where ranges overlap, the later layer wins. */
 enum hs_layer {

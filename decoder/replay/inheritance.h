@@ -1,7 +1,7 @@
 /* decoder/replay/inheritance.h: what a forked child inherited, for its packed trace to carry. */
 #pragma once
 
-#include "decoder/replay/replay.h"
+#include "decoder/replay/state.h"
 
 /*
  * Adds the INHERITED blocks and their flag. Call before the first event, with HS_INHERITS_KNOWN.

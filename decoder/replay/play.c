@@ -278,3 +278,11 @@ bool hs_player_play(struct hs_player *player, struct hs_trace *trace)
 	}
 	return false;
 }
+
+void hs_player_drop_heap(struct hs_player *player)
+{
+	hs_live_table_free(&player->live);
+	hs_live_table_init(&player->live);
+	hs_pools_free(&player->pools);
+	hs_player_drop_mappings(player);
+}

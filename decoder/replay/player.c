@@ -19,10 +19,25 @@ void hs_player_start_process(struct hs_player *player, struct hs_trace *trace)
 	player->stop_event = player->stop_time_us = UINT64_MAX;
 }
 
-void hs_player_drop_heap(struct hs_player *player)
+const struct hs_live_block *hs_replay_next_block(const struct hs_replay *replay, size_t *position)
 {
-	hs_live_table_free(&player->live);
-	hs_live_table_init(&player->live);
-	hs_pools_free(&player->pools);
-	hs_player_drop_mappings(player);
+	const struct hs_live_table *live = &hs_player_of(replay)->live;
+	while (*position < live->blocks.count) {
+		const struct hs_live_block *block = &live->blocks.items[(*position)++];
+		if (block->in_use)
+			return block;
+	}
+	return NULL;
+}
+
+const struct hs_live_block *hs_replay_find_block(const struct hs_replay *replay, uint64_t address)
+{
+	const struct hs_live_table *live = &hs_player_of(replay)->live;
+	uint32_t id = *hs_live_link(live, address);
+	return id ? &live->blocks.items[id] : NULL;
+}
+
+uint32_t hs_replay_block_id(const struct hs_replay *replay, const struct hs_live_block *block)
+{
+	return (uint32_t)(block - hs_player_of(replay)->live.blocks.items);
 }

@@ -7,8 +7,8 @@
 #pragma once
 
 #include "decoder/replay/live_table.h"
-#include "decoder/replay/replay.h"
 #include "decoder/replay/resolver.h"
+#include "decoder/replay/sampling.h"
 
 struct hs_lane_state {
 	uint32_t thread;
@@ -95,8 +95,6 @@ HS_INLINE void hs_totals_remove_block(struct hs_heap_totals *totals, struct hs_w
 
 /* Starts on a process: forgets all but the ids, the live blocks and the mappings. */
 void hs_player_start_process(struct hs_player *player, struct hs_trace *trace);
-/* Forgets the live blocks and the mappings. */
-void hs_player_drop_heap(struct hs_player *player);
 
 /* play.c */
 
@@ -104,6 +102,8 @@ void hs_player_drop_heap(struct hs_player *player);
 bool hs_player_play(struct hs_player *player, struct hs_trace *trace);
 /* At the end: gives back the blocks of the reallocs that will never be heard of. */
 void hs_player_reattach_all(struct hs_player *player);
+/* Forgets the live blocks and the mappings. */
+void hs_player_drop_heap(struct hs_player *player);
 
 /* notes.c */
 

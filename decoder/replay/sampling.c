@@ -1,9 +1,8 @@
-/* decoder/replay/sampling.c: what a sampled block stands for. */
+#include "decoder/replay/sampling.h"
+
 #include <math.h>
 
-#include "decoder/replay/replay.h"
-
-/* 1/p, with p as docs/format.md gives it. */
+/* 1/p, with p as docs/reference/trace-format.md gives it. */
 static double scale_of(uint64_t sample_bytes, uint64_t size)
 {
 	return -1 / expm1(-(double)HS_MAX(size, 1) / (double)sample_bytes);

@@ -40,7 +40,6 @@ decoder_sources += files(
   'dwarf/split.c',
   'dwarf/unit.c',
   'elf_file.c',
-  'module.c',
   'module_files.c',
   'packed.c',
   'paths.c',

@@ -62,5 +62,3 @@ struct hs_symbol_table *hs_symbol_module_table(struct hs_symbol_module *module,
 
 /* Whether answers come from the trace: not if the user points to files with better ones. */
 bool hs_symbol_module_uses_packed(struct hs_symbol_module *module);
-
-void hs_symbol_module_free(struct hs_symbol_module *module);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "decoder/symbols/debuginfod.h"
-#include "decoder/symbols/symbols.h"
+#include "decoder/symbols/types.h"
 
 struct hs_candidates {
 	char **items; /* An HS_VECTOR of owned strings. */

@@ -10,24 +10,12 @@
  */
 #pragma once
 
-#include "common/note.h"
-#include "common/process_record.h"
-#include "decoder/base/error.h"
-#include "decoder/base/string_pool.h"
+#include "decoder/symbols/types.h"
 
 /* One serves any number of traces. */
 struct hs_symbols;
 /* A file as a trace recorded it, whatever the address that it was loaded at. */
 struct hs_symbol_module;
-
-/* The strings and the array are borrowed until hs_symbols_free(). All zeroes is valid. */
-struct hs_symbol_options {
-	const char *const *debug_dirs;
-	size_t debug_dir_count;
-	const char *sysroot; /* Or NULL. */
-	bool trust_build_id;
-	struct hs_warner warner;
-};
 
 struct hs_symbols *hs_symbols_new(const struct hs_symbol_options *options);
 void hs_symbols_free(struct hs_symbols *symbols);
@@ -46,38 +34,11 @@ struct hs_symbol_module *hs_symbols_module(struct hs_symbols *symbols, const cha
 struct hs_symbol_module *hs_symbols_jit_module(struct hs_symbols *symbols,
                                                const struct hs_process_record *process);
 
-/* About the file at the recorded path (under the sysroot, if it is there). */
-enum hs_module_status {
-	HS_MODULE_OK,
-	HS_MODULE_CHANGED,
-	HS_MODULE_MISSING,
-	HS_MODULE_UNVERIFIED, /* The trace has no CRC for it. */
-};
-
 /* "ok", "changed", "missing" or "unverified". */
 const char *hs_module_status_name(enum hs_module_status status);
 
-/* From worst to best. */
-enum hs_symbol_quality {
-	HS_SYMBOLS_NONE,
-	HS_SYMBOLS_EXPORTED,  /* Only the functions that the module exports. */
-	HS_SYMBOLS_FUNCTIONS, /* Every function, but no lines. */
-	HS_SYMBOLS_LINES,     /* Functions, files, lines and inlined calls. */
-};
-
 /* "none", "exported", "functions" or "lines". */
 const char *hs_symbol_quality_name(enum hs_symbol_quality quality);
-
-struct hs_module_verdict {
-	enum hs_module_status status;
-	bool has_crc_now;
-	uint32_t crc32_now;
-	enum hs_symbol_quality quality;
-	bool packed;             /* The trace carries the names; the rest is as of packing. */
-	const char *symbol_file; /* Where the best symbols come from, or NULL. */
-	const char *proof;       /* Why that file is trusted: "crc", "build-id" or "debuglink". */
-	const char *advice;      /* One sentence on what would get better symbols, or NULL. */
-};
 
 /* Checksums the file and searches for debug files, but reads no DWARF and does not warn. */
 const struct hs_module_verdict *hs_symbol_module_verdict(struct hs_symbol_module *module);
@@ -87,20 +48,6 @@ const struct hs_module_verdict *hs_symbol_module_verdict(struct hs_symbol_module
  * was, this costs only the checksum.
  */
 bool hs_symbol_module_has_changed(struct hs_symbol_module *module);
-
-/* What is not known is NULL or 0. */
-struct hs_source_frame {
-	const char *function; /* Demangled and qualified. */
-	const char *file;
-	uint32_t line;
-	bool inlined; /* Into the next frame. */
-};
-
-/* Innermost first. There is always at least one, and the last is the only one not inlined. */
-struct hs_source_frames {
-	const struct hs_source_frame *items;
-	size_t count;
-};
 
 /*
  * `offset` is a return address minus the load bias; the call before it is what is looked up.
@@ -113,14 +60,6 @@ struct hs_source_frames hs_symbol_module_resolve(struct hs_symbol_module *module
  * a symbol table covers the address, for no DWARF is read then.
  */
 const char *hs_symbol_module_function(struct hs_symbol_module *module, uint64_t offset);
-
-struct hs_variable {
-	const char *name;
-	const char *file; /* Of its definition, or NULL. */
-	uint32_t line;
-	uint64_t offset; /* Of its first byte. */
-	uint64_t size;
-};
 
 /* The global or static variable that covers `offset` (an address minus the load bias), or NULL. */
 const struct hs_variable *hs_symbol_module_variable(struct hs_symbol_module *module,

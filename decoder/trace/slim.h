@@ -1,5 +1,6 @@
 /*
- * decoder/trace/slim.h: events without the addresses of blocks, as in docs/format.md, "SLIM".
+ * decoder/trace/slim.h: events without the addresses of blocks, as in
+ * docs/reference/trace-format.md, "SLIM".
  *
  * The reader makes addresses up, so that the replay plays a slim trace like any other.
  */

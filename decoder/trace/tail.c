@@ -22,7 +22,7 @@
  *
  * A pass begins in READ_ON. Damage or a missing block leads from any state to STOP, through
  * hs_trace_break(). The one way back is hs_trace_follow(), which returns to READ_ON for a process
- * that still runs. docs/format.md, "Reading in order", specifies the rules.
+ * that still runs. docs/reference/trace-format.md, "Reading in order", specifies the rules.
  */
 #include <sched.h>
 

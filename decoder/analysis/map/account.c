@@ -1,5 +1,5 @@
 /* decoder/analysis/map/account.c: what the resident pages hold, and who pins them. */
-#include "decoder/analysis/map/space.h"
+#include "decoder/analysis/map/state.h"
 
 enum {
 	/* A sample stands for a later moment while the heap has moved by less than this part. */

@@ -1,5 +1,5 @@
 /* decoder/analysis/map/heaps.c: tells from a block's address which of glibc's heaps it is in. */
-#include "decoder/analysis/map/space.h"
+#include "decoder/analysis/map/state.h"
 
 enum {
 	/* The main heap grows without gaps, but a sampled trace sees few of its steps. */

@@ -1,5 +1,5 @@
 /* decoder/analysis/map/layout.c: names the areas, by laying surer knowledge over vaguer. */
-#include "decoder/analysis/map/space.h"
+#include "decoder/analysis/map/state.h"
 
 enum {
 	MOST_GUARD_BYTES = 1 << 20

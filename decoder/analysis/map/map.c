@@ -1,6 +1,6 @@
 #include "decoder/analysis/map/map.h"
 
-#include "decoder/analysis/map/space.h"
+#include "decoder/analysis/map/state.h"
 #include "decoder/base/address_sort.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* decoder/analysis/map/pixels.c: a map's areas as pixels. */
-#include "decoder/analysis/map/map.h"
+#include "decoder/analysis/map/pixels.h"
 
 struct claim {
 	size_t pixel; /* Plus one. */

@@ -1,4 +1,5 @@
 #include "decoder/analysis/map/space.h"
+#include "decoder/analysis/map/state.h"
 
 enum {
 	MOST_TOUCHED_BYTES = 1 << 20,
@@ -7,17 +8,6 @@ enum {
 	/* 8 TiB in pages of 4 KiB. */
 	MOST_WINDOWS = 1 << 22,
 };
-
-struct hs_map_area hs_space_pages_of(const struct hs_space *space, uint64_t address, uint64_t size,
-                                     enum hs_area_kind kind)
-{
-	uint64_t page_bytes = hs_space_page_bytes(space);
-	uint64_t start = HS_MIN(address, HS_ADDRESS_LIMIT);
-	uint64_t end = start + HS_MIN(size, HS_ADDRESS_LIMIT - start);
-	return (struct hs_map_area){ .start = hs_align_down(start, page_bytes),
-		                     .end = hs_align_up(end, page_bytes),
-		                     .kind = kind };
-}
 
 /* NULL beyond the limit on their number. */
 static struct hs_window *window_at(struct hs_space *space, uint64_t index)

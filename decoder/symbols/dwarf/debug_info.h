@@ -11,12 +11,6 @@
 
 struct hs_debug_info;
 
-struct hs_frame_list {
-	struct hs_source_frame *items; /* An HS_VECTOR. */
-	size_t count;
-	size_t capacity;
-};
-
 /*
  * Never NULL. All arguments are borrowed until hs_debug_info_close(). `search` and `module_path`
  * serve to find the further files that the DWARF refers to.

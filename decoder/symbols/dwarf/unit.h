@@ -3,9 +3,9 @@
  */
 #pragma once
 
-#include "decoder/symbols/dwarf/debug_info.h"
 #include "decoder/symbols/dwarf/lines.h"
 #include "decoder/symbols/dwarf/ranges.h"
+#include "decoder/symbols/types.h"
 
 struct hs_dwarf_unit {
 	/* The unit with the line table. */

@@ -1,0 +1,60 @@
+/* decoder/replay/state.h: what can be read of a replay, by a listener too. */
+#pragma once
+
+#include "decoder/replay/listener.h"
+#include "decoder/trace/trace.h"
+
+struct hs_replay_options {
+	struct hs_open_options open;
+	struct hs_stacks *stacks; /* To which it adds its own. NULL: a new store. */
+	/* Told why what a forked child inherited is not known. */
+	struct hs_warner warner;
+	/* Called after each MiB or so of work. `total_bytes` is 0 for a pipe. */
+	void (*progress)(void *context, uint64_t read_bytes, uint64_t total_bytes);
+	void *progress_context;
+};
+
+enum hs_inheritance {
+	HS_INHERITS_NOTHING, /* No forked child. */
+	HS_INHERITS_KNOWN,
+	HS_INHERITS_UNKNOWN, /* An ancestor's trace is missing, or ends before the fork. */
+};
+
+/* For others to read. All of it is as of `now`. */
+struct hs_replay {
+	const char *path;
+	const struct hs_process_record *process;
+
+	struct hs_instant now; /* At the end: the number of events, and the duration. */
+	uint32_t thread;       /* Of the current event: an index into `threads`. */
+	bool paused;
+	struct hs_totals totals;
+	enum hs_inheritance inheritance;
+	bool ancestor_paused; /* So some of what was inherited is not known. */
+
+	bool ended;
+	struct hs_ending ending; /* Once `ended`. */
+
+	struct hs_stacks *stacks;
+	struct hs_modules modules;
+	hs_thread_list threads;
+};
+
+/* The tables, inherited entries included. Pointers into them hold until the next event. */
+
+/* Visits the live blocks in no order: start with `*position` 0; NULL ends. */
+const struct hs_live_block *hs_replay_next_block(const struct hs_replay *replay, size_t *position);
+/* The live block that starts at `address`, or NULL. */
+const struct hs_live_block *hs_replay_find_block(const struct hs_replay *replay, uint64_t address);
+/*
+ * A small number that a heap block has from its `allocate` to its `free`, and another one then
+ * gets: an index for what a listener keeps about each. A realloc's two blocks have different ones.
+ */
+uint32_t hs_replay_block_id(const struct hs_replay *replay, const struct hs_live_block *block);
+
+/* The same for the blocks of all pools. */
+const struct hs_live_block *hs_replay_next_pool_block(const struct hs_replay *replay,
+                                                      size_t *position, uint64_t *pool);
+
+/* The lowest mapping that ends above `address`, or NULL. Pass its end to get the next one. */
+const struct hs_mapping *hs_replay_mapping_from(const struct hs_replay *replay, uint64_t address);
