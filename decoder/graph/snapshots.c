@@ -88,6 +88,7 @@ static void hear_note(void *context, struct hs_replay *replay, uint32_t type, co
 
 struct hs_listener hs_snapshot_reader_listener(struct hs_snapshot_reader *reader)
 {
+	drop_records(&reader->records); /* Those of an earlier pass. */
 	return (struct hs_listener){ .context = reader,
 		                     .other_block = hear_block,
 		                     .other_note = hear_note };

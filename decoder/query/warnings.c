@@ -23,7 +23,8 @@ void hs_warn_of_blind_spots(const struct hs_warner *warner, const struct hs_repl
 	if (process->blind_spots & HS_BLIND_NO_UNWINDER)
 		hs_warn(warner,
 		        "the stacks in '%s' have one frame each\n"
-		        "The tracer could not load libunwind. Install it, then record again.",
+		        "The tracer that recorded it could not load its unwinder. Record again "
+		        "with this version.",
 		        replay->path);
 }
 

@@ -247,7 +247,7 @@ def test_sampled_traces_carry_their_weights(sampled, export):
 @pytest.mark.parametrize("flags", [[], ["--slim"]], ids=["packed", "slim"])
 def test_packed_traces_and_pipes_give_the_same_exports(known, flags):
     packed = decode("pack", *flags, known, binary=True).stdout
-    for format in FORMATS:
+    for format in ("folded", "csv") if flags else FORMATS:  # The others say that it is slim.
         assert (text(format, "-", input=packed, binary=True) ==
                 text(format, "-", input=known.read_bytes(), binary=True)), format
 

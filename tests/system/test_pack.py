@@ -13,11 +13,15 @@ from named_program import UNNAMED, WITH_LINES, frames_in, install, module_in
 both_kinds = pytest.mark.parametrize("flags", [[], ["--slim"]], ids=["whole", "slim"])
 
 
+def without_slim_caveat(output):
+    return re.sub(r'^The trace is slim.*\n|\{"kind":"slim",[^}]*\}', "", output, flags=re.MULTILINE)
+
+
 def answer(trace, *options):
     """The trace comes through a pipe, so that its name is no part of the answer."""
     result = decode("report", *options, "-", input=trace.read_bytes())
     assert result.stderr == ""
-    return result.stdout
+    return without_slim_caveat(result.stdout)
 
 
 def pack(trace, *flags):
@@ -50,7 +54,7 @@ def test_a_real_program_gives_the_same_answers_through_pipes(trace, flags):
                      "report --from peak", "timeline"):
         copy, original = (decode(*question.split(), "--json", "-", input=data).stdout
                           for data in (packed, recorded.trace.read_bytes()))
-        assert copy == original
+        assert without_slim_caveat(copy) == original
     assert len(packed) < recorded.trace.stat().st_size
 
 

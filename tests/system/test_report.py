@@ -89,7 +89,7 @@ def test_text_fits_the_terminal(known, columns):
 def test_a_cut_stack_is_marked(trace):
     traced = trace([compile_program("report/known.c")], depth=4)
     assert traced.report().site("recurse")["cut"] == "depth"
-    assert "(stack cut at the depth limit)" in text(traced.trace)
+    assert "[cut at the depth limit]" in text(traced.trace)
 
 
 def test_common_wrappers_are_skipped_in_text_only(known):
@@ -247,7 +247,7 @@ def test_a_pause_is_owned_up_to_and_raises_no_alarm(trace):
     result = traced.report()
     assert result["paused"]
     assert (result.totals["unmatched_frees"], result["misuse"]) == (None, [])
-    assert "Paused:" in text(traced.trace)
+    assert "Recording was paused" in text(traced.trace)
 
 
 def test_sampled_figures_are_estimates_with_margins(trace):

@@ -48,7 +48,7 @@ def test_the_last_line_can_be_typed(record, tmp_path, family):
     assert "wrote 4 traces" in line
     command = line.split("Next: heapscribe ")[1]
     output = run(["sh", "-c", f"{shlex.quote(str(DECODER))} {command}"], cwd=tmp_path).stdout
-    assert output.startswith("4 process images")
+    assert output.startswith("4 traces")
 
 
 def test_only_the_runs_own_traces_are_named(record, family):

@@ -206,7 +206,7 @@ describe("the page", () => {
     assert.equal(temporary, null);
     assert.deepEqual(await shownTotals(page), expected);
     assert.match(await textOf(page, ".total"), /^≈ .*±\d/s);
-    assert.match(await textOf(page, ".caution"), /Sampled about every 8.00 KiB/);
+    assert.match(await textOf(page, ".caution"), /Sampled once in 8.00 KiB/);
   }));
 
   it("says what it folded, and loses nothing by it", () => open(["old.hst", "--max-stacks=2"], "", async (page) => {
@@ -225,7 +225,7 @@ describe("the page", () => {
   });
 
   it("tells of a module that is missing", () => open(["missing.hst"], "#view=summary", async (page) => {
-    assert.match(await textOf(page, ".caution"), /shown as addresses: doomed/);
+    assert.match(await textOf(page, ".caution"), /doomed' has changed or is missing/);
     assert.match(await textOf(page, "tr:has(.verdict.missing)"), /doomed/);
   }));
 

@@ -22,7 +22,6 @@ static bool run(struct hs_invocation *call, struct hs_error *err)
 	if (!graph)
 		return false;
 
-	hs_note_caveats(input);
 	hs_auto_free bool *chosen = hs_alloc(graph->node_count - graph->block_count, sizeof(bool));
 	hs_vector_for_each(name, &flags.roots) {
 		if (!hs_input_choose_roots(input, *name, chosen, err))

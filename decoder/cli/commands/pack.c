@@ -23,7 +23,7 @@ static bool run(struct hs_invocation *call, struct hs_error *err)
 	struct hs_pack pack = { .slim = flags.slim };
 	hs_pack_listen(&pack, input->replay);
 	hs_input_play(input);
-	hs_note_caveats(input);
+
 	bool done = hs_pack_write(&pack, input->replay, call->out.file, err);
 	hs_pack_free(&pack);
 	return done;
