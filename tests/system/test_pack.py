@@ -1,5 +1,6 @@
 """A packed trace needs no other file, and answers as its original did."""
 
+import re
 import signal
 import struct
 import subprocess
