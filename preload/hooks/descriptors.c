@@ -51,18 +51,32 @@ int hs_descriptor_as_seen(int fd)
 	return leads_to_our_file(fd) ? -1 : fd;
 }
 
+/*
+ * A program asks to close one of ours for one of two reasons. It tries every number, and has just
+ * been told of another that it is not open. Or it has listed /proc/self/fd, and may abort unless
+ * each close succeeds. So ours gets the answer that the last close got.
+ */
+static _Atomic bool has_last_close_failed;
+
 int hs_pretend_to_close(int fd)
 {
-	/* Only a program that has listed /proc/self/fd asks for one above its limit. */
-	if ((rlim_t)fd >= hs_sys_get_limit(RLIMIT_NOFILE).rlim_cur)
+	if (!has_last_close_failed || (rlim_t)fd >= hs_sys_get_limit(RLIMIT_NOFILE).rlim_cur)
 		return 0;
 	hs_set_programs_errno(EBADF);
 	return -1;
 }
 
+int hs_note_close(int result)
+{
+	if (has_last_close_failed != (result < 0))
+		has_last_close_failed = result < 0;
+	return result;
+}
+
 HS_EXPORT int close(int fd)
 {
-	return hs_descriptor_is_ours(fd) ? hs_pretend_to_close(fd) : hs_next.close(fd);
+	return hs_descriptor_is_ours(fd) ? hs_pretend_to_close(fd)
+	                                 : hs_note_close(hs_next.close(fd));
 }
 
 static void vacate(void *fd)

@@ -16,6 +16,9 @@ int hs_descriptor_as_seen(int fd);
 int hs_prepare_dup(int from, int to);
 int hs_prepare_fcntl(int fd, int command, long argument);
 
+/* Takes the result of a real close, and returns it. */
+int hs_note_close(int result);
+
 /* These two give the call's result, and set the program's errno. */
 int hs_pretend_to_close(int fd);
 int hs_close_range(unsigned first, unsigned last, int flags);

@@ -110,7 +110,7 @@ long hook_syscall(long number, SIX_ARGUMENTS)
 	case SYS_close:
 		if (hs_descriptor_is_ours((int)a))
 			return hs_pretend_to_close((int)a);
-		break;
+		return hs_note_close((int)hs_next.syscall(SYS_close, a));
 	case HS_SYS_CLOSE_RANGE:
 		return hs_close_range((unsigned)a, (unsigned)b, (int)c);
 	case SYS_fcntl:

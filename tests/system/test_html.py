@@ -1,11 +1,12 @@
 """`heapscribe html`. What the page does in a browser is tested by tests/web/page.test.js."""
 
 import os
+import re
 import shutil
 
 import pytest
 
-from harness import DECODER, ROOT, compile_program, decode, run
+from harness import DECODER, PLAIN_DECODER, ROOT, compile_program, decode, run
 
 MARKUP = "</script><img src=x><!--"
 
@@ -70,3 +71,17 @@ def test_the_baseline_is_never_overwritten(small_trace, tmp_path):
     baseline = shutil.copy(small_trace, tmp_path / "old.hst")
     decode("html", small_trace, "--baseline", baseline, "-o", baseline, status=3)
     assert baseline.read_bytes() == small_trace.read_bytes()
+
+
+def test_a_page_with_every_view_reads_the_trace_twice(trace, tmp_path):
+    program = compile_program("analyses/caveats.c")
+    recorded = trace([program, "churn"], snapshot="exit").trace
+
+    def bytes_read(*arguments):
+        run(["strace", "-o", tmp_path / "calls", "-e", "trace=read,pread64", "-P", recorded,
+             PLAIN_DECODER, *arguments, recorded])
+        return sum(map(int, re.findall(r"= (\d+)$", (tmp_path / "calls").read_text(), re.M)))
+
+    once = bytes_read("report")
+    assert once > recorded.stat().st_size / 2
+    assert bytes_read("html", "--thread", "main", "--baseline", trace([program]).trace) <= 2 * once

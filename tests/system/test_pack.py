@@ -85,6 +85,8 @@ def test_a_forked_child_needs_no_parent(trace, flags):
     for path in traces:
         path.unlink()
     document = report(packed)
+    assert [caveat["kind"] for caveat in document["caveats"]] == ["forked"] + ["slim"] * len(flags)
+    del document["caveats"][1:]
     assert (document, document.warnings) == ({**expected, "trace": str(packed)}, "")
 
 

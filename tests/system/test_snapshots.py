@@ -304,6 +304,11 @@ def test_the_manuals_loader_walks_the_same_values(cached, tmp_path):
     assert decode_json("inspect", tmp_path / "tree.hsi")["blocks"] == 4
 
 
+def test_an_image_knows_its_threads(cached, image):
+    totals = [decode_json("leaks", "--thread", "main", path)["totals"] for path in (cached, image)]
+    assert totals[0] == totals[1] and totals[0]["reachable"]["blocks"]
+
+
 def test_inspect_shows_a_block_as_it_was(image):
     address = decode_json("inspect", image, "tree")["inspected"][0]["pointers_out"][0]["address"]
     [block] = decode_json("inspect", image, hex(int(address, 16) + 9))["inspected"]

@@ -2,6 +2,7 @@
  * Treats every descriptor number as its own. Start it with only 0, 1 and 2 open and a limit of
  * 1024. The first argument, libc or syscall, says how the calls are made.
  */
+#include <dirent.h>
 #include <sys/syscall.h>
 
 #include "threads_and_stacks.h"
@@ -46,6 +47,19 @@ static void all_look_closed(void)
 	work(MANY / 2);
 	for (int number = 3; number < LIMIT; number++)
 		check_closed(number);
+	work(MANY / 2);
+}
+
+/* As crashpad does, which aborts if a close fails. */
+static void close_what_is_listed(void)
+{
+	work(MANY / 2);
+	CHECK(CALL(close, dup(1)) == 0);
+	DIR *folder = opendir("/proc/self/fd");
+	for (const struct dirent *entry; (entry = readdir(folder));) {
+		int number = (int)strtol(entry->d_name, NULL, 10);
+		CHECK(number < 3 || number == dirfd(folder) || CALL(close, number) == 0);
+	}
 	work(MANY / 2);
 }
 
@@ -139,5 +153,6 @@ static void take_in_a_vfork_child(void)
 	all_look_closed();
 }
 
-SCENARIO_MAIN(SCENARIO(all_look_closed), SCENARIO(take_the_high_ones), SCENARIO(take_every_one),
-              SCENARIO(take_beside_threads), SCENARIO(take_in_a_vfork_child))
+SCENARIO_MAIN(SCENARIO(all_look_closed), SCENARIO(close_what_is_listed),
+              SCENARIO(take_the_high_ones), SCENARIO(take_every_one), SCENARIO(take_beside_threads),
+              SCENARIO(take_in_a_vfork_child))

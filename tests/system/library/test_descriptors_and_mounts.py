@@ -30,6 +30,11 @@ def test_our_descriptors_look_closed(tracer, route):
     assert_whole(with_descriptors(tracer, "all_look_closed", route).report(), work=MANY)
 
 
+@each_route
+def test_whatever_proc_lists_can_be_closed(tracer, route):
+    assert_whole(with_descriptors(tracer, "close_what_is_listed", route).report(), work=MANY)
+
+
 @each_call
 @each_route
 def test_the_program_can_have_our_numbers(tracer, route, call):

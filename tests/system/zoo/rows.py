@@ -54,6 +54,7 @@ class Row:
     own_malloc: bool = False  # The program's malloc comes first, and the report must say so.
     ends_unseen: bool = False  # By a signal or a raw system call, so the trace has no end.
     may_warn: bool = False  # A sandbox may end a trace, if the library says why.
+    unmatched_frees: int = 0  # At most, of blocks that an allocator gave itself past the hooks.
     quick: bool = False  # Runs without --all, so its packages must be in the group "test".
 
     @property
@@ -108,7 +109,8 @@ def check_traces(row, folder):
     reports = {Path(report["trace"]): report for report in map(json.loads, lines)}
     assert sorted(reports) == sorted(folder.iterdir())
     for trace, report in reports.items():
-        assert report["totals"]["unmatched_frees"] == (None if report["sampled"] else 0), trace
+        assert (report["totals"]["unmatched_frees"] is None) == report["sampled"], trace
+        assert (report["totals"]["unmatched_frees"] or 0) <= row.unmatched_frees, trace
         assert report["misuse"] == [], trace
         assert report["ending"]["kind"] not in ("cut", "damaged"), trace
         assert report["ending"]["kind"] != "stopped" or row.may_warn, trace

@@ -39,7 +39,8 @@ def wrapper(launcher, command, prints, program):
     *allocator("jemalloc", "libjemalloc.so.2", quick=True),
     *allocator("jemalloc-profiling", "libjemalloc.so.2",
                env={"MALLOC_CONF": "prof:true,lg_prof_sample:12,background_thread:true"}),
-    *allocator("tcmalloc", "libtcmalloc.so.4"),
+    # Its constructor calls its own operator new directly, and the hooked operator delete.
+    *allocator("tcmalloc", "libtcmalloc.so.4", unmatched_frees=1),
     *allocator("tcmalloc-debug", "libtcmalloc_minimal_debug.so.4"),
     *allocator("mimalloc", "libmimalloc.so"),
     *allocator("tbbmalloc", "libtbbmalloc_proxy.so.2"),
