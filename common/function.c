@@ -24,6 +24,7 @@ static const char *const names[] = {
 	[HS_FN_MUNMAP] = "munmap",
 	[HS_FN_POOL_ALLOC] = "pool_alloc",
 	[HS_FN_POOL_FREE] = "pool_free",
+	[HS_FN_PTHREAD_CREATE] = "pthread_create",
 };
 
 const char *hs_function_name(enum hs_function function)

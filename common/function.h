@@ -28,6 +28,7 @@ enum hs_function {
 	HS_FN_MUNMAP = 20,
 	HS_FN_POOL_ALLOC = 21,
 	HS_FN_POOL_FREE = 22,
+	HS_FN_PTHREAD_CREATE = 23,
 	HS_FN_LIMIT = 64, /* Every value, known or not, is below this. */
 };
 

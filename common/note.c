@@ -41,6 +41,7 @@ static void module_fields(struct hs_fields *fields, struct hs_module_note *modul
 		hs_field_u64(fields, &module->segments[i].size);
 		hs_field_u32(fields, &module->segments[i].flags);
 	}
+	hs_field_text(fields, &module->loaded_as);
 }
 
 static void call_fields(struct hs_fields *fields, struct hs_call_note *call)
@@ -81,6 +82,8 @@ void hs_note_fields(struct hs_fields *fields, struct hs_note *note)
 	case HS_NOTE_UNMAP:
 	case HS_NOTE_POOL_ALLOC:
 	case HS_NOTE_POOL_FREE:
+	case HS_NOTE_FREE_STACK:
+	case HS_NOTE_THREAD_CREATED:
 		call_fields(fields, &note->call);
 		break;
 	case HS_NOTE_MEMORY:

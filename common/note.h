@@ -21,11 +21,15 @@ enum hs_note_type {
 	HS_NOTE_MARK = 12,      /* .name */
 	HS_NOTE_PAUSE = 13,
 	HS_NOTE_RESUME = 14,
-	HS_NOTE_BREAK = 16,    /* .program_break */
-	HS_NOTE_AREAS = 17,    /* .entries: see common/area_notes.h. */
+	HS_NOTE_FREE_STACK =
+		15,         /* .call: stack_slot of the lane's next free; size: frames to keep. */
+	HS_NOTE_BREAK = 16, /* .program_break */
+	HS_NOTE_AREAS = 17, /* .entries: see common/area_notes.h. */
 	HS_NOTE_RESIDENT = 18, /* Likewise. */
 	HS_NOTE_SURVEYED = 19, /* .has_pages. Ends a survey's AREAS and RESIDENT notes. */
 	HS_NOTE_SNAPSHOT = 24, /* .snapshot */
+	HS_NOTE_THREAD_CREATED =
+		25, /* .call: stack_slot; address: its pthread_t; pool: its function. */
 };
 
 enum {
@@ -63,6 +67,7 @@ struct hs_module_note {
 	uint32_t crc_errno; /* Why there is no CRC. */
 	uint32_t segment_count;
 	struct hs_segment segments[HS_MODULE_MAX_SEGMENTS];
+	struct hs_text loaded_as; /* The path that the loader was given, which may be a link. */
 };
 
 enum hs_map_flag {

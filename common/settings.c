@@ -136,6 +136,15 @@ static bool parse_depth(struct hs_settings *settings, const char *value)
 	return true;
 }
 
+static bool parse_free_depth(struct hs_settings *settings, const char *value)
+{
+	uint64_t depth;
+	if (!parse_number(value, 1, HS_MAX_DEPTH, &depth))
+		return false;
+	settings->free_depth = (uint32_t)depth;
+	return true;
+}
+
 static bool parse_sample(struct hs_settings *settings, const char *value)
 {
 	uint64_t bytes;
@@ -262,6 +271,9 @@ const struct hs_setting hs_setting_table[] = {
 	  "a glob", parse_only },
 	{ "HEAPSCRIBE_DEPTH", "depth", "N", "256", "frames kept of each stack",
 	  "a number from 1 to 4096", parse_depth },
+	{ "HEAPSCRIBE_FREE_DEPTH", "free-depth", "N", "1",
+	  "frames kept of each free; 'run' makes it 16 if asked for snapshots",
+	  "a number from 1 to 4096", parse_free_depth },
 	{ "HEAPSCRIBE_SAMPLE", "sample", "SIZE", "0",
 	  "mean bytes between sampled blocks; 0 records every block",
 	  "a size up to 1T, such as 512K, or 0", parse_sample },

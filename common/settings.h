@@ -31,6 +31,7 @@ struct hs_settings {
 	bool follow;
 	const char *only; /* NULL: every program. */
 	uint32_t depth;
+	uint32_t free_depth;
 	uint64_t sample_bytes;
 	bool has_seed;
 	uint64_t seed;

@@ -11,7 +11,8 @@ enum hs_region_kind {
 	HS_REGION_TLS = 4,
 	HS_REGION_SAVED_REGISTERS = 5, /* Where the kernel has put the vector registers. */
 	HS_REGION_REGISTER = 6,        /* `start` is its value, and `size` its DWARF number. */
-	HS_REGION_LOADER = 7, /* The loader's, in the tracer's memory. No longer written. */
+	HS_REGION_LOADER = 7,   /* The loader's, in the tracer's memory. No longer written. */
+	HS_REGION_UNJOINED = 8, /* The stack of a thread that has ended, and waits to be joined. */
 };
 
 struct hs_region {
@@ -20,6 +21,10 @@ struct hs_region {
 	uint64_t size;
 	uint32_t tid;
 	struct hs_text name;
+	/* Only of HS_REGION_UNJOINED. */
+	uint64_t handle; /* Its pthread_t. */
+	uint64_t function;
+	uint64_t resident_bytes;
 };
 
 struct hs_snapshot_note {
@@ -34,6 +39,9 @@ struct hs_snapshot_note {
 	uint32_t error; /* An errno, if memory could not be searched. */
 	/* glibc's descriptors were not as expected, so what threads have left counts as roots. */
 	bool has_unknown_threads;
+	bool has_unread_memory; /* Some that may hold pointers could not be read. */
+	bool uses_spare_bytes;  /* A module asks for usable sizes, and so may write past a block's
+	                           own. */
 };
 
 void hs_region_fields(struct hs_fields *fields, struct hs_region *region);

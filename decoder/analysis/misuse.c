@@ -9,6 +9,7 @@ struct hs_recent_free {
 	uint64_t size;
 	uint32_t stack;
 	uint32_t caller;
+	uint32_t released_by;
 	uint32_t thread;
 	enum hs_function allocated_with;
 };
@@ -26,7 +27,9 @@ HS_COLD static void add(struct hs_misuses *misuses, const struct hs_replay *repl
 		return;
 
 	bool added;
-	uint64_t key = hs_mix(hs_pair_key(misuse.stack, misuse.caller)) + misuse.kind;
+	uint64_t key = hs_mix(hs_pair_key(misuse.stack, misuse.caller)) +
+	               hs_mix(hs_pair_key(misuse.released_by, misuse.first_released_by) + 1) * 3 +
+	               misuse.kind;
 	uint64_t *index = hs_hash_map_put(&misuses->index_by_key, key, &added);
 	if (added) {
 		*index = misuses->list.count;
@@ -44,6 +47,7 @@ static void on_free(void *context, struct hs_replay *replay, const struct hs_fre
 		.size = block->size,
 		.stack = block->stack,
 		.caller = freed->caller,
+		.released_by = freed->stack,
 		.thread = block->thread,
 		.allocated_with = block->function,
 	};
@@ -54,7 +58,7 @@ static void on_free(void *context, struct hs_replay *replay, const struct hs_fre
 		add(context, replay, block->thread,
 		    (struct hs_misuse){ HS_MISUSE_MISMATCH, .size = block->size,
 		                        .stack = block->stack, .allocated_with = block->function,
-		                        .caller = freed->caller,
+		                        .caller = freed->caller, .released_by = freed->stack,
 		                        .released_with = freed->function });
 }
 
@@ -70,7 +74,9 @@ static void on_unmatched_free(void *context, struct hs_replay *replay,
 	add(context, replay, first->thread,
 	    (struct hs_misuse){ HS_MISUSE_DOUBLE_FREE, .size = first->size, .stack = first->stack,
 	                        .allocated_with = first->allocated_with, .caller = call->caller,
-	                        .released_with = call->function, .first_caller = first->caller });
+	                        .released_with = call->function, .released_by = call->stack,
+	                        .first_released_by = first->released_by,
+	                        .first_caller = first->caller });
 }
 
 static void on_failed(void *context, struct hs_replay *replay,

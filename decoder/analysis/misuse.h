@@ -19,6 +19,8 @@ struct hs_misuse {
 	enum hs_function allocated_with;
 	uint32_t caller; /* The location of the wrong call. */
 	enum hs_function released_with;
+	uint32_t released_by; /* Its stack, and that of the first free. Roots if not recorded. */
+	uint32_t first_released_by;
 	uint32_t first_caller; /* Of a double free: the location of the right one. */
 };
 

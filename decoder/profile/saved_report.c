@@ -157,6 +157,12 @@ static bool read_site(struct reader *reader, const json_t *object, struct hs_err
 	struct hs_site site = { .stack = read_stack(reader, object) };
 	if (!read_figures(object, &site.figures, err))
 		return false;
+	const char *called = json_string_value(json_object_get(object, "allocated_with"));
+	for (enum hs_function function = 0; called && function <= HS_FN_PTHREAD_CREATE;
+	     function++) {
+		if (strcmp(called, hs_function_name(function)) == 0)
+			hs_stack_set_function(reader->report->profile.stacks, site.stack, function);
+	}
 	hs_vector_push(&reader->report->profile.sites, site);
 	return true;
 }

@@ -15,6 +15,7 @@ struct hs_replay;
 struct hs_free {
 	const struct hs_live_block *block; /* No longer in the table. */
 	uint32_t caller;                   /* A location. */
+	uint32_t stack; /* That freed it. A root if only the caller was recorded. */
 	enum hs_function function;
 	bool temporary; /* The thread that allocated it has allocated nothing since. */
 	bool implicit;  /* No call was seen, so there is no caller. */
@@ -25,6 +26,7 @@ struct hs_unmatched_free {
 	uint64_t address;
 	uint32_t caller;
 	enum hs_function function;
+	uint32_t stack; /* As in struct hs_free. */
 };
 
 struct hs_failed_allocation {

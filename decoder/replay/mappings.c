@@ -96,6 +96,7 @@ static uint64_t end_of_call(const struct hs_call_note *call)
 void hs_player_map(struct hs_player *player, struct hs_lane_state *lane,
                    const struct hs_call_note *call, uint32_t stack)
 {
+	hs_stack_set_function(player->replay.stacks, stack, HS_FN_MMAP);
 	struct hs_replay *replay = &player->replay;
 	const struct hs_mapping mapping = {
 		.address = call->address,

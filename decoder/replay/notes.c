@@ -122,6 +122,13 @@ void hs_player_note(struct hs_player *player, struct hs_lane_state *lane,
 	case HS_NOTE_POOL_FREE:
 		hs_player_pool_free(player, &note->call, hs_resolve(resolver, event->backtrace));
 		break;
+	case HS_NOTE_THREAD_CREATED: {
+		const uint32_t stack = hs_resolve(resolver, event->backtrace);
+		hs_stack_set_function(player->replay.stacks, stack, HS_FN_PTHREAD_CREATE);
+		*hs_hash_map_put(&player->replay.creator_by_thread,
+		                 note->call.address + note->call.pool, NULL) = stack;
+		break;
+	}
 	case HS_NOTE_MEMORY:
 		play_memory(player, &note->memory);
 		break;

@@ -71,6 +71,7 @@ HS_INLINE const struct hs_live_block *add_block(struct hs_player *player, uint32
 		.dither = (uint16_t)replay->totals.recorded_allocations++,
 	};
 	*link = id;
+	hs_stack_set_function(replay->stacks, stack, event->function);
 	replay->threads.items[replay->thread].last_block = id;
 	hs_totals_add_block(&replay->totals.heap, hs_replay_weight(replay, block), &replay->now);
 	return block;
@@ -87,10 +88,12 @@ HS_INLINE uint32_t claim(struct hs_player *player, struct hs_lane_state *lane, u
 }
 
 __attribute__((noinline)) static void tell_unmatched(struct hs_player *player, uint64_t address,
-                                                     uint32_t caller, enum hs_function function)
+                                                     uint32_t caller, uint32_t stack,
+                                                     enum hs_function function)
 {
 	player->replay.totals.heap.unmatched_frees++;
-	HS_TELL(player, unmatched_free, &(struct hs_unmatched_free){ address, caller, function });
+	HS_TELL(player, unmatched_free,
+	        &(struct hs_unmatched_free){ address, caller, function, stack });
 }
 
 HS_INLINE void play_allocate(struct hs_player *player, const struct hs_event *event)
@@ -106,11 +109,14 @@ HS_INLINE void play_free(struct hs_player *player, struct hs_lane_state *lane,
 {
 	uint32_t caller = hs_resolve(&player->resolver, event->backtrace);
 	uint32_t id = claim(player, lane, event->address);
+	const uint32_t stack = lane->free_stack;
+	lane->free_stack = HS_STACK_WHOLE;
 	if (hs_unlikely(!id)) {
-		tell_unmatched(player, event->address, caller, event->function);
+		tell_unmatched(player, event->address, caller, stack, event->function);
 		return;
 	}
-	const struct hs_free freed = release(player, id, caller, event->function, false);
+	struct hs_free freed = release(player, id, caller, event->function, false);
+	freed.stack = stack;
 	HS_TELL_OF(freed.block->inherited, player, free, &freed);
 	hs_live_give_back(&player->live, id);
 }
@@ -124,7 +130,7 @@ static void play_reallocate(struct hs_player *player, struct hs_lane_state *lane
 	uint32_t id = claim(player, lane, event->old_address);
 	replay->totals.reallocations++;
 	if (!id) {
-		tell_unmatched(player, event->old_address, caller, event->function);
+		tell_unmatched(player, event->old_address, caller, stack, event->function);
 		play_allocate(player, event);
 		return;
 	}
@@ -132,7 +138,8 @@ static void play_reallocate(struct hs_player *player, struct hs_lane_state *lane
 	uint32_t *link = make_way(player, event->address);
 
 	/* Those who hear of two halves hear of the first before the second can set a new peak. */
-	const struct hs_free old = release(player, id, caller, event->function, false);
+	struct hs_free old = release(player, id, caller, event->function, false);
+	old.stack = stack;
 	bool inherited = old.block->inherited;
 	hs_vector_for_each(listener, &player->listeners) {
 		if (!listener->reallocate && listener->free &&
@@ -186,6 +193,27 @@ void hs_player_reattach_all(struct hs_player *player)
 	}
 }
 
+/* The innermost `depth` locations. */
+static uint32_t shortened(struct hs_stacks *stacks, uint32_t stack, uint64_t depth)
+{
+	if (hs_stack_depth(stacks, stack) <= depth)
+		return stack;
+	if (!depth)
+		return HS_STACK_CUT_AT_DEPTH;
+	return hs_stack_child(stacks, shortened(stacks, hs_stack_parent(stacks, stack), depth - 1),
+	                      hs_stack_location(stacks, stack));
+}
+
+static void play_free_stack(struct hs_player *player, struct hs_lane_state *lane,
+                            const struct hs_event *event)
+{
+	const uint32_t stack = hs_resolve(&player->resolver, event->backtrace);
+	uint32_t *known = hs_vector_at_grown(&player->shortened_by_stack, stack);
+	if (!*known)
+		*known = shortened(player->replay.stacks, stack, player->batch.note.call.size);
+	lane->free_stack = *known;
+}
+
 static void play_note(struct hs_player *player, struct hs_lane_state *lane,
                       const struct hs_event *event)
 {
@@ -201,6 +229,11 @@ HS_INLINE void play_event(struct hs_player *player, const struct hs_event *event
 		reattach(player, lane);
 		lane->detached_block = hs_live_unlink(&player->live, event->address);
 		player->live.blocks.items[lane->detached_block].detached = true;
+		return;
+	}
+
+	if (event->kind == HS_EVENT_NOTE && player->batch.note.type == HS_NOTE_FREE_STACK) {
+		play_free_stack(player, lane, event);
 		return;
 	}
 

@@ -13,6 +13,7 @@
 struct hs_lane_state {
 	uint32_t thread;
 	uint32_t detached_block; /* Live, but out of the table while its realloc is under way. */
+	uint32_t free_stack;     /* Of its next free; a root if there is none. */
 	uint32_t moved_flags;    /* Of the mapping that an mremap is moving. */
 };
 
@@ -45,6 +46,7 @@ struct hs_player {
 	void *mappings; /* A tsearch() tree of struct hs_mapping. */
 	HS_VECTOR(struct hs_lane_state) lanes;
 	struct hs_hash_map thread_by_serial;
+	HS_VECTOR(uint32_t) shortened_by_stack; /* To HEAPSCRIBE_FREE_DEPTH. */
 
 	size_t next_in_batch;
 	struct hs_batch batch;

@@ -43,6 +43,8 @@ void hs_replay_close(struct hs_replay *replay)
 	hs_player_drop_mappings(player);
 	hs_resolver_free(&player->resolver);
 	hs_hash_map_free(&player->thread_by_serial);
+	hs_hash_map_free(&replay->creator_by_thread);
+	hs_vector_free(&player->shortened_by_stack);
 	hs_vector_free(&player->lanes);
 	hs_vector_free(&player->listeners);
 	hs_trace_close(player->trace);

@@ -38,6 +38,8 @@ struct hs_replay {
 	struct hs_stacks *stacks;
 	struct hs_modules modules;
 	hs_thread_list threads;
+	/* By a pthread_t and the thread's function, added up: the stack that created it. */
+	struct hs_hash_map creator_by_thread;
 };
 
 /* The tables, inherited entries included. Pointers into them hold until the next event. */

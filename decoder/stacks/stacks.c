@@ -35,6 +35,8 @@ void hs_stacks_unref(struct hs_stacks *stacks)
 		return;
 	hs_vector_free(&stacks->modules);
 	hs_vector_free(&stacks->frames);
+	hs_vector_free(&stacks->function_by_stack);
+	hs_hash_map_free(&stacks->alias_by_path);
 	hs_vector_free(&stacks->span_by_location);
 	hs_pair_table_free(&stacks->locations);
 	hs_pair_table_free(&stacks->nodes);
@@ -75,6 +77,11 @@ struct hs_module *hs_stacks_module(struct hs_stacks *stacks, const struct hs_mod
 		.segment_count = note->segment_count,
 		.symbols = hs_symbols_module(stacks->symbols, path, &note->identity, note->role),
 	};
+	if (note->loaded_as.size)
+		*hs_hash_map_put(&stacks->alias_by_path, (uintptr_t)module.path, NULL) =
+			(uintptr_t)hs_string_pool_add_bytes(hs_symbols_strings(stacks->symbols),
+		                                            note->loaded_as.bytes,
+		                                            note->loaded_as.size);
 	memcpy(module.segments, note->segments, note->segment_count * sizeof(*note->segments));
 	return add_module(stacks, module);
 }

@@ -73,6 +73,8 @@ struct hs_stacks {
 	struct hs_pair_table locations; /* (module, offset), or else a hash of the frames. */
 	struct hs_pair_table nodes;     /* (parent, location), with depth * 4 + end. */
 
+	HS_VECTOR(uint8_t) function_by_stack; /* Plus one. */
+	struct hs_hash_map alias_by_path;     /* The name by which a module was loaded. */
 	struct hs_hash_map module_by_symbols;
 	struct hs_hash_map short_name_by_function;
 	struct hs_hash_map is_wrapper_by_function;
@@ -133,6 +135,21 @@ static inline uint32_t hs_stack_depth(const struct hs_stacks *stacks, uint32_t s
 static inline enum hs_stack_end hs_stack_end_of(const struct hs_stacks *stacks, uint32_t stack)
 {
 	return (enum hs_stack_end)(stacks->nodes.pairs.items[stack].extra & 3);
+}
+
+/* The allocation function that the stack calls, which suppressions can name. */
+HS_INLINE void hs_stack_set_function(struct hs_stacks *stacks, uint32_t stack,
+                                     enum hs_function function)
+{
+	*hs_vector_at_grown(&stacks->function_by_stack, stack) = (uint8_t)(function + 1);
+}
+
+/* HS_FN_LIMIT if it is not known. */
+static inline enum hs_function hs_stack_function(const struct hs_stacks *stacks, uint32_t stack)
+{
+	const bool is_known =
+		stack < stacks->function_by_stack.count && stacks->function_by_stack.items[stack];
+	return is_known ? stacks->function_by_stack.items[stack] - 1 : HS_FN_LIMIT;
 }
 
 /* What is shown for a root: why the stack has no more frames. */

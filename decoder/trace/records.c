@@ -74,7 +74,8 @@ static bool name_note_call(struct hs_lane *lane, struct hs_lane_context *context
 	if (hs_note_has_caller(note)) {
 		event->backtrace = hs_pair_table_id(&context->backtraces, HS_BACKTRACE_OF_CALLERS,
 		                                    note->call.caller);
-	} else if (hs_note_has_stack(note)) {
+	} else if (hs_note_has_stack(note) || note->type == HS_NOTE_FREE_STACK ||
+	           note->type == HS_NOTE_THREAD_CREATED) {
 		if (note->call.stack_slot >= HS_MAX_STACK_SLOTS)
 			return false;
 		struct hs_slot slot = *slot_at(&lane->stacks, context, note->call.stack_slot);

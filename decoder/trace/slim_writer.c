@@ -314,6 +314,8 @@ static void put_note(struct hs_slim_writer *writer, struct lane *lane, const str
                      const struct hs_event *event)
 {
 	const struct hs_note *note = &batch->note;
+	if (note->type == HS_NOTE_FREE_STACK)
+		return;
 	if (note->type == HS_NOTE_THREAD || note->type == HS_NOTE_THREAD_END)
 		lane->thread = hs_pair_table_id(&writer->threads, 0, note->thread.serial);
 	if (note->type == HS_NOTE_FAILED && note->call.address)

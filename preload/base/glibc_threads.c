@@ -58,12 +58,15 @@ void hs_glibc_threads_start(void)
 	take_offset(&libc, "_thread_db_pthread_list", &layout->list_at);
 	take_offset(&libc, "_thread_db_pthread_tid", &layout->tid_at);
 	take_offset(&libc, "_thread_db_pthread_specific", &layout->key_table_at);
+	take_offset(&libc, "_thread_db_pthread_start_routine", &layout->function_at);
 	layout->with_glibcs_stack = find_list(&libc, "_thread_db_rtld_global__dl_stack_used");
 	layout->with_given_stack = find_list(&libc, "_thread_db_rtld_global__dl_stack_user");
 
 	const struct hs_dynamic_symbols loader = hs_symbols_of(hs_module_with_soname(LD_SO));
 	void (*get_tls_info)(size_t *, size_t *) =
 		hs_symbols_address(&loader, "_dl_get_tls_static_info");
+	const uint64_t *stack_top = hs_symbols_address(&loader, "__libc_stack_end");
+	layout->first_stack_top = stack_top ? *stack_top : 0;
 	size_t alignment;
 	if (get_tls_info)
 		get_tls_info(&layout->static_tls_bytes, &alignment);
@@ -104,6 +107,7 @@ static bool read_descriptor(struct hs_descriptor *descriptor, uint64_t address,
 
 	*descriptor = (struct hs_descriptor){
 		.address = address,
+		.function = layout->function_at ? words[layout->function_at / sizeof(*words)] : 0,
 		.first_keys = words[layout->key_table_at / sizeof(*words)],
 		.stack = find_stack(words, address),
 	};

@@ -18,6 +18,8 @@ extern HS_HIDDEN struct hs_thread_layout {
 	size_t key_table_at; /* It leads to the values of keys, and first into the descriptor
 	                        itself. */
 	size_t key_table_bytes;
+	size_t function_at;       /* That the thread runs. 0 if it is not published. */
+	uint64_t first_stack_top; /* Where the first thread's frames begin. */
 	/*
 	 * The heads of the lists of threads that have not been joined. 0 if they are not published.
 	 */
@@ -38,7 +40,8 @@ struct hs_thread_reader {
 
 struct hs_descriptor {
 	uint64_t address;
-	pid_t tid;           /* Not positive once the thread has ended. */
+	pid_t tid; /* Not positive once the thread has ended. */
+	uint64_t function;
 	uint64_t first_keys; /* Where the table of keys leads first. */
 	struct hs_address_range
 		stack; /* With the guard, TLS and the descriptor. Empty for the first thread. */

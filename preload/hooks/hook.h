@@ -4,6 +4,7 @@
 #include "preload/modules/loader.h"
 #include "preload/process/heap_events.h"
 #include "preload/process/sampled_set.h"
+#include "preload/process/stale_pointers.h"
 
 #define HS_EXPORT __attribute__((visibility("default")))
 
@@ -46,6 +47,8 @@ HS_INLINE bool hs_is_loaders_call(void)
 		    hs_unlikely(!hs_process_ready()))                                         \
 			return real_call;                                                     \
 		void *block_ = real_call;                                                     \
+		if (function != HS_FN_CALLOC)                                                 \
+			hs_clear_stale_pointers(block_, 0, size);                             \
 		hs_record_allocation(block_, size, function, HS_FRAME);                       \
 		block_;                                                                       \
 	})

@@ -41,6 +41,7 @@ HS_EXPORT int posix_memalign(void **result, size_t alignment, size_t size)
 	if (hs_sampling_skips(size) || !hs_process_ready())
 		return hs_next.posix_memalign(result, alignment, size);
 	int error = hs_next.posix_memalign(result, alignment, size);
+	hs_clear_stale_pointers(error ? NULL : *result, 0, size);
 	hs_record_allocation(error ? NULL : *result, size, HS_FN_POSIX_MEMALIGN, HS_FRAME);
 	return error;
 }
@@ -94,7 +95,10 @@ HS_HOOK_TAIL void *traced_resize(void *block, size_t size, enum hs_function func
 		return HS_ALLOCATE(function, size, hs_next.realloc(NULL, size));
 	if (hs_unlikely(!hs_process_ready()))
 		return hs_next.realloc(block, size);
-	return HS_RESIZE(function, block, size, hs_next.realloc(block, size));
+	const size_t kept = hs_unlikely(hs_clears_stale_pointers) ? hs_usable_size(block) : size;
+	block = HS_RESIZE(function, block, size, hs_next.realloc(block, size));
+	hs_clear_stale_pointers(block, kept, size);
+	return block;
 }
 
 HS_EXPORT void *realloc(void *block, size_t size)

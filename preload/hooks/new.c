@@ -109,6 +109,17 @@ HS_COLD static void *obtain_with_handler(const struct operator_entry *op, unsign
 	return block;
 }
 
+/*
+ * An allocator in C++ has strings of its own, which libstdc++ may allocate and it may delete, or
+ * the reverse. So its calls of the operators count, unless one of its operators makes them.
+ */
+static HS_THREAD_LOCAL bool is_forwarding;
+
+HS_INLINE void admit_unless_nested(bool is_nested)
+{
+	hs_admitted_caller = is_nested ? 0 : (uintptr_t)__builtin_return_address(0);
+}
+
 HS_INLINE void *operator_new(const struct operator_entry *op, unsigned flags, size_t size,
                              uintptr_t second, uintptr_t third)
 {
@@ -119,7 +130,11 @@ HS_INLINE void *operator_new(const struct operator_entry *op, unsigned flags, si
 
 	void *block;
 	if (mode == HS_OPERATOR_FORWARDED) {
+		const bool is_nested = is_forwarding;
+		is_forwarding = true;
 		block = next(size, second, third);
+		is_forwarding = false;
+		admit_unless_nested(is_nested);
 	} else {
 		block = obtain(size, flags & HS_OPERATOR_ALIGNED ? second : 0,
 		               mode == HS_OPERATOR_PASSED_ON);
@@ -129,6 +144,7 @@ HS_INLINE void *operator_new(const struct operator_entry *op, unsigned flags, si
 			return block;
 		}
 	}
+	hs_clear_stale_pointers(block, 0, size);
 	if (mode != HS_OPERATOR_PASSED_ON && !hs_sampling_skips(size))
 		hs_record_allocation(block, size,
 		                     flags & HS_OPERATOR_ARRAY ? HS_FN_NEW_ARRAY : HS_FN_NEW,
@@ -151,11 +167,16 @@ HS_HOOK_TAIL void traced_delete(void *block, uintptr_t second, uintptr_t third,
 		return;
 	}
 
-	hs_before_free(block, flags & HS_OPERATOR_ARRAY ? HS_FN_DELETE_ARRAY : HS_FN_DELETE);
 	if (mode == HS_OPERATOR_FORWARDED)
+		admit_unless_nested(is_forwarding);
+	hs_before_free(block, flags & HS_OPERATOR_ARRAY ? HS_FN_DELETE_ARRAY : HS_FN_DELETE);
+	if (mode == HS_OPERATOR_FORWARDED) {
+		is_forwarding = true;
 		next(block, second, third);
-	else
+		is_forwarding = false;
+	} else {
 		hs_next.free(block);
+	}
 	HS_KEEP_FRAME();
 }
 

@@ -8,6 +8,7 @@
 #include "preload/hooks/descriptors.h"
 #include "preload/hooks/ending.h"
 #include "preload/hooks/hook.h"
+#include "preload/process/ending.h"
 #include "preload/process/proc_files.h"
 #include "preload/process/sandbox.h"
 #include "preload/record/clock.h"
@@ -107,6 +108,9 @@ long hook_syscall(long number, SIX_ARGUMENTS)
 		return hs_exec_at(AT_FDCWD, (const char *)a, (char **)b, (char **)c, 0, false);
 	case SYS_execveat:
 		return hs_exec_at((int)a, (const char *)b, (char **)c, (char **)d, (int)e, true);
+	case SYS_exit_group:
+		hs_ending_announce(HS_END_IMMEDIATE_EXIT, (int)a, NULL);
+		break;
 	case SYS_close:
 		if (hs_descriptor_is_ours((int)a))
 			return hs_pretend_to_close((int)a);

@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "preload/hooks/hook.h"
+#include "preload/process/environment.h"
 #include "preload/process/proc_files.h"
+#include "preload/process/range_events.h"
 
 static struct hs_redirection redirection;
 
@@ -36,7 +38,22 @@ static int create_thread(pthread_t *thread, const pthread_attr_t *attributes, vo
 			hs_bounds_note_given_stack(attributes);
 	}
 	hs_expect_threads();
-	return hs_next.pthread_create(thread, attributes, run, argument);
+	if (!is_traced || hs_environment.settings.sample_bytes)
+		return hs_next.pthread_create(thread, attributes, run, argument);
+
+	/* glibc stores the handle before the thread starts, which may then free or change that
+	 * place. */
+	int error = hs_next.pthread_create(thread, attributes, run, argument);
+	struct hs_recorder *recorder = error ? NULL : hs_recorder_enter(HS_FRAME);
+	if (recorder) {
+		struct hs_call_note call = { .pool = (uintptr_t)run };
+		if (hs_sys_is_readable((uintptr_t)thread))
+			call.address = *(volatile pthread_t *)thread;
+		hs_record_stack_note(recorder, HS_NOTE_THREAD_CREATED, call, HS_FN_PTHREAD_CREATE,
+		                     HS_FRAME);
+		hs_recorder_leave(recorder);
+	}
+	return error;
 }
 
 HS_EXPORT __typeof__(pthread_create) pthread_create __attribute__((alias("create_thread")));

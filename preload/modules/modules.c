@@ -250,8 +250,11 @@ static void log_unloads(struct hs_lane_writer *lane, hs_module_change *on_change
 
 static void log_load(struct hs_lane_writer *lane, const struct hs_loaded_module *module)
 {
-	hs_lane_note(lane,
-	             &(struct hs_note){ .type = HS_NOTE_MODULE_LOAD, .module = module->note });
+	struct hs_note note = { .type = HS_NOTE_MODULE_LOAD, .module = module->note };
+	/* With both names at their longest the note would not fit. */
+	note.module.loaded_as =
+		hs_text_of(strnlen(module->loader_name, 1024) < 1024 ? module->loader_name : NULL);
+	hs_lane_note(lane, &note);
 }
 
 static void log_loads(struct hs_lane_writer *lane, hs_module_change *on_change)

@@ -3,6 +3,8 @@
 #include "preload/modules/loader.h"
 #include "preload/stack/rule_table.h"
 
+HS_THREAD_LOCAL uint64_t hs_admitted_caller;
+
 bool hs_call_site_is_recorded(struct hs_recorder *recorder, uint64_t caller)
 {
 	if (!hs_range_holds(hs_loader_range, caller))

@@ -11,10 +11,13 @@ void hs_check_stack(const struct hs_cached_stack *stack, const struct hs_hook_fr
 #define hs_check_stack(stack, frame) ((void)0)
 #endif
 
+/* A call of the allocator's that is not nested in a hook, and so is recorded like any other. */
+extern HS_THREAD_LOCAL HS_HIDDEN uint64_t hs_admitted_caller;
+
 /* What the allocator asks of the hooks is part of a call that is being recorded already. */
 static inline bool hs_is_allocators_call(uint64_t caller)
 {
-	return hs_range_holds(hs_allocator.range, caller) ||
+	return (hs_range_holds(hs_allocator.range, caller) && caller != hs_admitted_caller) ||
 	       hs_range_holds(hs_allocator.own_range, caller);
 }
 

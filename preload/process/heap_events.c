@@ -1,5 +1,8 @@
 #include "preload/process/heap_events.h"
 
+#include "preload/process/environment.h"
+#include "preload/process/range_events.h"
+
 HS_INLINE void write_allocation(struct hs_recorder *recorder, const struct hs_cached_stack *stack,
                                 const struct hs_hook_frame *frame, struct hs_writer out,
                                 uint64_t address, size_t size)
@@ -78,6 +81,15 @@ __attribute__((noinline)) static bool select_free(struct hs_recorder *recorder, 
 	                         (uintptr_t)block);
 }
 
+__attribute__((noinline)) static void note_stack_of_free(struct hs_recorder *recorder,
+                                                         enum hs_function function,
+                                                         const struct hs_hook_frame *frame)
+{
+	hs_record_stack_note(recorder, HS_NOTE_FREE_STACK,
+	                     (struct hs_call_note){ .size = hs_environment.settings.free_depth },
+	                     function, frame);
+}
+
 void hs_record_free(void *block, enum hs_function function, const struct hs_hook_frame *frame)
 {
 	struct hs_recorder *recorder = hs_recorder_enter(frame);
@@ -85,10 +97,12 @@ void hs_record_free(void *block, enum hs_function function, const struct hs_hook
 		return;
 
 	const struct hs_caller caller = { frame->return_address, function };
+	const bool is_selected = hs_likely(!recorder->selection.is_partial) ||
+	                         select_free(recorder, block, caller.address);
+	if (hs_unlikely(hs_environment.settings.free_depth > 1) && is_selected)
+		note_stack_of_free(recorder, function, frame);
 	bool is_written = hs_caller_is_written(recorder, caller);
-	if ((hs_likely(!recorder->selection.is_partial) ||
-	     select_free(recorder, block, caller.address)) &&
-	    (hs_likely(is_written) || hs_caller_admit(recorder, caller.address))) {
+	if (is_selected && (hs_likely(is_written) || hs_caller_admit(recorder, caller.address))) {
 		struct hs_writer out = recorder->lane.out;
 		hs_lane_begin(&recorder->lane, &out, hs_lane_stamp(&recorder->lane));
 		write_free(recorder, caller, is_written, out, (uintptr_t)block);

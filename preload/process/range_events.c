@@ -27,6 +27,15 @@ static void add_caller(struct hs_recorder *recorder, struct hs_call_note *call,
 		call->flags |= HS_MAP_ALLOCATOR;
 }
 
+void hs_record_stack_note(struct hs_recorder *recorder, enum hs_note_type type,
+                          struct hs_call_note call, enum hs_function function,
+                          const struct hs_hook_frame *frame)
+{
+	add_stack(recorder, &call, function, frame);
+	if (!(call.flags & HS_MAP_ALLOCATOR))
+		write_note(recorder, hs_lane_stamp(&recorder->lane), type, call);
+}
+
 void hs_record_range_obtained(enum hs_allocation_kind kind, struct hs_call_note call,
                               const struct hs_hook_frame *frame)
 {

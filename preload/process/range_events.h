@@ -25,3 +25,8 @@ void hs_record_remap_begin(struct hs_pending_remap *remap, struct hs_address_ran
 
 /* `moved` has size 0 if the call failed. */
 void hs_record_remap_end(struct hs_pending_remap *remap, struct hs_address_range moved);
+
+/* Within an event: a note that has the stack of the hook's caller. */
+void hs_record_stack_note(struct hs_recorder *recorder, enum hs_note_type type,
+                          struct hs_call_note call, enum hs_function function,
+                          const struct hs_hook_frame *frame);

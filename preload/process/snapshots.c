@@ -74,6 +74,29 @@ static bool was_inside_event(const struct hs_thread_state *state)
 	return hs_thread_is_inside_event(state->registers[HS_REGISTER_SP]);
 }
 
+/* The signal of which the process is to die once its snapshot is taken, or 0. */
+static _Atomic int fatal_signal;
+static pid_t dying_pid;
+
+static bool is_dying(void)
+{
+	return fatal_signal && dying_pid == hs_sys_getpid();
+}
+
+static void die(int number)
+{
+	const uint64_t set = hs_signal_bit(number);
+	hs_sys_sigaction(number, &(struct hs_signal_action){ 0 }, NULL);
+	hs_syscall(SYS_tgkill, hs_sys_getpid(), hs_sys_gettid(), number);
+	hs_syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &set, NULL, sizeof(set));
+}
+
+static void die_if_due(void)
+{
+	if (is_dying())
+		die(fatal_signal);
+}
+
 static void record_graph(struct request *request, const char *name)
 {
 	if (request->leaves_tracer)
@@ -94,11 +117,23 @@ static void record_graph(struct request *request, const char *name)
 	note.snapshot.pause_us = hs_clock_now_us() - start_us;
 	hs_lane_note(request->lane, &note);
 	hs_control_mark(request->lane, name);
-	hs_world_resume();
+	/* The other threads must not run again, and perhaps end the process in another way. */
+	if (!request->is_at_exit || !is_dying())
+		hs_world_resume();
 
 	if (note.snapshot.error)
 		hs_log_warn("the snapshot '%s' failed: %s. It needs /proc, and 2 MiB of memory.",
 		            name, hs_errno_text((int)note.snapshot.error));
+}
+
+static void end_and_die(void)
+{
+	hs_lock(HS_LOCK_TRACE);
+	hs_trace_write_end_locked((struct hs_end_record){ .reason = HS_END_SIGNAL,
+	                                                  .code = (uint32_t)fatal_signal,
+	                                                  .detail = hs_text_of(NULL) });
+	hs_unlock(HS_LOCK_TRACE);
+	die(fatal_signal);
 }
 
 static void try_to_take(void *argument)
@@ -117,6 +152,10 @@ static void try_to_take(void *argument)
 		counts.snapshots = counts.signals = 0;
 	}
 
+	if (is_dying()) {
+		request->name = "exit";
+		request->is_at_exit = true;
+	}
 	char numbered[32];
 	if (!request->name)
 		hs_libc.snprintf(numbered, sizeof(numbered), "signal-%u", ++counts.signals);
@@ -132,6 +171,8 @@ static void try_to_take(void *argument)
 	if (!hs_trace_is_mapped())
 		hs_lanes_flush_locked();
 	hs_unlock(HS_LOCK_TRACE);
+	if (request->is_at_exit && is_dying())
+		end_and_die();
 	request->is_done = true;
 	hs_wiped_on_fork.is_taking_snapshot = false;
 }
@@ -170,7 +211,8 @@ static bool change_postponement(uint32_t from, uint32_t to)
 static void remind(void *unused)
 {
 	(void)unused;
-	hs_own_signal_remind(RETRY_NS);
+	if (!hs_own_signal_remind(RETRY_NS))
+		die_if_due();
 }
 
 /*
@@ -205,6 +247,7 @@ HS_COLD static void take_postponed(struct request *request)
 	hs_run_critical(NULL, cancel_reminder, NULL);
 	hs_wiped_on_fork.postponement = NOT_POSTPONED;
 	take(request);
+	die_if_due();
 	request->name = NULL;
 }
 
@@ -275,6 +318,27 @@ static void on_users_signal(int number, siginfo_t *info, void *context)
 	serve_signal(context, take_or_postpone);
 }
 
+static void take_and_die(struct request *request)
+{
+	take_or_postpone(request);
+	if (hs_wiped_on_fork.postponement == NOT_POSTPONED)
+		die_if_due();
+}
+
+void hs_snapshot_on_fatal_signal(int number, siginfo_t *info, void *context)
+{
+	(void)info;
+	if (hs_sys_getpid() == 1)
+		return;
+	if (!hs_process_ready() || hs_process_is_vfork_child()) {
+		die(number);
+		return;
+	}
+	dying_pid = hs_sys_getpid();
+	fatal_signal = number;
+	serve_signal(context, take_and_die);
+}
+
 void hs_snapshot_install_users_signal(void)
 {
 	struct sigaction action = { .sa_sigaction = on_users_signal,
@@ -314,8 +378,10 @@ static void hold_off_snapshots(void)
 
 void hs_snapshot_at_ending(enum hs_end_reason reason)
 {
-	if (reason == HS_END_EXEC)
+	if (reason == HS_END_EXEC) {
+		die_if_due();
 		hold_off_snapshots();
+	}
 	if (reason == HS_END_NONE && own_execs) {
 		hs_wiped_on_fork.execs_under_way--;
 		own_execs--;

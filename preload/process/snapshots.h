@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <signal.h>
+
 #include "common/process_record.h"
 
 /* Registers the callbacks through which snapshots are served. Call before the first event. */
@@ -24,3 +26,6 @@ void hs_snapshot_request(const char *name);
  * waits for any that is under way, and lets none begin until the exec has failed.
  */
 void hs_snapshot_at_ending(enum hs_end_reason reason);
+
+/* A handler that takes the snapshot at exit, and then ends the process by that signal. */
+void hs_snapshot_on_fatal_signal(int number, siginfo_t *info, void *context);

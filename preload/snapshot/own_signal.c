@@ -78,7 +78,7 @@ static void replace_reminder(int timer_plus_one)
 		hs_syscall(SYS_timer_delete, old - 1);
 }
 
-void hs_own_signal_remind(long delay_ns)
+bool hs_own_signal_remind(long delay_ns)
 {
 	struct sigevent event = { .sigev_value.sival_ptr = &earlier,
 		                  .sigev_signo = HS_OWN_SIGNAL,
@@ -87,10 +87,11 @@ void hs_own_signal_remind(long delay_ns)
 	int timer;
 	if (!hs_own_signal_install() ||
 	    hs_syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer) < 0)
-		return;
+		return false;
 	hs_syscall(SYS_timer_settime, timer, 0,
 	           &(struct itimerspec){ .it_value.tv_nsec = delay_ns }, NULL);
 	replace_reminder(timer + 1);
+	return true;
 }
 
 void hs_own_signal_cancel_reminder(void)

@@ -32,7 +32,7 @@ bool hs_own_signal_install(void);
 bool hs_own_signal_send(pid_t tid);
 
 /* Makes this thread call `on_reminder` after a while, unless that is cancelled. */
-void hs_own_signal_remind(long delay_ns);
+bool hs_own_signal_remind(long delay_ns);
 void hs_own_signal_cancel_reminder(void);
 
 /* Takes back those that this thread has not received, as it had blocked them by a raw call. */

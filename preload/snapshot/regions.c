@@ -16,11 +16,38 @@ static uint64_t *unjoined_slot(struct hs_regions *regions, uint64_t descriptor)
 	return &regions->unjoined[at];
 }
 
+static uint64_t resident_bytes(struct hs_memory_reader *reader, struct hs_address_range range)
+{
+	const struct hs_searched_area area = { range, .is_anonymous = true,
+		                               .may_hold_blocks = true };
+	uint8_t used[1024];
+	uint64_t pages = 0;
+	for (uint64_t start = hs_align_down(range.start, HS_PAGE_BYTES);
+	     start + HS_PAGE_BYTES <= range.start + range.size;
+	     start += sizeof(used) * HS_PAGE_BYTES) {
+		const size_t count =
+			HS_MIN((range.start + range.size - start) / HS_PAGE_BYTES, sizeof(used));
+		hs_memory_find_used(reader, start, count, &area, used);
+		for (size_t i = 0; i < count; i++)
+			pages += used[i];
+	}
+	return pages * HS_PAGE_BYTES;
+}
+
 static void note_unjoined(const struct hs_descriptor *descriptor, void *context)
 {
 	struct hs_regions *regions = context;
 	if (descriptor->tid <= 0 && ++regions->unjoined_count < HS_UNJOINED_SLOTS / 2)
 		*unjoined_slot(regions, descriptor->address) = descriptor->address;
+	if (descriptor->tid <= 0 && descriptor->stack.size)
+		hs_write_region(
+			regions->writer,
+			(struct hs_region){ HS_REGION_UNJOINED, descriptor->stack.start,
+		                            descriptor->stack.size, .name = hs_text_of(NULL),
+		                            .handle = descriptor->address,
+		                            .function = descriptor->function,
+		                            .resident_bytes = resident_bytes(
+						    regions->reader.context, descriptor->stack) });
 }
 
 void hs_regions_begin(struct hs_regions *regions, struct hs_snapshot_writer *writer,
@@ -89,15 +116,19 @@ void hs_regions_of_thread(struct hs_regions *regions, const struct hs_searched_a
 	 * in.
 	 */
 	const struct hs_address_range stack = own_stack_of(regions, areas, thread);
-	const uint64_t bottom = thread->registers[HS_REGISTER_SP] - thread->red_zone_bytes;
+	const struct hs_address_range tls =
+		hs_thread_storage(thread->thread_pointer, &hs_thread_layout);
 	if (hs_range_holds(stack, thread->registers[HS_REGISTER_SP])) {
+		const uint64_t top = hs_range_holds(stack, hs_thread_layout.first_stack_top)
+		                             ? hs_thread_layout.first_stack_top
+		                             : HS_MIN(tls.start, stack.start + stack.size);
+		const uint64_t bottom =
+			HS_MAX(hs_thread_state_lowest_use(thread, top), stack.start);
 		write_span(writer, region_of(thread, HS_REGION_DEAD), stack.start, bottom);
 		write_span(writer, region_of(thread, HS_REGION_STACK), bottom,
 		           stack.start + stack.size);
 	}
 
-	const struct hs_address_range tls =
-		hs_thread_storage(thread->thread_pointer, &hs_thread_layout);
 	write_span(writer, region_of(thread, HS_REGION_TLS), tls.start, tls.start + tls.size);
 
 	const struct hs_address_range vectors = thread->vector_registers;

@@ -66,14 +66,16 @@ static bool starts_with(const char *text, const char *prefix)
 /* To read a device's memory may have effects. "[vvar]" and "[vdso]" are the kernel's. */
 static bool is_searched(const struct hs_area *area)
 {
-	if (area->permissions[0] != 'r' || starts_with(area->name, "[v"))
+	if (starts_with(area->name, "[v"))
 		return false;
 	if (hs_allocator.is_sanitizer && area->range.size >= LEAST_SHADOW_BYTES)
 		return false;
 	if (starts_with(area->name, "/dev/") && !starts_with(area->name, "/dev/zero") &&
 	    !starts_with(area->name, "/dev/shm/") && !starts_with(area->name, "/dev/hugepages/"))
 		return false;
-	return area->permissions[1] == 'w' || !area->inode;
+	/* A module's data may have been written, and then made read-only. */
+	return area->permissions[1] == 'w' || !area->inode ||
+	       (area->permissions[3] == 'p' && area->permissions[2] != 'x');
 }
 
 static void add_piece(struct lister *lister, const struct hs_area *area, uint64_t start,
@@ -91,6 +93,8 @@ static void add_piece(struct lister *lister, const struct hs_area *area, uint64_
 		.is_anonymous = !area->inode,
 		.is_first_stack = strcmp(area->name, "[stack]") == 0,
 		.is_break = is_break,
+		.is_protected = area->permissions[0] != 'r',
+		.may_hold_blocks = area->permissions[1] == 'w' || !area->inode,
 	};
 	hs_write_region(lister->writer,
 	                (struct hs_region){ is_break ? HS_REGION_ALLOCATOR : HS_REGION_AREA, start,

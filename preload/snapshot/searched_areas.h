@@ -12,6 +12,8 @@ struct hs_searched_area {
 	bool is_anonymous;
 	bool is_first_stack;
 	bool is_break;
+	bool is_protected;    /* It has no access, as a guard page, or a collector's barrier. */
+	bool may_hold_blocks; /* Otherwise pointers into it are not recorded. */
 };
 
 struct hs_searched_areas {

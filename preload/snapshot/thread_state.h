@@ -9,6 +9,7 @@ struct hs_thread_state {
 	uint64_t red_zone_bytes; /* In use below the stack pointer. */
 	struct hs_address_range vector_registers;
 	uint64_t thread_pointer;
+	bool was_interrupted; /* So its PC is no return address. */
 	pid_t tid;
 	char name[16];
 };
@@ -39,3 +40,9 @@ void hs_thread_state_leave_tracer(struct hs_thread_state *state, unsigned furthe
  * tracer stack.
  */
 bool hs_registers_step_out(uint64_t registers[HS_REGISTER_COUNT]);
+
+/*
+ * The lowest address of its stack that is in use, if its frames lead up to `top`. Otherwise 0: it
+ * may be on a fiber whose stack is an array in an outer frame, with the fiber's caller below that.
+ */
+uint64_t hs_thread_state_lowest_use(const struct hs_thread_state *state, uint64_t top);

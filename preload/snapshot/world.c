@@ -49,6 +49,7 @@ enum {
 
 struct thread {
 	pid_t tid;
+	pid_t listed_as; /* In /proc, which may be that of an outer pid namespace. */
 	bool is_gone;
 	bool is_left_alone;       /* A signal would overflow its stack, or cannot be sent. */
 	atomic_bool is_signalled; /* Until its handler has run. */
@@ -115,11 +116,45 @@ static void advance_round(uint32_t steps)
 	hs_syscall(SYS_futex, &hs_wiped_on_fork.stop_round, FUTEX_WAKE_PRIVATE, INT_MAX);
 }
 
+struct namespaced_id {
+	pid_t innermost;
+	unsigned count;
+};
+
+static bool take_ids(char *line, void *context)
+{
+	struct namespaced_id *id = context;
+	if (strncmp(line, "NSpid:", strlen("NSpid:")) != 0)
+		return true;
+	for (const char *at = line; (at = strchr(at, '\t')); id->count++) {
+		at++;
+		id->innermost = (pid_t)hs_proc_number(&at, 10);
+	}
+	return false;
+}
+
+static struct namespaced_id id_in(const char *status_path)
+{
+	struct namespaced_id id = { 0 };
+	hs_proc_for_each_line(status_path, take_ids, &id);
+	return id;
+}
+
+static bool is_listed(pid_t listed_as)
+{
+	for (size_t i = thread_count; i-- > 0;) {
+		if (threads[i].listed_as == listed_as)
+			return true;
+	}
+	return false;
+}
+
 /* Adds the threads that the table lacks. Returns how many found no room, or 1 without /proc. */
 static uint32_t list_threads(void)
 {
 	_Alignas(struct dirent64) char entries[4096];
 	const pid_t own_tid = hs_sys_gettid();
+	const bool is_outer_proc = id_in("/proc/self/status").count > 1;
 	uint32_t left_out = 0;
 	int fd = hs_sys_open("/proc/self/task", O_RDONLY | O_DIRECTORY, 0);
 	if (fd < 0)
@@ -128,14 +163,21 @@ static uint32_t list_threads(void)
 	for (long size; (size = hs_syscall(SYS_getdents64, fd, entries, sizeof(entries))) > 0;) {
 		for (long at = 0; at < size; at += ((struct dirent64 *)(entries + at))->d_reclen) {
 			const char *name = entries + at + offsetof(struct dirent64, d_name);
-			pid_t tid = (pid_t)hs_proc_number(&name, 10);
-			if (!tid || tid == own_tid || find(tid))
+			const pid_t listed_as = (pid_t)hs_proc_number(&name, 10);
+			if (!listed_as || is_listed(listed_as))
+				continue;
+			char path[64];
+			hs_libc.snprintf(path, sizeof(path), "/proc/self/task/%d/status",
+			                 listed_as);
+			const pid_t tid = is_outer_proc ? id_in(path).innermost : listed_as;
+			if (!tid || tid == own_tid)
 				continue;
 			if (!threads || thread_count == MAX_THREADS) {
 				left_out++;
 				continue;
 			}
-			threads[thread_count] = (struct thread){ .tid = tid };
+			threads[thread_count] =
+				(struct thread){ .tid = tid, .listed_as = listed_as };
 			thread_count++;
 		}
 	}
@@ -150,7 +192,7 @@ static bool is_awaited(const struct thread *thread)
 
 static void send_stop_signal(struct thread *thread)
 {
-	thread->sleep = hs_sleep_of(thread->tid);
+	thread->sleep = hs_sleep_of(thread->listed_as);
 	thread->is_left_alone = !hs_sleep_has_room_for_signal(&thread->sleep);
 	/* It may have stopped by itself in the meantime, on one of our own stacks. */
 	if (thread->is_left_alone || !is_awaited(thread))
@@ -210,7 +252,7 @@ static struct stragglers look_at_stragglers(void)
 	for (struct thread *thread = threads; thread < threads + thread_count; thread++) {
 		if (!is_awaited(thread) || thread->is_left_alone)
 			continue;
-		char run_state = read_run_state(thread->tid);
+		char run_state = read_run_state(thread->listed_as);
 		thread->is_gone = run_state == 'X';
 		found.some_run |= run_state == 'R';
 		found.some_sleep |= run_state != 'R' && !thread->is_gone && is_awaited(thread);

@@ -7,8 +7,10 @@
 #include "preload/base/lock.h"
 #include "preload/base/log.h"
 #include "preload/base/proc.h"
+#include "preload/hooks/deepbind.h"
 #include "preload/hooks/native.h"
 #include "preload/hooks/new.h"
+#include "preload/hooks/signals.h"
 #include "preload/hooks/threads.h"
 #include "preload/modules/loader.h"
 #include "preload/modules/next.h"
@@ -22,6 +24,7 @@
 #include "preload/process/sandbox.h"
 #include "preload/process/selection.h"
 #include "preload/process/snapshots.h"
+#include "preload/process/stale_pointers.h"
 #include "preload/record/output.h"
 #include "preload/record/trace.h"
 #include "preload/stack/rule_table.h"
@@ -162,6 +165,7 @@ static void follow_module(const struct hs_loaded_module *module, bool is_loaded)
 		hs_native_after_load(module->link_map);
 		hs_operators_after_load(module->link_map);
 		hs_threads_after_load(module->link_map);
+		hs_deepbind_after_load();
 	} else {
 		hs_native_after_unload(hs_module_range(module));
 		hs_operators_after_unload(hs_module_range(module));
@@ -303,4 +307,6 @@ void hs_start_from_constructor(void)
 	hs_glibc_threads_start();
 	hs_ending_start();
 	hs_snapshot_install_users_signal();
+	hs_stale_pointers_start();
+	hs_signals_start();
 }

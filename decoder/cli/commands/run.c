@@ -85,7 +85,7 @@ static bool warn_unless_traceable(const char *program, const char *path)
 	return false;
 }
 
-static void note_signal(const struct recording *recording, const hs_written_traces *traces)
+static void note_ending(const struct recording *recording, const hs_written_traces *traces)
 {
 	const struct hs_written_trace *last = NULL;
 	hs_vector_for_each(trace, traces) {
@@ -100,8 +100,13 @@ static void note_signal(const struct recording *recording, const hs_written_trac
 	uint64_t now_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 	uint64_t time_us = (now_ns - HS_MIN(now_ns, last->start_unix_ns)) / 1000;
 
+	/* Go's runtime, for one, ends by a system call that passes no hook. */
+	const int signal = recording->end.signal;
+	const struct hs_end_record end = { signal ? HS_END_SIGNAL : HS_END_IMMEDIATE_EXIT,
+		                           (uint32_t)(signal ? signal : recording->end.status),
+		                           time_us, hs_text_of(NULL) };
 	struct hs_error err;
-	if (!hs_trace_append_signal(last->path, recording->end.signal, time_us, &err))
+	if (!hs_trace_append_end(last->path, end, &err))
 		hs_print_warning("%s", err.message);
 }
 
@@ -194,8 +199,7 @@ static void conclude(struct hs_invocation *call, const struct recording *recordi
 	}
 
 	hs_written_traces traces = hs_destination_traces(output, recording->run_id);
-	if (recording->end.signal)
-		note_signal(recording, &traces);
+	note_ending(recording, &traces);
 	if (flags.leaks)
 		show_leaks(call, &traces);
 	if (!traces.count)
@@ -219,6 +223,9 @@ static bool run(struct hs_invocation *call, struct hs_error *err)
 	    (hs_output_flag_given() && !hs_destination_clear(output, err)))
 		return false;
 
+	if ((flags.leaks || recording.settings.snapshot_at_exit || recording.settings.signal) &&
+	    !getenv(HS_VARIABLE_PREFIX "FREE_DEPTH"))
+		hs_set_variable(HS_VARIABLE_PREFIX "FREE_DEPTH", "16");
 	recording.is_traceable = warn_unless_traceable(recording.program, path);
 	if (!hs_child_run(path, call->operands.items, &recording.end))
 		return fail_to_start(call, true, err);

@@ -9,28 +9,31 @@
 #include "decoder/base/memory.h"
 #include "decoder/trace/block_reader.h"
 
-static bool announces_exec(const struct hs_stored_block *block)
+/* A signal may still end a process that has begun to exit, but not the image that an exec has
+ * replaced. */
+static bool is_final_end(const struct hs_stored_block *block, enum hs_end_reason seen)
 {
 	struct hs_end_record end = { 0 };
 	struct hs_fields fields = hs_fields_reading(block->stored, block->header.stored_bytes);
 	hs_end_record_fields(&fields, &end);
-	return block->header.coding == HS_CODING_PLAIN && end.reason == HS_END_EXEC;
+	return seen == HS_END_SIGNAL
+	               ? block->header.coding == HS_CODING_PLAIN && end.reason == HS_END_EXEC
+	               : end.reason != HS_END_NONE;
 }
 
 /* Where the last whole block ends; 0 if nothing should be appended. */
-static uint64_t place_for_end(struct hs_block_reader *reader)
+static uint64_t place_for_end(struct hs_block_reader *reader, enum hs_end_reason reason)
 {
 	struct hs_stored_block block;
 	enum hs_block_status status;
-	bool was_replaced = false;
+	bool is_final = false;
 
 	while ((status = hs_block_reader_next(reader, &block)) == HS_BLOCK_READ) {
 		if (block.header.kind == HS_BLOCK_END)
-			was_replaced = announces_exec(&block);
+			is_final = is_final_end(&block, reason);
 	}
-	return (status == HS_BLOCK_NO_MORE || status == HS_BLOCK_CUT) && !was_replaced
-	               ? block.offset
-	               : 0;
+	return (status == HS_BLOCK_NO_MORE || status == HS_BLOCK_CUT) && !is_final ? block.offset
+	                                                                           : 0;
 }
 
 static bool write_end(int fd, off_t offset, struct hs_end_record *end)
@@ -57,19 +60,18 @@ static bool write_end(int fd, off_t offset, struct hs_end_record *end)
 	return false;
 }
 
-bool hs_trace_append_signal(const char *path, int signal, uint64_t time_us, struct hs_error *err)
+bool hs_trace_append_end(const char *path, struct hs_end_record end, struct hs_error *err)
 {
 	struct hs_block_reader *reader =
 		hs_block_reader_open(path, (struct hs_open_options){ .regular_only = true }, err);
 	if (!reader)
 		return false;
-	uint64_t offset = place_for_end(reader);
+	uint64_t offset = place_for_end(reader, end.reason);
 	hs_block_reader_close(reader);
 	if (!offset)
 		return true;
 
-	struct hs_end_record end = { HS_END_SIGNAL, (uint32_t)signal, time_us, hs_text_of(NULL) };
 	hs_auto_close int fd = open(path, O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	return (fd >= 0 && write_end(fd, (off_t)offset, &end)) ||
-	       hs_fail(err, "cannot note the signal in '%s': %s", path, strerror(errno));
+	       hs_fail(err, "cannot note the ending in '%s': %s", path, strerror(errno));
 }

@@ -1,10 +1,11 @@
-/* decoder/cli/run/end_record.h: noting in a trace the signal that its process could not record. */
+/* decoder/cli/run/end_record.h: noting in a trace the ending that its process could not record. */
 #pragma once
 
+#include "common/process_record.h"
 #include "decoder/base/error.h"
 
 /*
  * Appends an END block to the trace of a dead process, in place of a torn last block if there is
- * one. Changes nothing if the trace is damaged, or if its image had been replaced by exec.
+ * one. Changes nothing if the trace is damaged, or already tells how it ended.
  */
-bool hs_trace_append_signal(const char *path, int signal, uint64_t time_us, struct hs_error *err);
+bool hs_trace_append_end(const char *path, struct hs_end_record end, struct hs_error *err);

@@ -22,8 +22,12 @@ static void print_labelled_stack(const struct hs_printer *out, const struct hs_r
 }
 
 static void print_labelled_caller(const struct hs_printer *out, const struct hs_report_view *view,
-                                  const char *label, uint32_t location)
+                                  const char *label, uint32_t location, uint32_t stack)
 {
+	if (!hs_stack_is_root(stack)) {
+		print_labelled_stack(out, view, label, stack);
+		return;
+	}
 	const struct hs_frame frame = hs_calling_frame(view->style->stacks, location);
 	hs_print_frame(out, view->style, &frame, HS_STYLE_NAME, hs_print(out, "    %-16s", label));
 	hs_print(out, "\n");
@@ -51,10 +55,13 @@ static void print_misuse(const struct hs_printer *out, const struct hs_report_vi
 	hs_print_wrapped(out, hs_print(out, "  "), line);
 
 	if (misuse->kind == HS_MISUSE_DOUBLE_FREE) {
-		print_labelled_caller(out, view, "freed again in", misuse->caller);
-		print_labelled_caller(out, view, "first freed in", misuse->first_caller);
+		print_labelled_caller(out, view, "freed again in", misuse->caller,
+		                      misuse->released_by);
+		print_labelled_caller(out, view, "first freed in", misuse->first_caller,
+		                      misuse->first_released_by);
 	} else if (misuse->kind == HS_MISUSE_MISMATCH) {
-		print_labelled_caller(out, view, "released in", misuse->caller);
+		print_labelled_caller(out, view, "released in", misuse->caller,
+		                      misuse->released_by);
 	}
 	print_labelled_stack(out, view,
 	                     misuse->kind == HS_MISUSE_FAILED ? "called in" : "allocated in",

@@ -60,6 +60,8 @@ static void write_sites(const struct writer *writer, struct hs_sites *sites)
 		const struct hs_site *site = &sites->list.items[i];
 		hs_json_begin_object(json, NULL);
 		write_figures(writer, sites->kind, &site->figures);
+		hs_json_string(json, "allocated_with",
+		               hs_function_name(hs_stack_function(writer->stacks, site->stack)));
 		hs_json_string(json, "runtime", hs_runtime_label(writer->stacks, site->stack));
 		hs_json_stack_members(json, writer->stacks, site->stack);
 		hs_json_end_object(json);
@@ -162,6 +164,8 @@ static void write_misuses(const struct writer *writer, const struct hs_misuses *
 		                       : hs_function_name(misuse->released_with));
 		hs_json_location(json, "caller", writer->stacks, misuse->caller);
 		hs_json_location(json, "first_caller", writer->stacks, misuse->first_caller);
+		hs_json_stack(json, "released_by", writer->stacks, misuse->released_by);
+		hs_json_stack(json, "first_released_by", writer->stacks, misuse->first_released_by);
 		hs_json_stack_members(json, writer->stacks, misuse->stack);
 		hs_json_end_object(json);
 	}
