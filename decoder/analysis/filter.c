@@ -1,6 +1,8 @@
 #include "decoder/analysis/filter.h"
 
 #include "decoder/base/match.h"
+#include "decoder/stacks/short_name.h"
+#include "decoder/symbols/aliases.h"
 
 enum match {
 	MATCH_KNOWN = 1,
@@ -8,15 +10,9 @@ enum match {
 	MATCH_IGNORE = 4,
 };
 
-/* In `suppression_by_location`, where 0 is "not known yet". */
-enum {
-	NO_SUPPRESSION = 1,
-	FIRST_SUPPRESSION = 2,
-};
-
 bool hs_patterns_add(hs_patterns *patterns, const char *text, struct hs_error *err)
 {
-	struct hs_pattern pattern = { .sees_folders = strchr(text, '/') != NULL };
+	struct hs_pattern pattern = { .text = text, .sees_folders = strchr(text, '/') != NULL };
 	int error = regcomp(&pattern.regex, text, REG_EXTENDED | REG_NOSUB);
 	if (error) {
 		char reason[128];
@@ -43,6 +39,7 @@ void hs_filter_rules_free(struct hs_filter_rules *rules)
 	free_patterns(&rules->focus);
 	free_patterns(&rules->ignore);
 	hs_suppressions_free(&rules->suppressions);
+	hs_hash_map_free(&rules->lost_blocks);
 }
 
 void hs_filter_free(struct hs_filter *filter)
@@ -149,45 +146,41 @@ bool hs_filter_keeps_stack(struct hs_filter *filter, uint32_t stack)
 	       (*matches & MATCH_FOCUS || !filter->rules->focus.count);
 }
 
-static bool suppresses(struct hs_stacks *stacks, const char *pattern, uint32_t location)
+const struct hs_suppression *hs_filter_suppression(struct hs_filter *filter, uint32_t stack)
 {
-	for (size_t i = 0; i < hs_location_frames(stacks, location).count; i++) {
-		const struct hs_frame frame = hs_location_frame(stacks, location, i);
-		const char *texts[] = { frame.function, hs_frame_short_name(stacks, &frame),
-			                frame.file, frame.module };
-		for (size_t k = 0; k < HS_COUNT_OF(texts); k++) {
-			if (texts[k] && hs_suppression_matches(pattern, texts[k]))
+	return hs_suppression_find(&filter->rules->suppressions, &filter->suppression_by_location,
+	                           filter->stacks, stack, HS_ALL_LEAK_KINDS);
+}
+
+static bool matches_symbol(const char *name, const void *pattern)
+{
+	hs_auto_free char *short_name = hs_short_name(name);
+	return matches_text(pattern, name) || matches_text(pattern, short_name);
+}
+
+static bool is_known(struct hs_stacks *stacks, struct hs_pattern *pattern,
+                     const struct hs_replay *replay)
+{
+	for (uint32_t location = 0; location < hs_location_count(stacks); location++) {
+		for (size_t i = 0; i < hs_location_frames(stacks, location).count; i++) {
+			const struct hs_frame frame = hs_location_frame(stacks, location, i);
+			if (matches_frame(stacks, &(hs_patterns){ pattern, 1, 1 }, &frame))
 				return true;
 		}
+	}
+	hs_vector_for_each(module, &replay->modules.files) {
+		if ((*module)->role != HS_MODULE_TRACER &&
+		    (matches_path(pattern, (*module)->path) ||
+		     hs_symbol_module_has_function((*module)->symbols, matches_symbol, pattern)))
+			return true;
 	}
 	return false;
 }
 
-static uint32_t location_suppression(struct hs_filter *filter, uint32_t location)
+void hs_filter_try_patterns(struct hs_filter *filter, const struct hs_replay *replay)
 {
-	const hs_suppressions *list = &filter->rules->suppressions;
-	uint32_t *known = hs_vector_at_grown(&filter->suppression_by_location, location);
-
-	for (uint32_t i = 0; !*known && i < list->count; i++) {
-		if (suppresses(filter->stacks, list->items[i].pattern, location))
-			*known = FIRST_SUPPRESSION + i;
-	}
-	if (!*known)
-		*known = NO_SUPPRESSION;
-	return *known;
-}
-
-const struct hs_suppression *hs_filter_suppression(struct hs_filter *filter, uint32_t stack)
-{
-	const struct hs_stacks *stacks = filter->stacks;
-	hs_suppressions *list = &filter->rules->suppressions;
-
-	for (; list->count && !hs_stack_is_root(stack); stack = hs_stack_parent(stacks, stack)) {
-		uint32_t found = location_suppression(filter, hs_stack_location(stacks, stack));
-		if (found != NO_SUPPRESSION) {
-			list->items[found - FIRST_SUPPRESSION].used = true;
-			return &list->items[found - FIRST_SUPPRESSION];
-		}
-	}
-	return NULL;
+	hs_vector_for_each(pattern, &filter->rules->focus)
+		pattern->is_known = pattern->is_known || is_known(filter->stacks, pattern, replay);
+	hs_vector_for_each(pattern, &filter->rules->ignore)
+		pattern->is_known = pattern->is_known || is_known(filter->stacks, pattern, replay);
 }

@@ -3,11 +3,13 @@
 
 #include <regex.h>
 
-#include "decoder/analysis/suppressions.h"
+#include "decoder/analysis/suppressed_stacks.h"
 #include "decoder/replay/replay.h"
 #include "decoder/stacks/trim.h"
 
 struct hs_pattern {
+	const char *text; /* Borrowed. */
+	bool is_known;    /* See hs_filter_try_patterns(). */
 	regex_t regex;
 	bool sees_folders; /* It has a slash. Otherwise it is tried on the last part of a path. */
 };
@@ -21,6 +23,11 @@ struct hs_filter_rules {
 	const char *const *threads; /* Tids, or globs for names. Borrowed. */
 	size_t thread_count;
 	hs_suppressions suppressions;
+
+	/* If there are several traces: the lost blocks met so far, as a fork's children inherit
+	 * them. */
+	bool counts_inherited_once;
+	struct hs_hash_map lost_blocks;
 };
 
 /* `text` is a POSIX extended regular expression. */
@@ -34,7 +41,7 @@ struct hs_filter {
 
 	HS_VECTOR(uint8_t) matches_by_stack;
 	HS_VECTOR(uint8_t) matches_by_location;
-	HS_VECTOR(uint32_t) suppression_by_location;
+	hs_suppression_cache suppression_by_location;
 	HS_VECTOR(bool) kept_by_thread;
 };
 
@@ -60,3 +67,9 @@ static inline bool hs_filter_keeps(struct hs_filter *filter, uint32_t stack, uin
 
 /* The suppression that matches a frame of the stack, or NULL. It is marked as used. */
 const struct hs_suppression *hs_filter_suppression(struct hs_filter *filter, uint32_t stack);
+
+/*
+ * Sets `is_known` of each pattern that matches a frame of the replay, one of its modules, or a
+ * function in their symbols, which need not have allocated. Any other is likely to be misspelt.
+ */
+void hs_filter_try_patterns(struct hs_filter *filter, const struct hs_replay *replay);

@@ -15,6 +15,7 @@ decoder_sources += files(
   'phases.c',
   'realloc_chains.c',
   'slices.c',
+  'suppressed_stacks.c',
   'suppressions.c',
   'thread_totals.c',
   'timeline.c',

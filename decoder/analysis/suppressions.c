@@ -21,24 +21,152 @@ static char *trimmed(char *text)
 	return text + strspn(text, " \t");
 }
 
-static bool parse_line(hs_suppressions *list, char *text, const char *path, size_t line,
-                       struct hs_error *err)
+struct parser {
+	hs_suppressions *list;
+	const char *path;
+	size_t line;
+	/* Which part of a valgrind entry comes next. */
+	enum {
+		OUTSIDE,
+		NAME,
+		KIND,
+		FRAMES,
+		REST_OF_SKIPPED
+	} next;
+	struct hs_suppression entry;
+};
+
+static void free_suppression(struct hs_suppression *suppression)
+{
+	hs_vector_for_each(frame, &suppression->frames)
+		free(frame->glob);
+	hs_vector_free(&suppression->frames);
+	free(suppression->pattern);
+	*suppression = (struct hs_suppression){ 0 };
+}
+
+static bool refuse(const struct parser *parser, const char *text, const char *remedy,
+                   struct hs_error *err)
+{
+	return hs_fail(err, "line %zu of '%s' is not a suppression: %.80s\n%s", parser->line,
+	               parser->path, text, remedy);
+}
+
+/* What follows "KEY:", or NULL. */
+static char *value_of(char *text, const char *key)
+{
+	if (strncasecmp(text, key, strlen(key)) != 0)
+		return NULL;
+	text = trimmed(text + strlen(key));
+	return *text == ':' ? trimmed(text + 1) : NULL;
+}
+
+static bool parse_kinds(char *text, unsigned *kinds)
+{
+	static const char *const names[] = { "definite",  "indirect", "possible",
+		                             "reachable", "none",     "all" };
+	static const unsigned bits[] = { 1, 2, 4, 8, 0, HS_ALL_LEAK_KINDS };
+	*kinds = 0;
+	for (char *word; (word = strsep(&text, ","));) {
+		size_t i = 0;
+		while (i < HS_COUNT_OF(names) && strcasecmp(trimmed(word), names[i]) != 0)
+			i++;
+		if (i == HS_COUNT_OF(names))
+			return false;
+		*kinds |= bits[i];
+	}
+	return true;
+}
+
+static bool parse_frame(struct parser *parser, char *text, struct hs_error *err)
+{
+	static const char *const keys[] = {
+		[HS_MATCH_FUNCTION] = "fun", [HS_MATCH_MODULE] = "obj", [HS_MATCH_SOURCE] = "src"
+	};
+	char *value = value_of(text, "match-leak-kinds");
+	if (value)
+		return parse_kinds(value, &parser->entry.kinds) ||
+		       refuse(parser, text,
+		              "The kinds are definite, indirect, possible, reachable, all and "
+		              "none.",
+		              err);
+
+	struct hs_frame_pattern frame = { .kind = HS_MATCH_FUNCTION };
+	while (frame.kind < HS_MATCH_ANY_FRAMES && !(value = value_of(text, keys[frame.kind])))
+		frame.kind++;
+	if (!value && strcmp(text, "...") != 0)
+		return refuse(parser, text, "A frame is fun:NAME, obj:PATH, src:FILE[:LINE] or ...",
+		              err);
+	char *colon = frame.kind == HS_MATCH_SOURCE ? strrchr(value, ':') : NULL;
+	if (colon) {
+		frame.line = (uint32_t)strtoul(colon + 1, NULL, 10);
+		*colon = '\0';
+	}
+	frame.glob = value ? hs_strdup(value) : NULL;
+	hs_vector_push(&parser->entry.frames, frame);
+	return true;
+}
+
+static bool parse_entrys_line(struct parser *parser, char *text, struct hs_error *err)
+{
+	const char *colon = strrchr(text, ':');
+	if (strcmp(text, "}") == 0) {
+		if (parser->next == REST_OF_SKIPPED) {
+			parser->list->skipped++;
+			free_suppression(&parser->entry);
+		} else if (parser->entry.frames.count) {
+			hs_vector_push(parser->list, parser->entry);
+			parser->entry = (struct hs_suppression){ 0 };
+		} else {
+			return refuse(
+				parser, text,
+				"An entry has a name, a kind such as Memcheck:Leak, and frames.",
+				err);
+		}
+		parser->next = OUTSIDE;
+	} else if (parser->next == NAME) {
+		parser->entry.pattern = hs_strdup(text);
+		parser->next = KIND;
+	} else if (parser->next == KIND) {
+		if (!colon)
+			return refuse(
+				parser, text,
+				"After an entry's name comes its kind, such as Memcheck:Leak.",
+				err);
+		parser->next = strcasestr(text, "memcheck") && strcasecmp(colon, ":leak") == 0
+		                       ? FRAMES
+		                       : REST_OF_SKIPPED;
+	} else if (parser->next == FRAMES) {
+		return parse_frame(parser, text, err);
+	}
+	return true;
+}
+
+static bool parse_line(struct parser *parser, char *text, struct hs_error *err)
 {
 	text = trimmed(text);
 	if (!*text || *text == '#')
 		return true;
+	if (parser->next != OUTSIDE)
+		return parse_entrys_line(parser, text, err);
 
-	char *colon = strncasecmp(text, "leak", 4) == 0 ? text + 4 + strspn(text + 4, " \t") : NULL;
-	const char *pattern = colon && *colon == ':' ? trimmed(colon + 1) : "";
-	if (!*pattern)
-		return hs_fail(
-			err,
-			"line %zu of '%s' is not a suppression: %.80s\n"
-			"Write leak:PATTERN, where PATTERN matches a function, file or module.%s",
-			line, path, text,
-			*text == '{' ? "\nThis looks like Valgrind's syntax, which is not read."
-				     : "");
-	hs_vector_push(list, { .pattern = hs_strdup(pattern), .path = path, .line = line });
+	struct hs_suppression suppression = { .path = parser->path,
+		                              .line = parser->line,
+		                              .kinds = HS_ALL_LEAK_KINDS,
+		                              .is_valgrinds = strcmp(text, "{") == 0 };
+	if (suppression.is_valgrinds) {
+		parser->entry = suppression;
+		parser->next = NAME;
+		return true;
+	}
+	const char *pattern = value_of(text, "leak");
+	if (!pattern || !*pattern)
+		return refuse(parser, text,
+		              "Write leak:PATTERN, where PATTERN matches a function, file or "
+		              "module, or an entry of valgrind's between { and }.",
+		              err);
+	suppression.pattern = hs_strdup(pattern);
+	hs_vector_push(parser->list, suppression);
 	return true;
 }
 
@@ -75,16 +203,21 @@ bool hs_suppressions_parse(hs_suppressions *list, const char *path, const char *
 		return hs_fail(err, "'%s' is not a text file\nIt should hold leak:PATTERN lines.",
 		               path);
 
-	char *next = text;
-	for (size_t line = 1; *next; line++) {
+	struct parser parser = { .list = list, .path = path };
+	bool is_sound = true;
+	for (char *next = text; *next && is_sound;) {
 		char *start = next;
 		char *end = start + strcspn(start, "\r\n");
 		next = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
 		*end = '\0';
-		if (!parse_line(list, start, path, line, err))
-			return false;
+		parser.line++;
+		is_sound = parse_line(&parser, start, err);
 	}
-	return true;
+	if (is_sound && parser.next != OUTSIDE)
+		is_sound = hs_fail(err, "the entry at line %zu of '%s' lacks its closing }",
+		                   parser.entry.line, path);
+	free_suppression(&parser.entry);
+	return is_sound;
 }
 
 bool hs_suppressions_read(hs_suppressions *list, const char *path, struct hs_error *err)
@@ -105,7 +238,7 @@ bool hs_suppressions_read(hs_suppressions *list, const char *path, struct hs_err
 void hs_suppressions_free(hs_suppressions *list)
 {
 	hs_vector_for_each(suppression, list)
-		free(suppression->pattern);
+		free_suppression(suppression);
 	hs_vector_free(list);
 }
 
@@ -135,4 +268,24 @@ bool hs_suppression_matches(const char *pattern, const char *text)
 		text = found + size;
 		pattern = star + 1;
 	}
+}
+
+bool hs_valgrind_glob_matches(const char *glob, const char *text)
+{
+	const char *after_star = NULL, *retry = NULL;
+	while (*text) {
+		if (*glob == '*') {
+			after_star = ++glob;
+			retry = text;
+		} else if (*glob == '?' || *glob == *text) {
+			glob++;
+			text++;
+		} else if (after_star) {
+			glob = after_star;
+			text = ++retry;
+		} else {
+			return false;
+		}
+	}
+	return !glob[strspn(glob, "*")];
 }

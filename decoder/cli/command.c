@@ -37,7 +37,9 @@ struct hs_input *hs_open_operand(struct hs_invocation *call, unsigned flags, str
 
 bool hs_find_traces(struct hs_invocation *call, struct hs_error *err)
 {
-	return hs_trace_paths_expand(&call->operands, &call->traces, err);
+	const bool found = hs_trace_paths_expand(&call->operands, &call->traces, err);
+	call->query.rules.counts_inherited_once = call->traces.count > 1;
+	return found;
 }
 
 bool hs_visit_traces(struct hs_invocation *call,

@@ -1,6 +1,7 @@
 #include "decoder/graph/build.h"
 
 #include "decoder/base/address_sort.h"
+#include "decoder/graph/ranges.h"
 #include "decoder/graph/reach.h"
 #include "decoder/graph/registers.h"
 #include "decoder/graph/roots.h"
@@ -29,7 +30,9 @@ struct builder {
 	HS_VECTOR(uint64_t) index;
 	HS_VECTOR(struct root_pointer) root_pointers;
 	HS_VECTOR(uint8_t) is_loaders_plus_one; /* By stack. */
+	const struct hs_snapshot_note *note;
 	struct hs_owners owners;
+	hs_range_candidates ranges;
 	struct hs_root_finder finder;
 	uint64_t last_location;
 	uint32_t started_blocks; /* Those that begin at or below the present location. */
@@ -47,7 +50,8 @@ static void gather_blocks(struct builder *builder)
 		                                  .size = block->size,
 		                                  .stack = block->stack,
 		                                  .thread = block->thread,
-		                                  .function = block->function });
+		                                  .function = block->function,
+		                                  .is_inherited = block->inherited });
 	hs_vector_sort_by_address(&builder->nodes);
 
 	builder->index.capacity = builder->nodes.count / INDEX_STRIDE + 1;
@@ -131,8 +135,23 @@ static void start_blocks_up_to(struct builder *builder, uint64_t location)
 		nodes[builder->started_blocks++].first_pointer = (uint32_t)builder->pointers.count;
 }
 
+/* The most that an allocator may have added to a block, and told the program of. */
+static uint64_t spare_bytes(const struct builder *builder, const struct hs_node *block)
+{
+	if (!builder->note->uses_spare_bytes)
+		return 0;
+	if (builder->owners.allocator)
+		return HS_MAX(block->size / 2, 16);
+	/* glibc's chunk, and a remainder that was too small to be split off. */
+	return HS_MAX(hs_align_down(block->size + 23, 16), 32) - WORD_BYTES - block->size +
+	       (block->function >= HS_FN_MEMALIGN ? 32 : 16);
+}
+
 static void take_word(struct builder *builder, uint64_t location, uint64_t value, uint32_t target)
 {
+	static const struct hs_owned_range spare = { .is_root = true,
+		                                     .kind = HS_ROOT_OTHER,
+		                                     .owner = HS_SPARE_BYTES };
 	start_blocks_up_to(builder, location);
 	const struct hs_node *source =
 		builder->started_blocks ? &builder->nodes.items[builder->started_blocks - 1] : NULL;
@@ -140,10 +159,17 @@ static void take_word(struct builder *builder, uint64_t location, uint64_t value
 	                   location - source->address <= source->size - WORD_BYTES;
 	const struct hs_owned_range *range = hs_owner_of(
 		&builder->owners, location, is_in_block ? HS_LAYER_STACKS : HS_LAYER_AREAS);
-	if (range ? !range->is_root : !is_in_block)
-		return;
+	if (range ? !range->is_root : !is_in_block) {
+		if (!source || is_in_block ||
+		    location + WORD_BYTES - source->address >
+		            source->size + spare_bytes(builder, source))
+			return;
+		range = &spare;
+	}
 
-	if (!range)
+	if (target == HS_NO_NODE)
+		hs_ranges_hear(&builder->ranges, location, value);
+	else if (!range)
 		add_pointer(builder, location - source->address, target, value);
 	else if (!range->is_libc || !is_next_chunk(&builder->nodes.items[target], value))
 		hs_vector_push(&builder->root_pointers,
@@ -169,7 +195,7 @@ static bool take_payload(struct builder *builder, const struct hs_byte_buffer *p
 		}
 		find_blocks(builder, values, targets, count);
 		for (size_t i = 0; i < count; i++) {
-			if (targets[i] != HS_NO_NODE)
+			if (targets[i] != HS_NO_NODE || builder->ranges.count)
 				take_word(builder, locations[i], values[i], targets[i]);
 		}
 	}
@@ -198,11 +224,45 @@ static void take_registers(struct builder *builder)
 			                              .name = region->name };
 		uint32_t target;
 		find_blocks(builder, &region->start, &target, 1);
+		hs_ranges_hear(&builder->ranges, 0, region->start);
 		if (target != HS_NO_NODE)
 			hs_vector_push(&builder->root_pointers,
 			               { hs_root_at(&builder->finder, &range, 0), region->size,
 			                 region->start, target, region->size == stack_pointer });
 	}
+}
+
+static bool passes_through(const struct hs_stacks *stacks, uint32_t stack,
+                           const struct hs_module *module)
+{
+	for (; !hs_stack_is_root(stack); stack = hs_stack_parent(stacks, stack)) {
+		if (hs_location_get(stacks, hs_stack_location(stacks, stack)).module == module)
+			return true;
+	}
+	return false;
+}
+
+/* Its data is no root, as that also points to the program's blocks. So its own are taken as held.
+ */
+static void hold_allocators_blocks(struct builder *builder)
+{
+	const struct hs_module *allocator = builder->owners.allocator;
+	const struct hs_owned_range range = { .kind = HS_ROOT_OTHER, .owner = HS_ALLOCATORS_OWN };
+	HS_VECTOR(uint8_t) is_own_plus_one = { 0 };
+	for (uint32_t block = 0; allocator && block < builder->graph->block_count; block++) {
+		const struct hs_node *node = &builder->nodes.items[block];
+		uint8_t *known = hs_vector_at_grown(&is_own_plus_one, node->stack);
+		if (!*known)
+			*known =
+				1 + passes_through(builder->replay->stacks, node->stack, allocator);
+		if (*known - 1)
+			hs_vector_push(&builder->root_pointers,
+			               { .root = hs_root_at(&builder->finder, &range, 0),
+			                 .at = node->address,
+			                 .value = node->address,
+			                 .target = block });
+	}
+	hs_vector_free(&is_own_plus_one);
 }
 
 static int compare_root_pointers(const void *left, const void *right)
@@ -276,14 +336,18 @@ static bool has_unknown_heaps(const struct builder *builder)
 }
 
 static bool connect(struct builder *builder, struct hs_snapshot_records *records,
-                    struct hs_error *err)
+                    const struct hs_hash_map *parted, struct hs_error *err)
 {
 	gather_blocks(builder);
-	if (!hs_owners_find(&builder->owners, builder->replay, &records->regions) ||
-	    !take_words(builder, &records->pointers) || !are_in_order(&records->contents))
+	const bool has_owners =
+		hs_owners_find(&builder->owners, builder->replay, &records->regions);
+	builder->ranges = hs_ranges_gather(builder->replay, &builder->owners, parted);
+	if (!has_owners || !take_words(builder, &records->pointers) ||
+	    !are_in_order(&records->contents))
 		return hs_fail(err, "One of its blocks is malformed.");
 	builder->graph->snapshot.has_unknown_heaps = has_unknown_heaps(builder);
 	take_registers(builder);
+	hold_allocators_blocks(builder);
 	add_roots(builder);
 	if (builder->nodes.count > HS_MAX_GRAPH_ITEMS ||
 	    builder->pointers.count > HS_MAX_GRAPH_ITEMS)
@@ -301,16 +365,20 @@ static void classify(struct hs_graph *graph, struct hs_node *nodes)
 	hs_walk_free(&walk);
 }
 
-struct hs_graph *hs_graph_build(const struct hs_replay *replay, struct hs_snapshot_records *records,
-                                unsigned parts, struct hs_error *err)
+struct hs_graph *hs_graph_build(const struct hs_replay *replay, const struct hs_snapshot_note *note,
+                                struct hs_snapshot_records *records,
+                                const struct hs_hash_map *parted, unsigned parts,
+                                struct hs_error *err)
 {
 	struct hs_graph *graph = hs_new(struct hs_graph);
 	struct builder builder = {
 		.graph = graph,
 		.replay = replay,
+		.note = note,
 		.finder = { .replay = replay, .uses_symbols = parts & HS_GRAPH_ROOT_NAMES },
 	};
-	bool is_connected = connect(&builder, records, err);
+	bool is_connected = connect(&builder, records, parted, err);
+	graph->leaked_ranges = hs_ranges_finish(&builder.ranges);
 
 	hs_vector_free(&builder.index);
 	hs_vector_free(&builder.is_loaders_plus_one);

@@ -18,6 +18,7 @@ void hs_graph_free(struct hs_graph *graph)
 		free(piece->bytes);
 	hs_vector_free(&graph->contents);
 	hs_vector_free(&graph->threads);
+	hs_vector_free(&graph->leaked_ranges);
 	hs_hash_map_free(&graph->far_displacements);
 	free(graph);
 }
@@ -61,7 +62,11 @@ uint64_t hs_graph_displacement(struct hs_graph *graph, uint32_t pointer)
 uint32_t hs_graph_stack(struct hs_graph *graph, uint32_t block)
 {
 	uint32_t stack = graph->nodes[block].stack;
-	return graph->image ? graph->access->stack(graph, stack) : stack;
+	if (!graph->image)
+		return stack;
+	stack = graph->access->stack(graph, stack);
+	hs_stack_set_function(graph->stacks, stack, graph->nodes[block].function % HS_FN_LIMIT);
+	return stack;
 }
 
 const char *hs_graph_string(struct hs_graph *graph, uint32_t offset)

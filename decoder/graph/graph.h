@@ -31,7 +31,8 @@ struct hs_node {
 	uint32_t thread;
 	uint8_t reach;
 	uint8_t function;
-	uint16_t reserved;
+	uint8_t is_inherited; /* From the parent of a forked child. */
+	uint8_t reserved;
 };
 
 enum {
@@ -65,6 +66,24 @@ struct hs_root {
 	uint32_t module;
 };
 
+enum hs_range_kind {
+	HS_RANGE_UNJOINED_THREAD, /* Its stack. The thread has ended. */
+	HS_RANGE_LOST_MAPPING,
+	HS_RANGE_KINDS,
+};
+
+/* A leak that is no block. */
+struct hs_leaked_range {
+	uint64_t address;
+	uint64_t bytes; /* Of a thread's stack, only what is resident. */
+	uint32_t stack; /* That created it. */
+	uint32_t thread;
+	uint32_t kind;
+	uint32_t is_held; /* The program still has the thread's handle. */
+};
+
+typedef HS_VECTOR(struct hs_leaked_range) hs_leaked_ranges;
+
 struct hs_snapshot_info {
 	struct hs_snapshot_note note; /* Its name is followed by a NUL. */
 	struct hs_instant instant;
@@ -72,6 +91,12 @@ struct hs_snapshot_info {
 	/* Some of glibc's blocks lie in no heap that the tracer has recognised. */
 	bool has_unknown_heaps;
 };
+
+/* Then a block that is in use may seem to be lost. */
+static inline bool hs_snapshot_is_partial(const struct hs_snapshot_info *snapshot)
+{
+	return snapshot->note.running_threads || snapshot->note.has_unread_memory;
+}
 
 /* Why the snapshot may hide leaks, as a sentence; NULL if it has no such blind spot. */
 static inline const char *hs_snapshot_blind_spot(const struct hs_snapshot_info *snapshot)
@@ -131,6 +156,7 @@ struct hs_graph {
 	const uint32_t *first_incoming;
 	const uint32_t *incoming;
 
+	hs_leaked_ranges leaked_ranges;
 	struct hs_hash_map far_displacements;
 	hs_memory_pieces contents; /* By address. */
 };

@@ -40,6 +40,7 @@ enum hs_image_flag {
 	HS_IMAGE_HAS_UNKNOWN_HEAPS = 8,
 	HS_IMAGE_HAS_UNKNOWN_THREADS = 16,
 	HS_IMAGE_HAS_CHANGED_MODULE = 32,
+	HS_IMAGE_HAS_UNREAD_MEMORY = 64,
 };
 
 struct hs_image_header {
@@ -61,7 +62,7 @@ struct hs_image_header {
 	uint32_t ending;
 	uint32_t end_reason;
 	uint32_t end_code;
-	uint32_t reserved;
+	uint32_t leaked_ranges; /* So many struct hs_leaked_range end the file. */
 };
 
 /* The first HS_STACK_ROOTS have no frames. Any other is its parent, a lower one, and one call. */
@@ -86,7 +87,7 @@ struct hs_image_thread {
 
 _Static_assert(sizeof(struct hs_image_header) == 312 && sizeof(struct hs_node) == 32 &&
                        sizeof(struct hs_pointer) == 16 && sizeof(struct hs_root) == 20 &&
-                       sizeof(struct hs_image_stack) == 24,
+                       sizeof(struct hs_image_stack) == 24 && sizeof(struct hs_leaked_range) == 32,
                "these are written as they lie in memory");
 
 static inline size_t hs_section_item_bytes(enum hs_section section)

@@ -141,6 +141,7 @@ static void describe_snapshot(struct hs_graph *graph)
 		          .is_at_exit = header->flags & HS_IMAGE_AT_EXIT,
 		          .has_contents = header->flags & HS_IMAGE_HAS_CONTENTS,
 		          .has_unknown_threads = header->flags & HS_IMAGE_HAS_UNKNOWN_THREADS,
+		          .has_unread_memory = header->flags & HS_IMAGE_HAS_UNREAD_MEMORY,
 		          .threads = header->threads,
 		          .running_threads = header->running_threads,
 		          .pause_us = header->pause_us },
@@ -259,6 +260,27 @@ static void read_block(struct hs_graph *graph, uint32_t block, uint64_t offset, 
 	}
 }
 
+static void read_leaked_ranges(struct hs_graph *graph)
+{
+	const struct hs_image_header *header = &graph->image->header;
+	struct hs_leaked_range range;
+	const uint64_t size = header->leaked_ranges * sizeof(range);
+	if (!lies_in_file(graph, header->file_bytes - size, size))
+		return;
+	for (uint64_t at = header->file_bytes - size; at < header->file_bytes;
+	     at += sizeof(range)) {
+		memcpy(&range, graph->image->bytes + at, sizeof(range));
+		if (!hs_graph_expect(graph, range.kind < HS_RANGE_KINDS,
+		                     "a leak is of no known kind"))
+			return;
+		range.stack = import_stack(graph, range.stack);
+		hs_stack_set_function(graph->stacks, range.stack,
+		                      range.kind == HS_RANGE_LOST_MAPPING ? HS_FN_MMAP
+		                                                          : HS_FN_PTHREAD_CREATE);
+		hs_vector_push(&graph->leaked_ranges, range);
+	}
+}
+
 static struct hs_graph *graph_of(struct hs_image *image, struct hs_stacks *stacks)
 {
 	static const struct hs_image_access access = { import_stack, displacement_of, read_block,
@@ -287,6 +309,7 @@ static struct hs_graph *graph_of(struct hs_image *image, struct hs_stacks *stack
 
 	read_process(graph);
 	describe_snapshot(graph);
+	read_leaked_ranges(graph);
 	return graph;
 }
 

@@ -24,7 +24,8 @@ struct writer {
 
 	struct hs_image_header header;
 	struct hs_string_table strings;
-	struct hs_stack_copier copier; /* Its store numbers the stacks as the image does. */
+	struct hs_stack_copier copier;
+	hs_leaked_ranges ranges; /* Its store numbers the stacks as the image does. */
 	HS_VECTOR(struct hs_image_stack) stacks;
 	HS_VECTOR(struct hs_image_frame) frames;
 	HS_VECTOR(struct hs_root) roots;
@@ -161,7 +162,9 @@ static void make_header(struct writer *writer, uint64_t heap_end, bool is_excerp
 		         (snapshot->has_unknown_heaps ? HS_IMAGE_HAS_UNKNOWN_HEAPS : 0) |
 		         (snapshot->note.has_unknown_threads ? HS_IMAGE_HAS_UNKNOWN_THREADS : 0) |
 		         (writer->graph->has_changed_module ? HS_IMAGE_HAS_CHANGED_MODULE : 0) |
+		         (snapshot->note.has_unread_memory ? HS_IMAGE_HAS_UNREAD_MEMORY : 0) |
 		         (is_excerpt ? HS_IMAGE_IS_EXCERPT : 0),
+		.leaked_ranges = (uint32_t)writer->ranges.count,
 		.name = add_string(writer, snapshot->note.name.bytes),
 		.threads = snapshot->note.threads,
 		.running_threads = snapshot->note.running_threads,
@@ -195,6 +198,7 @@ static void make_header(struct writer *writer, uint64_t heap_end, bool is_excerp
 		header->file_bytes = header->sections[which].offset +
 		                     counts[which] * hs_section_item_bytes(which);
 	}
+	header->file_bytes += writer->ranges.count * sizeof(*writer->ranges.items);
 	header->crc = hs_image_header_crc(header);
 }
 
@@ -356,6 +360,9 @@ static void put_all(struct writer *writer)
 	put_section(writer, HS_SECTION_FRAMES, writer->frames.items);
 	put_section(writer, HS_SECTION_THREADS, writer->threads.items);
 	put_section(writer, HS_SECTION_PROCESS, writer->process.items);
+	if (writer->ranges.count)
+		hs_sparse_put(&writer->out, writer->ranges.items,
+		              writer->ranges.count * sizeof(*writer->ranges.items));
 }
 
 bool hs_image_write(struct hs_graph *graph, const bool *chosen, const struct hs_ending *ending,
@@ -369,6 +376,11 @@ bool hs_image_write(struct hs_graph *graph, const bool *chosen, const struct hs_
 	choose_nodes(&writer, chosen);
 	const uint64_t heap_end = place_nodes(&writer);
 	if (heap_end && !graph->damage) {
+		for (size_t i = 0; !chosen && i < graph->leaked_ranges.count; i++) {
+			hs_vector_push(&writer.ranges, graph->leaked_ranges.items[i]);
+			writer.ranges.items[i].stack = hs_stack_copy(
+				&writer.copier, hs_all_frames_of(writer.ranges.items[i].stack));
+		}
 		describe_stacks(&writer);
 		describe_process(&writer);
 		make_header(&writer, heap_end, chosen || graph->is_excerpt, ending);
@@ -384,6 +396,7 @@ bool hs_image_write(struct hs_graph *graph, const bool *chosen, const struct hs_
 	hs_vector_free(&writer.stacks);
 	hs_vector_free(&writer.frames);
 	hs_vector_free(&writer.roots);
+	hs_vector_free(&writer.ranges);
 	hs_vector_free(&writer.threads);
 	hs_vector_free(&writer.process);
 	return heap_end || hs_fail(err, "the blocks are too large for an image\n"

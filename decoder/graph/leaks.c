@@ -2,7 +2,7 @@
 
 struct stack_facts {
 	bool is_known;
-	bool is_suppressed;
+	uint32_t rule_plus_two[HS_REACH_COUNT]; /* 1 if no suppression matches. */
 	uint32_t site_plus_one[HS_REACH_COUNT];
 	uint64_t caller; /* The same for stacks that differ only in their wrappers. */
 };
@@ -13,6 +13,7 @@ struct finder {
 	struct hs_leaks leaks;
 	HS_VECTOR(struct stack_facts) facts_by_stack;
 	HS_VECTOR(uint64_t) largest_by_site;
+	HS_VECTOR(uint32_t) rule_plus_one_by_block;
 	struct hs_pair_table sites; /* (reach, caller) */
 	struct hs_pair_table parts; /* (site, caller), with the part's index plus one. */
 };
@@ -37,10 +38,84 @@ static struct stack_facts *facts_of(struct finder *finder, uint32_t stack)
 	if (!facts->is_known) {
 
 		facts->is_known = true;
-		facts->is_suppressed = hs_filter_suppression(finder->filter, stack) != NULL;
+
 		facts->caller = hs_site_key(finder->graph->stacks, stack);
 	}
 	return facts;
+}
+
+/* Its number plus one, or 0. */
+static uint32_t rule_for(struct finder *finder, uint32_t stack, enum hs_reach reach)
+{
+	struct hs_filter *filter = finder->filter;
+	hs_suppressions *list = &filter->rules->suppressions;
+	uint32_t *known = &facts_of(finder, stack)->rule_plus_two[reach];
+	if (!*known) {
+		const struct hs_suppression *rule = hs_suppression_find(
+			list, &filter->suppression_by_location, filter->stacks, stack, 1U << reach);
+		*known = rule ? (uint32_t)(rule - list->items) + 2 : 1;
+	}
+	return *known - 1;
+}
+
+static void suppress_blocks(struct finder *finder)
+{
+	struct hs_graph *graph = finder->graph;
+	HS_VECTOR(uint32_t) pending = { 0 };
+	hs_vector_at_grown(&finder->rule_plus_one_by_block, graph->block_count);
+	uint32_t *rules = finder->rule_plus_one_by_block.items;
+
+	for (uint32_t block = 0; block < graph->block_count; block++) {
+		const enum hs_reach reach = hs_graph_reach(graph, block);
+		rules[block] = rule_for(finder, hs_graph_stack(graph, block), reach);
+		if (rules[block] && reach < HS_POSSIBLY_LOST &&
+		    !finder->leaks.suppressions->items[rules[block] - 1].is_valgrinds)
+			hs_vector_push(&pending, block);
+	}
+	hs_graph_check_spans(graph);
+	while (pending.count) {
+		const uint32_t block = pending.items[--pending.count];
+		const struct hs_span span = hs_graph_pointers(graph, block);
+		for (uint32_t pointer = span.first; pointer < span.end; pointer++) {
+			const uint32_t target = hs_graph_target(graph, pointer);
+			if (!rules[target] && hs_graph_reach(graph, target) < HS_POSSIBLY_LOST) {
+				rules[target] = rules[block];
+				hs_vector_push(&pending, target);
+			}
+		}
+	}
+	hs_vector_free(&pending);
+}
+
+static uint32_t rule_of_block(const struct finder *finder, uint32_t block)
+{
+	return finder->rule_plus_one_by_block.count ? finder->rule_plus_one_by_block.items[block]
+	                                            : 0;
+}
+
+static void add_suppressed(struct finder *finder, uint32_t rule_plus_one, struct hs_weight weight)
+{
+	hs_weight_add(&finder->leaks.suppressed, weight);
+	hs_weight_add(&finder->leaks.weight_by_suppression.items[rule_plus_one - 1], weight);
+}
+
+/* Two workers that each lose a block of their own may well do so at one address. */
+static bool is_counted_elsewhere(struct finder *finder, uint32_t block)
+{
+	const struct hs_process_record *process = finder->graph->process;
+	const struct hs_node *node = &finder->graph->nodes[block];
+	struct hs_filter_rules *rules = finder->filter->rules;
+	if (!rules->counts_inherited_once || node->reach == HS_REACHABLE)
+		return false;
+
+	bool is_new;
+	uint64_t *first = hs_hash_map_put(
+		&rules->lost_blocks, hs_mix(hs_mix(process->run_id ^ node->address) ^ node->size),
+		&is_new);
+	if (is_new)
+		*first = process->trace_id << 1 | node->is_inherited;
+	return *first >> 1 != (process->trace_id << 1) >> 1 &&
+	       (node->is_inherited || (*first & 1 && process->origin != HS_ORIGIN_FORK));
 }
 
 static uint32_t site_of(struct finder *finder, enum hs_reach reach, uint32_t stack)
@@ -83,12 +158,18 @@ static void add_block(struct finder *finder, uint32_t block)
 		return;
 
 	const struct hs_weight weight = hs_graph_weight(graph, block);
-	if (facts_of(finder, stack)->is_suppressed || facts_of(finder, head_stack)->is_suppressed) {
-		hs_weight_add(&finder->leaks.suppressed, weight);
+	if (rule_of_block(finder, block)) {
+		add_suppressed(finder, rule_of_block(finder, block), weight);
+		return;
+	}
+	if (is_counted_elsewhere(finder, block)) {
+		hs_weight_add(&finder->leaks.inherited, weight);
 		return;
 	}
 	hs_weight_add(&finder->leaks.totals[reach], weight);
-	if (head != block)
+	if (head != block && (rule_of_block(finder, head) || is_counted_elsewhere(finder, head)))
+		finder->leaks.has_headless = true;
+	else if (head != block)
 		add_to_head(finder, head_stack, stack, weight);
 
 	uint32_t index = site_of(finder, reach, stack);
@@ -122,17 +203,58 @@ static int compare_sites(const void *left, const void *right)
 	return order ? order : hs_compare_u64(a->example, b->example);
 }
 
+/* Before the exit, a thread whose handle is kept may be just about to be joined. */
+static void add_range(struct finder *finder, struct hs_pair_table *sites,
+                      const struct hs_leaked_range *range)
+{
+	const struct hs_weight weight = { .blocks = 1, .bytes = range->bytes };
+	if ((range->is_held && !finder->graph->snapshot.note.is_at_exit) ||
+	    !hs_filter_keeps(finder->filter, range->stack, range->thread))
+		return;
+	const uint32_t rule_plus_one = rule_for(finder, range->stack, HS_DEFINITELY_LOST);
+	if (rule_plus_one) {
+		add_suppressed(finder, rule_plus_one, weight);
+		return;
+	}
+
+	struct hs_range_leaks *leaks = &finder->leaks.ranges[range->kind];
+	struct hs_leak_part *site = hs_vector_at_grown(
+		&leaks->sites,
+		hs_pair_table_id(&sites[range->kind], 0, facts_of(finder, range->stack)->caller));
+	site->stack = range->stack;
+	hs_weight_add(&site->weight, weight);
+	hs_weight_add(&leaks->total, weight);
+	if (range->is_held)
+		hs_weight_add(&leaks->held, weight);
+}
+
 struct hs_leaks hs_leaks_find(struct hs_graph *graph, struct hs_filter *filter)
 {
-	struct finder finder = { .graph = graph, .filter = filter };
+	struct finder finder = { .graph = graph,
+		                 .filter = filter,
+		                 .leaks.suppressions = &filter->rules->suppressions };
+	if (finder.leaks.suppressions->count) {
+		hs_vector_at_grown(&finder.leaks.weight_by_suppression,
+		                   finder.leaks.suppressions->count - 1);
+		suppress_blocks(&finder);
+	}
 	for (uint32_t block = 0; block < graph->block_count; block++)
 		add_block(&finder, block);
+
+	struct hs_pair_table range_sites[HS_RANGE_KINDS] = { 0 };
+	hs_vector_for_each(range, &graph->leaked_ranges)
+		add_range(&finder, range_sites, range);
+	for (size_t kind = 0; kind < HS_RANGE_KINDS; kind++) {
+		hs_vector_sort(&finder.leaks.ranges[kind].sites, compare_parts);
+		hs_pair_table_free(&range_sites[kind]);
+	}
 
 	hs_vector_for_each(site, &finder.leaks.sites)
 		hs_vector_sort(&site->parts, compare_parts);
 	hs_vector_sort(&finder.leaks.sites, compare_sites);
 	hs_vector_free(&finder.facts_by_stack);
 	hs_vector_free(&finder.largest_by_site);
+	hs_vector_free(&finder.rule_plus_one_by_block);
 	hs_pair_table_free(&finder.sites);
 	hs_pair_table_free(&finder.parts);
 	return finder.leaks;
@@ -143,4 +265,7 @@ void hs_leaks_free(struct hs_leaks *leaks)
 	hs_vector_for_each(site, &leaks->sites)
 		hs_vector_free(&site->parts);
 	hs_vector_free(&leaks->sites);
+	for (size_t kind = 0; kind < HS_RANGE_KINDS; kind++)
+		hs_vector_free(&leaks->ranges[kind].sites);
+	hs_vector_free(&leaks->weight_by_suppression);
 }

@@ -22,16 +22,30 @@ struct hs_leak_site {
 	HS_VECTOR(struct hs_leak_part) parts;
 };
 
+/* Threads or mappings, each counted as a block. */
+struct hs_range_leaks {
+	struct hs_weight total;
+	struct hs_weight held; /* The part of that whose handles the program still has. */
+	HS_VECTOR(struct hs_leak_part) sites; /* The heaviest first. */
+};
+
 struct hs_leaks {
 	struct hs_weight totals[HS_REACH_COUNT];
-	struct hs_weight suppressed; /* In none of the totals. */
+	/* These two are in none of the totals. */
+	struct hs_weight suppressed;
+	struct hs_weight inherited; /* Lost before a fork, and counted with another trace. */
+	bool has_headless;          /* Some indirectly lost blocks hang from one of those. */
 	/* By reach, and then the heaviest first, with what it holds. */
 	HS_VECTOR(struct hs_leak_site) sites;
+	struct hs_range_leaks ranges[HS_RANGE_KINDS];
+
+	const hs_suppressions *suppressions;
+	HS_VECTOR(struct hs_weight) weight_by_suppression;
 };
 
 /*
- * A lost structure passes the filters, or does not, by its head. A suppression that matches the
- * head takes all that hangs from it too.
+ * A lost structure passes the filters, or does not, by its head. As in those tools, a rule of
+ * LeakSanitizer's also takes all that a block points to, and one of valgrind's only the block.
  */
 struct hs_leaks hs_leaks_find(struct hs_graph *graph, struct hs_filter *filter);
 void hs_leaks_free(struct hs_leaks *leaks);
@@ -42,6 +56,15 @@ static inline struct hs_weight hs_leaks_lost(const struct hs_leaks *leaks)
 	struct hs_weight lost = leaks->totals[HS_DEFINITELY_LOST];
 	hs_weight_add(&lost, leaks->totals[HS_INDIRECTLY_LOST]);
 	return lost;
+}
+
+/* With the threads and mappings that the program can no longer name. */
+static inline uint64_t hs_leaks_lost_bytes(const struct hs_leaks *leaks)
+{
+	uint64_t bytes = hs_leaks_lost(leaks).bytes;
+	for (size_t kind = 0; kind < HS_RANGE_KINDS; kind++)
+		bytes += leaks->ranges[kind].total.bytes - leaks->ranges[kind].held.bytes;
+	return bytes;
 }
 
 /* "definitely_lost" and so on, as in JSON. */

@@ -7,6 +7,7 @@ decoder_sources += files(
   'image_writer.c',
   'leaks.c',
   'owners.c',
+  'ranges.c',
   'reach.c',
   'retainers.c',
   'roots.c',

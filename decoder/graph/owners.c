@@ -24,6 +24,8 @@ static void add_region(struct hs_owners *owners, const struct hs_region *region)
 
 	if (region->kind == HS_REGION_REGISTER) {
 		hs_vector_push(&owners->registers, *region);
+	} else if (region->kind == HS_REGION_UNJOINED) {
+		hs_vector_push(&owners->unjoined, *region);
 	} else if (region->kind < HS_COUNT_OF(meanings)) {
 		enum hs_layer layer = meanings[region->kind].layer;
 		hs_vector_push(&owners->layers[layer], { .start = region->start,
@@ -62,6 +64,8 @@ static void add_modules(struct hs_owners *owners, const struct hs_replay *replay
 		                    strncmp(basename(module->path), basename(allocator),
 		                            strlen(basename(allocator))) == 0;
 		bool is_libc = hs_module_is_libc(module->path);
+		if (is_allocator && !is_libc)
+			owners->allocator = module;
 
 		hs_vector_push(&owners->layers[HS_LAYER_MODULES],
 		               { .start = load->start,
@@ -107,6 +111,7 @@ void hs_owners_free(struct hs_owners *owners)
 	for (size_t layer = 0; layer < HS_LAYER_COUNT; layer++)
 		hs_vector_free(&owners->layers[layer]);
 	hs_vector_free(&owners->registers);
+	hs_vector_free(&owners->unjoined);
 }
 
 const struct hs_owned_range *hs_owner_of(struct hs_owners *owners, uint64_t address,

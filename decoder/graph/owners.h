@@ -20,6 +20,12 @@ enum hs_layer {
 	HS_LAYER_COUNT,
 };
 
+/* Owners of roots of the kind HS_ROOT_OTHER. */
+enum {
+	HS_SPARE_BYTES = 1,
+	HS_ALLOCATORS_OWN = 2,
+};
+
 struct hs_owned_range {
 	uint64_t start;
 	uint64_t end;
@@ -37,6 +43,8 @@ struct hs_owners {
 	hs_owned_ranges layers[HS_LAYER_COUNT];
 	size_t cursors[HS_LAYER_COUNT];
 	HS_VECTOR(struct hs_region) registers;
+	HS_VECTOR(struct hs_region) unjoined;
+	const struct hs_module *allocator; /* NULL if it is libc. */
 };
 
 /* Names point into `regions`. False if those are malformed; it must be freed either way. */

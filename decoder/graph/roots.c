@@ -43,6 +43,10 @@ static struct hs_root describe(struct hs_root_finder *finder, const struct hs_ow
 		name = mapping_name(finder, range->owner, &root);
 	} else if (range->kind != HS_ROOT_OTHER) {
 		name = thread_root_name(replay, range);
+	} else if (range->owner) {
+		name = hs_strdup(range->owner == HS_SPARE_BYTES
+		                         ? "spare bytes at the ends of blocks"
+		                         : "the allocator itself");
 	} else if (range->name.size && range->name.bytes[0] == '/') {
 		name = hs_format("mapping of %.*s", (int)range->name.size, range->name.bytes);
 	} else {

@@ -1,4 +1,6 @@
 #include "decoder/output/check.h"
+#include "decoder/output/report/report.h"
+#include "decoder/output/text/ranking.h"
 
 enum {
 	VERDICT_COLUMNS = 9
@@ -12,6 +14,15 @@ static const struct {
 	[HS_VERDICT_PASS] = { "pass", "ok", HS_STYLE_GOOD },
 	[HS_VERDICT_FAIL] = { "fail", "FAILED", HS_STYLE_BAD },
 	[HS_VERDICT_UNDECIDED] = { "undecided", "UNDECIDED", HS_STYLE_WARNING },
+};
+
+static const struct {
+	const char *title;
+	const char *member;
+} others[HS_OTHER_FIGURES] = {
+	[HS_FIGURE_MISUSE] = { "Misuse", "misuse" },
+	[HS_FIGURE_MAPPED] = { "Mapped", "mapped_peak_bytes" },
+	[HS_FIGURE_RSS] = { "Peak RSS", "peak_rss_bytes" },
 };
 
 static struct hs_diff *causes_of(struct hs_check *check, const struct hs_budget *budget)
@@ -58,6 +69,10 @@ void hs_print_check(const struct hs_printer *out, struct hs_check *check,
 
 	if (check->graph)
 		print_budget(out, &check->lost, "Lost");
+	for (size_t i = 0; i < HS_OTHER_FIGURES; i++) {
+		if (check->has_other[i])
+			print_budget(out, &check->others[i], others[i].title);
+	}
 	if (is_undecided)
 		hs_print(out,
 		         "\nA limit is within the margin of sampling. Record without --sample.\n");
@@ -72,8 +87,25 @@ void hs_print_check(const struct hs_printer *out, struct hs_check *check,
 		hs_print_changes(out, causes_of(check, budget), &view);
 	}
 	if (check->lost.verdict == HS_VERDICT_FAIL)
-		hs_print_leak_sites(out, &(struct hs_graph_view){ check->graph, style, top },
-		                    &check->leaks, HS_DEFINITELY_LOST);
+		hs_print_lost(out, &(struct hs_graph_view){ check->graph, style, top },
+		              &check->leaks);
+	if (check->others[HS_FIGURE_MISUSE].verdict == HS_VERDICT_FAIL)
+		hs_print_misuses(out, check->report,
+		                 &(struct hs_report_view){ .style = style, .top = top });
+	if (check->others[HS_FIGURE_MAPPED].verdict == HS_VERDICT_FAIL) {
+		const struct hs_report *report = check->report;
+		const bool is_files = report->file_mappings.total.peak_bytes >
+		                      report->anonymous_mappings.total.peak_bytes;
+		hs_print_heading(out, "%s mappings, at their peak",
+		                 is_files ? "File" : "Anonymous");
+		hs_print_ranking(out, &(struct hs_ranking_view){
+					      style,
+					      is_files ? &report->file_mappings.list
+						       : &report->anonymous_mappings.list,
+					      HS_METRIC_PEAK, top, .omits_blocks = true });
+	}
+	if (check->others[HS_FIGURE_RSS].verdict == HS_VERDICT_FAIL)
+		hs_print(out, "\nFor what RSS is made of: heapscribe map --at peak\n");
 }
 
 static void begin_budget(struct hs_json *json, const struct hs_budget *budget, const char *figure)
@@ -111,7 +143,17 @@ void hs_json_check_members(struct hs_json *json, struct hs_check *check,
 			                            check->lost.verdict == HS_VERDICT_PASS ? 0
 			                                                                   : top };
 		begin_budget(json, &check->lost, "lost_bytes");
-		hs_json_leak_sites(json, &view, &check->leaks, HS_DEFINITELY_LOST);
+		hs_json_leak_sites(json, &view, &check->leaks,
+		                   check->leaks.has_headless ? HS_INDIRECTLY_LOST
+		                                             : HS_DEFINITELY_LOST);
+		hs_json_leaked_ranges(json, &view, &check->leaks);
+		hs_json_end_object(json);
+	}
+	for (size_t i = 0; i < HS_OTHER_FIGURES; i++) {
+		if (!check->has_other[i])
+			continue;
+		begin_budget(json, &check->others[i], others[i].member);
+		hs_json_raw(json, "sites", "[]");
 		hs_json_end_object(json);
 	}
 	hs_json_end_array(json);

@@ -14,6 +14,7 @@ decoder_sources += files(
   'graph/leaks.c',
   'graph/parts.c',
   'graph/retainers.c',
+  'graph/suppressions.c',
   'growth.c',
   'html/changes.c',
   'html/document.c',

@@ -175,7 +175,7 @@ static void write_snapshot(struct hs_json *json, const struct hs_graph *graph)
 	hs_json_uint(json, "time_us", graph->snapshot.instant.time_us);
 	hs_json_uint(json, "pause_us", note->pause_us);
 	hs_json_uint(json, "threads", note->threads);
-	hs_json_bool(json, "partial", note->running_threads != 0);
+	hs_json_bool(json, "partial", hs_snapshot_is_partial(&graph->snapshot));
 	hs_json_string(json, "blind_spot", hs_snapshot_blind_spot(&graph->snapshot));
 	hs_json_bool(json, "contents", note->has_contents);
 	hs_json_bool(json, "excerpt", graph->is_excerpt);

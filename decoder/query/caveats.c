@@ -125,6 +125,10 @@ static void add_of_snapshot(hs_caveats *caveats, const struct hs_graph *graph)
 		add(caveats, "partial_snapshot",
 		    "%s did not stop for the snapshot, so a block in use may be shown as lost.",
 		    HS_COUNTED(graph->snapshot.note.running_threads, "thread"));
+	if (graph->snapshot.note.has_unread_memory)
+		add(caveats, "partial_snapshot",
+		    "Some shared or protected memory could not be read, so a block in use may be "
+		    "shown as lost.");
 	if (hs_snapshot_blind_spot(&graph->snapshot))
 		add(caveats, "blind_spot", "%s", hs_snapshot_blind_spot(&graph->snapshot));
 	if (!graph->process->records_mappings && !hs_uses_glibc_malloc(graph->process))

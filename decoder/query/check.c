@@ -8,9 +8,12 @@ static void find_problems(struct hs_check *check, const struct hs_input *input,
 	const struct hs_replay *replay = input->replay;
 	const struct hs_options *options = input->query->options;
 	bool filters_names = options->focus.count || options->ignore.count;
-	/* A mark that was reached ends the range, whatever became of the process later. */
+	/* A mark that was reached ends the range, whatever became of the process later. So does the
+	 * snapshot of a server that was told to end. */
 	bool needs_end = !limits->allows_incomplete && options->to.kind != HS_MOMENT_MARK &&
-	                 options->at.kind != HS_MOMENT_MARK;
+	                 options->at.kind != HS_MOMENT_MARK &&
+	                 !(input->graph && input->graph->snapshot.note.is_at_exit &&
+	                   input->ending.record.reason == HS_END_SIGNAL);
 	const struct {
 		bool applies;
 		const char *text;
@@ -37,17 +40,79 @@ static void find_problems(struct hs_check *check, const struct hs_input *input,
 	}
 }
 
-/* A misspelt filter keeps nothing, and nothing is within any budget. */
-static void doubt_filters(struct hs_check *check, const struct hs_input *input,
-                          const struct hs_limits *limits)
+static void doubt_patterns(struct hs_check *check, const struct hs_input *input, const char *flag,
+                           const hs_patterns *patterns)
 {
-	if (limits->has_most[HS_METRIC_ALLOCATIONS] && !limits->most[HS_METRIC_ALLOCATIONS])
-		hs_warn(&input->query->warner,
-		        "no allocation passes the filters; a misspelt one would do the same");
-	else
+	hs_vector_for_each(pattern, patterns) {
+		hs_auto_free char *text = hs_format("%s '%s' matches no function, file or module "
+		                                    "of the program. Correct it, or leave it out.",
+		                                    flag, pattern->text);
+		if (!pattern->is_known)
+			hs_vector_push(&check->problems, hs_stacks_string(input->stacks, text));
+	}
+}
+
+/* A misspelt filter keeps nothing, and nothing is within any budget. */
+static void doubt_filters(struct hs_check *check, struct hs_input *input,
+                          const struct hs_limits *limits, const struct hs_profile *profile)
+{
+	const size_t known_problems = check->problems.count;
+	hs_filter_try_patterns(&input->filter, input->replay);
+	if (limits->is_last) {
+		doubt_patterns(check, input, "--focus", &input->filter.rules->focus);
+		doubt_patterns(check, input, "--ignore", &input->filter.rules->ignore);
+	}
+	if (input->unknown_thread && limits->is_alone) {
+		hs_auto_free char *text =
+			hs_format("--thread '%s' names no thread. Correct it, or leave it out.",
+		                  input->unknown_thread);
+		hs_vector_push(&check->problems, hs_stacks_string(input->stacks, text));
+	}
+	const bool expects_none =
+		limits->has_most[HS_METRIC_ALLOCATIONS] && !limits->most[HS_METRIC_ALLOCATIONS];
+	if (!profile->total.allocations && !expects_none && check->problems.count == known_problems)
 		hs_vector_push(&check->problems,
 		               "No allocation passes the filters. If that is what you want to "
 		               "check, give --max-allocations 0.");
+}
+
+static struct hs_budget exact_budget(enum hs_metric unit, uint64_t value, uint64_t limit)
+{
+	return (struct hs_budget){ unit, .limit = limit, .value = value,
+		                   .verdict = value > limit ? HS_VERDICT_FAIL : HS_VERDICT_PASS };
+}
+
+static void add_other_budgets(struct hs_check *check, const struct hs_input *input,
+                              const struct hs_limits *limits)
+{
+	hs_report_finish(check->report);
+	uint64_t misuses = 0;
+	hs_vector_for_each(misuse, &check->report->misuses.list)
+		misuses += misuse->kind == HS_MISUSE_FAILED ? 0 : misuse->count;
+	const struct {
+		uint64_t value;
+		bool is_known;
+		const char *otherwise;
+	} figures[HS_OTHER_FIGURES] = {
+		[HS_FIGURE_MISUSE] = { misuses, hs_replay_knows_every_block(input->replay),
+		                       "The trace does not know every block, so a double free "
+		                       "would not show." },
+		[HS_FIGURE_MAPPED] = { check->report->mapped.peak_bytes,
+		                       input->process->records_mappings,
+		                       "Mappings were not recorded. Record without --no-mmap." },
+		[HS_FIGURE_RSS] = { check->report->peak_rss_bytes, check->report->peak_rss_bytes,
+		                    "RSS was not sampled in this range." },
+	};
+
+	for (size_t i = 0; i < HS_OTHER_FIGURES; i++) {
+		check->has_other[i] = limits->has_most_other[i] && figures[i].is_known;
+		if (check->has_other[i])
+			check->others[i] = exact_budget(
+				i == HS_FIGURE_MISUSE ? HS_METRIC_ALLOCATIONS : HS_METRIC_PEAK,
+				figures[i].value, limits->most_other[i]);
+		else if (limits->has_most_other[i])
+			hs_vector_push(&check->problems, figures[i].otherwise);
+	}
 }
 
 static void add_budgets(struct hs_check *check, const struct hs_input *input,
@@ -82,16 +147,19 @@ static void add_leaks(struct hs_check *check, struct hs_input *input,
 {
 	const struct hs_snapshot_note *note = &check->graph->snapshot.note;
 	check->leaks = hs_leaks_find(check->graph, &input->filter);
-	const uint64_t lost_bytes = hs_leaks_lost(&check->leaks).bytes;
-	check->lost = (struct hs_budget){
-		HS_METRIC_LIVE, .limit = limits->most_lost_bytes, .value = lost_bytes,
-		.verdict = lost_bytes > limits->most_lost_bytes ? HS_VERDICT_FAIL : HS_VERDICT_PASS
-	};
+	check->lost = exact_budget(HS_METRIC_LIVE, hs_leaks_lost_bytes(&check->leaks),
+	                           limits->most_lost_bytes);
 	if (limits->allows_incomplete)
 		return;
-	if (note->running_threads)
-		hs_vector_push(&check->problems, "A thread did not stop for the snapshot. To judge "
-		                                 "it as it is, give --allow-incomplete.");
+	if (hs_snapshot_is_partial(&check->graph->snapshot)) {
+		check->lost.verdict = HS_VERDICT_UNDECIDED;
+		hs_vector_push(&check->problems,
+		               note->running_threads
+		                       ? "A thread did not stop for the snapshot. To judge it as "
+		                         "it is, give --allow-incomplete."
+		                       : "Some memory could not be read for the snapshot. To judge "
+		                         "it as it is, give --allow-incomplete.");
+	}
 	if (hs_snapshot_blind_spot(&check->graph->snapshot))
 		hs_vector_push(&check->problems, hs_snapshot_blind_spot(&check->graph->snapshot));
 	if (!note->is_at_exit && input->to.event == UINT64_MAX)
@@ -105,24 +173,31 @@ static bool has_passed(const struct hs_check *check)
 		if (budget->verdict != HS_VERDICT_PASS)
 			return false;
 	}
-	return (check->budgets.count || check->graph) && !check->problems.count &&
-	       check->lost.verdict == HS_VERDICT_PASS;
+	for (size_t i = 0; i < HS_OTHER_FIGURES; i++) {
+		if (check->others[i].verdict != HS_VERDICT_PASS)
+			return false;
+	}
+	return !check->problems.count && check->lost.verdict == HS_VERDICT_PASS;
 }
 
 bool hs_check_input(struct hs_check *check, struct hs_input *input, const struct hs_limits *limits,
                     struct hs_error *err)
 {
+	if (memchr(limits->has_most_other, true, sizeof(limits->has_most_other)))
+		check->report = hs_report_new(input, (struct hs_report_parts){ 0 });
 	const struct hs_profile *profile = hs_input_profile(input);
+	if (check->report)
+		add_other_budgets(check, input, limits);
 	const struct hs_profile *baseline =
 		input->baseline ? hs_input_baseline_profile(input) : NULL;
-	if (limits->has_most_lost) {
+	if (limits->has_most_lost && !hs_input_needs_no_snapshot(input)) {
 		if (!(check->graph = hs_input_graph(input, err)))
 			return false;
 		add_leaks(check, input, limits);
 	}
 	find_problems(check, input, limits);
-	if (hs_filter_is_active(&input->filter) && !profile->total.allocations)
-		doubt_filters(check, input, limits);
+	if (hs_filter_is_active(&input->filter))
+		doubt_filters(check, input, limits, profile);
 	add_budgets(check, input, limits, profile, baseline);
 
 	/* Matching looks up every name, which a check that passes has no need of. */
@@ -140,6 +215,7 @@ void hs_check_free(struct hs_check *check)
 	hs_diff_free(&check->from_nothing);
 	hs_diff_free(&check->from_baseline);
 	hs_leaks_free(&check->leaks);
+	hs_report_free(check->report);
 	hs_vector_free(&check->budgets);
 	hs_vector_free(&check->problems);
 }

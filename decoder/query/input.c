@@ -41,6 +41,7 @@ static void note_end(struct hs_input *input)
 static void choose_threads(struct hs_input *input, const hs_thread_list *threads)
 {
 	const char *unused = hs_filter_choose_threads(&input->filter, threads, input->process->pid);
+	input->unknown_thread = unused;
 	if (unused)
 		hs_warn(&input->query->warner,
 		        "no thread in '%s' is '%s'\nTo list them: heapscribe report --threads",
@@ -156,7 +157,7 @@ static bool open_saved_report(struct hs_input *input, struct hs_error *err)
 			"moments and filters cannot be applied to '%s'\n"
 			"It is a saved report, so a part would be compared with a whole.\n"
 			"Use a trace as the baseline; 'heapscribe pack --slim' makes one that is "
-		        "small.",
+			"small.",
 			input->path);
 	if (!hs_saved_report_read(&input->saved, input->path, &input->filter, err))
 		return false;

@@ -38,6 +38,7 @@ struct hs_input {
 	unsigned flags;
 	struct hs_stacks *stacks;
 	struct hs_filter filter;
+	const char *unknown_thread; /* A --thread that names none, or NULL. */
 	struct hs_stack_style style;
 
 	const struct hs_process_record *process; /* NULL for a saved report. */

@@ -2,6 +2,10 @@
 
 #include "decoder/base/units.h"
 
+enum {
+	MOST_UNUSED_LISTED = 10
+};
+
 static bool add_patterns(hs_patterns *patterns, const hs_word_list *words, struct hs_error *err)
 {
 	hs_vector_for_each(word, words) {
@@ -45,14 +49,17 @@ void hs_query_warn_of_unused_suppressions(const struct hs_query *query)
 	size_t count = 0;
 	FILE *list = hs_memory_stream(&lines, &size);
 	hs_vector_for_each(suppression, &query->rules.suppressions) {
-		if (!suppression->used)
-			fprintf(list, "\n%s:%zu: leak:%s", suppression->path, suppression->line,
-			        suppression->pattern);
+		if (!suppression->used && count < MOST_UNUSED_LISTED)
+			fprintf(list, "\n%s:%zu: %s%s", suppression->path, suppression->line,
+			        suppression->is_valgrinds ? "" : "leak:", suppression->pattern);
 		count += !suppression->used;
 	}
 	hs_memory_stream_close(list);
 	if (count)
-		hs_warn(&query->warner, "%s unused%s", HS_COUNTED(count, "suppression"), lines);
+		hs_warn(&query->warner, "%s unused%s%s", HS_COUNTED(count, "suppression"), lines,
+		        count > MOST_UNUSED_LISTED
+		                ? "\nFor the rest, see \"suppressions\" in: heapscribe leaks --json"
+		                : "");
 }
 
 void hs_query_free(struct hs_query *query)

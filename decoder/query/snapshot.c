@@ -47,8 +47,12 @@ static bool fail_for_none(const struct hs_input *input, const struct hs_snapshot
 		return hs_fail(err,
 		               "'%s' has no snapshot\n"
 		               "Only a snapshot tells what is lost from what is merely not freed.\n"
-		               "Record one with: heapscribe run --snapshot exit -- PROGRAM",
-		               path);
+		               "Record one with: heapscribe run --snapshot exit -- PROGRAM%s",
+		               path,
+		               input->ending.record.reason == HS_END_IMMEDIATE_EXIT
+		                       ? "\nIf it exits by a raw system call, as Go does, use "
+		                         "--signal USR2 and send that."
+		                       : "");
 	return hs_fail(err,
 	               "'%s' has no snapshot\n"
 	               "The process %s, so none could be taken at its exit.\n"

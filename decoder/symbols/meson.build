@@ -28,6 +28,7 @@ decoder_dependencies += [
 ]
 
 decoder_sources += files(
+  'aliases.c',
   'debuginfod.c',
   'demangle.c',
   'dwarf/compat.c',

@@ -16,15 +16,26 @@ static size_t passed_count;
 #define LIMIT(kind, metric) \
 	HS_OPTION_##kind(&flags.limits.most[metric]), .given = &flags.limits.has_most[metric]
 
+#define OTHER_LIMIT(kind, figure)                           \
+	HS_OPTION_##kind(&flags.limits.most_other[figure]), \
+		.given = &flags.limits.has_most_other[figure]
+
 static const struct hs_option options[] = {
 	{ "max-peak", 0, "BYTES", "fail if the heap ever held more", LIMIT(SIZE, HS_METRIC_PEAK) },
 	{ "max-live", 0, "BYTES", "fail if more was never freed", LIMIT(SIZE, HS_METRIC_LIVE) },
-	{ "max-lost", 0, "BYTES", "fail if a snapshot shows more definitely or indirectly lost",
+	{ "max-lost", 0, "BYTES",
+	  "fail if a snapshot shows more lost, in blocks, threads and mappings",
 	  HS_OPTION_SIZE(&flags.limits.most_lost_bytes), .given = &flags.limits.has_most_lost },
 	{ "max-allocations", 0, "N", "fail if there were more allocations",
 	  LIMIT(COUNT, HS_METRIC_ALLOCATIONS) },
 	{ "max-allocated", 0, "BYTES", "fail if more was allocated in all",
 	  LIMIT(SIZE, HS_METRIC_BYTES) },
+	{ "max-misuse", 0, "N", "fail if there were more double or mismatched frees",
+	  OTHER_LIMIT(COUNT, HS_FIGURE_MISUSE) },
+	{ "max-mapped", 0, "BYTES", "fail if the program's own mappings ever took more",
+	  OTHER_LIMIT(SIZE, HS_FIGURE_MAPPED) },
+	{ "max-rss", 0, "BYTES", "fail if more was ever resident",
+	  OTHER_LIMIT(SIZE, HS_FIGURE_RSS) },
 	{ "baseline", 0, "FILE",
 	  "fail if the peak, the live bytes or the allocations (or what --by names) are above "
 	  "those of this trace or saved 'report --json'",
@@ -45,6 +56,7 @@ static bool refuse_nonsense(struct hs_invocation *call, struct hs_error *err)
 		return hs_fail_usage(err, "--max-lost does not go with --from\n"
 		                          "It judges all the blocks of one snapshot.");
 	if (!flags.baseline && !flags.limits.has_most_lost &&
+	    !memchr(flags.limits.has_most_other, true, sizeof(flags.limits.has_most_other)) &&
 	    !memchr(flags.limits.has_most, true, sizeof(flags.limits.has_most)))
 		return hs_fail_usage(err,
 		                     "there is nothing to check\n"
@@ -60,6 +72,7 @@ static bool check_trace(struct hs_invocation *call, const char *path, struct hs_
 	hs_auto_input struct hs_input *input = hs_input_open(
 		&call->query, path, flags.limits.has_most_lost ? HS_INPUT_SNAPSHOT : 0, err);
 	hs_auto_check struct hs_check check = { 0 };
+	flags.limits.is_last = path == call->traces.items[call->traces.count - 1];
 	if (!input || (flags.baseline && !hs_input_open_baseline(input, flags.baseline, err)) ||
 	    !hs_check_input(&check, input, &flags.limits, err))
 		return false;

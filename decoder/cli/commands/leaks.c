@@ -9,25 +9,37 @@ enum {
 
 static struct {
 	bool reachable;
+	bool generates;
 } flags;
 
 static const struct hs_option options[] = {
 	{ "reachable", .summary = "in text, list the stacks of the reachable blocks too",
 	  HS_OPTION_SWITCH(&flags.reachable) },
+	{ "gen-suppressions",
+	  .summary = "write only suppressions for these leaks, in valgrind's syntax",
+	  HS_OPTION_SWITCH(&flags.generates) },
 	{ 0 },
 };
 
 bool hs_write_leaks_of(struct hs_invocation *call, const char *path, struct hs_error *err)
 {
 	hs_auto_input struct hs_input *input =
-		hs_input_open(&call->query, path, HS_INPUT_GRAPH, err);
+		hs_input_open(&call->query, path,
+	                      HS_INPUT_GRAPH | (flags.generates ? HS_INPUT_FOR_PROGRAMS : 0), err);
+	if (input && call->traces.count > 1 && hs_input_needs_no_snapshot(input))
+		return true;
 	if (!input || !hs_input_graph(input, err))
 		return false;
 
 	const struct hs_graph_view view = { input->graph, &input->style,
 		                            hs_top_limit(call->options, DEFAULT_TOP) };
 	struct hs_leaks leaks = hs_leaks_find(input->graph, &input->filter);
-	if (!input->graph->damage) {
+	static struct hs_hash_map written;
+	if (flags.generates) {
+		hs_note_caveats(input);
+		hs_write_suppressions(call->out.file, input->stacks, &leaks, flags.reachable,
+		                      &written);
+	} else if (!input->graph->damage) {
 		if (hs_begin_answer(call, input))
 			hs_json_leaks_members(&call->json, &view, &leaks);
 		else
@@ -42,6 +54,8 @@ bool hs_write_leaks_of(struct hs_invocation *call, const char *path, struct hs_e
 
 static bool run(struct hs_invocation *call, struct hs_error *err)
 {
+	if (flags.generates && call->options->json)
+		return hs_fail_usage(err, "--gen-suppressions does not go with --json");
 	return hs_find_traces(call, err) && hs_visit_traces(call, hs_write_leaks_of, err);
 }
 

@@ -175,6 +175,7 @@ static bool was_replaced(const hs_written_traces *traces, const struct hs_writte
 static void show_leaks(struct hs_invocation *call, const hs_written_traces *traces)
 {
 	call->out = hs_printer_for(stderr);
+	call->query.rules.counts_inherited_once = traces->count > 1;
 	hs_vector_for_each(trace, traces) {
 		struct hs_error err;
 		if (trace->is_running || was_replaced(traces, trace))

@@ -191,7 +191,7 @@ static void write_suppressions(const struct heaptrack *writer, struct hs_filter 
 		hs_filter_suppression(filter, block->stack);
 	hs_vector_for_each(suppression, &filter->rules->suppressions) {
 		hs_auto_free char *pattern = hs_escape(suppression->pattern);
-		if (suppression->used)
+		if (suppression->used && !suppression->is_valgrinds)
 			fprintf(writer->out, "S leak:%s\n", pattern);
 	}
 }

@@ -16,10 +16,16 @@ struct hs_graph_view {
 /* The totals, and then the sites of each kind. */
 void hs_print_leaks(const struct hs_printer *out, const struct hs_graph_view *view,
                     const struct hs_leaks *leaks, bool shows_reachable);
-/* Under a heading, if there are any. */
-void hs_print_leak_sites(const struct hs_printer *out, const struct hs_graph_view *view,
-                         const struct hs_leaks *leaks, enum hs_reach reach);
-/* "totals", "suppressed" and "sites". */
+/* The sites of what is lost, each kind under a heading. */
+void hs_print_lost(const struct hs_printer *out, const struct hs_graph_view *view,
+                   const struct hs_leaks *leaks);
+/* As entries of valgrind's. Those whose hash is in `written` are left out, and the others added. */
+void hs_write_suppressions(FILE *file, struct hs_stacks *stacks, const struct hs_leaks *leaks,
+                           bool with_reachable, struct hs_hash_map *written);
+/* "unjoined_threads" and "lost_mappings". */
+void hs_json_leaked_ranges(struct hs_json *json, const struct hs_graph_view *view,
+                           const struct hs_leaks *leaks);
+/* Those, "totals", "sites", and what was left out. */
 void hs_json_leaks_members(struct hs_json *json, const struct hs_graph_view *view,
                            const struct hs_leaks *leaks);
 /* "sites", of the kinds up to `mildest`. */

@@ -9,12 +9,12 @@ enum {
 };
 
 static void print_total(const struct hs_printer *out, const char *title, struct hs_weight weight,
-                        enum hs_style style)
+                        const char *noun, enum hs_style style)
 {
 	hs_print(out, "  %-16s ", title);
 	hs_print_styled(out, weight.blocks ? style : HS_STYLE_PLAIN, "%*s", HS_SIZE_COLUMNS,
 	                HS_SIZE(weight.bytes));
-	hs_print(out, " in %s\n", HS_COUNTED(weight.blocks, "block"));
+	hs_print(out, " in %s\n", HS_COUNTED(weight.blocks, noun));
 }
 
 static void print_site(const struct hs_printer *out, const struct hs_graph_view *view,
@@ -42,8 +42,8 @@ static void print_site(const struct hs_printer *out, const struct hs_graph_view 
 		                HS_COUNTED(site->parts.count - shown, "more stack"));
 }
 
-void hs_print_leak_sites(const struct hs_printer *out, const struct hs_graph_view *view,
-                         const struct hs_leaks *leaks, enum hs_reach reach)
+static void print_sites(const struct hs_printer *out, const struct hs_graph_view *view,
+                        const struct hs_leaks *leaks, enum hs_reach reach)
 {
 	static const char *const headings[HS_REACH_COUNT] = {
 		"Definitely lost, with what hangs from it",
@@ -74,6 +74,66 @@ void hs_print_leak_sites(const struct hs_printer *out, const struct hs_graph_vie
 		                HS_COUNTED(count - view->top, "more stack"));
 }
 
+static const struct {
+	const char *key;
+	const char *title;
+	const char *noun;
+	const char *heading;
+} range_kinds[HS_RANGE_KINDS] = {
+	[HS_RANGE_UNJOINED_THREAD] = { "unjoined_threads", "never joined", "thread",
+	                               "Threads that ended and were never joined, with what is "
+	                               "resident of their stacks" },
+	[HS_RANGE_LOST_MAPPING] = { "lost_mappings", "lost mappings", "mapping",
+	                            "Anonymous mappings that nothing points to" },
+};
+
+static void print_ranges(const struct hs_printer *out, const struct hs_graph_view *view,
+                         const struct hs_leaks *leaks, enum hs_range_kind kind)
+{
+	const struct hs_range_leaks *ranges = &leaks->ranges[kind];
+	for (size_t i = 0; i < HS_MIN(ranges->sites.count, view->top); i++) {
+		const struct hs_leak_part *site = &ranges->sites.items[i];
+		if (i == 0)
+			hs_print_heading(out, "%s", range_kinds[kind].heading);
+		hs_print_styled(out, HS_STYLE_FIGURE, i ? "\n  %s in %s" : "  %s in %s",
+		                HS_SIZE(site->weight.bytes),
+		                HS_COUNTED(site->weight.blocks, range_kinds[kind].noun));
+		hs_print_stack(out, view->style, site->stack,
+		               hs_print(out, "\n%*s", STACK_INDENT, ""));
+	}
+	if (ranges->sites.count > view->top)
+		hs_print_styled(out, HS_STYLE_DIM, "\n  and %s (--top 0 shows all)\n",
+		                HS_COUNTED(ranges->sites.count - view->top, "more stack"));
+}
+
+void hs_print_lost(const struct hs_printer *out, const struct hs_graph_view *view,
+                   const struct hs_leaks *leaks)
+{
+	print_sites(out, view, leaks, HS_DEFINITELY_LOST);
+	if (leaks->has_headless)
+		print_sites(out, view, leaks, HS_INDIRECTLY_LOST);
+	for (enum hs_range_kind kind = 0; kind < HS_RANGE_KINDS; kind++)
+		print_ranges(out, view, leaks, kind);
+}
+
+static void print_suppressions(const struct hs_printer *out, const struct hs_leaks *leaks)
+{
+	const hs_suppressions *list = leaks->suppressions;
+	if (leaks->suppressed.blocks)
+		hs_print_heading(out, "Suppressions that matched");
+	for (size_t i = 0; i < list->count; i++) {
+		const struct hs_suppression *rule = &list->items[i];
+		if (leaks->weight_by_suppression.items[i].blocks)
+			hs_print(out, "  %s: %s%s  (%s:%zu)\n",
+			         hs_weight_text(leaks->weight_by_suppression.items[i]).text,
+			         rule->is_valgrinds ? "" : "leak:", rule->pattern,
+			         basename(rule->path), rule->line);
+	}
+	if (list->skipped)
+		hs_print(out, "\nSkipped, as they are not about leaks: %s.\n",
+		         HS_COUNTED(list->skipped, "suppression"));
+}
+
 void hs_print_leaks(const struct hs_printer *out, const struct hs_graph_view *view,
                     const struct hs_leaks *leaks, bool shows_reachable)
 {
@@ -81,16 +141,31 @@ void hs_print_leaks(const struct hs_printer *out, const struct hs_graph_view *vi
 		                                              HS_STYLE_WARNING, HS_STYLE_PLAIN };
 	hs_print(out, "\n");
 	for (enum hs_reach reach = 0; reach < HS_REACH_COUNT; reach++)
-		print_total(out, hs_reach_text(reach), leaks->totals[reach], styles[reach]);
+		print_total(out, hs_reach_text(reach), leaks->totals[reach], "block",
+		            styles[reach]);
+	bool has_any = hs_leaks_lost(leaks).blocks || leaks->totals[HS_POSSIBLY_LOST].blocks;
+	for (enum hs_range_kind kind = 0; kind < HS_RANGE_KINDS; kind++) {
+		if (leaks->ranges[kind].total.blocks)
+			print_total(out, range_kinds[kind].title, leaks->ranges[kind].total,
+			            range_kinds[kind].noun, HS_STYLE_BAD);
+		has_any |= leaks->ranges[kind].total.blocks != 0;
+	}
 	if (leaks->suppressed.blocks)
-		print_total(out, "suppressed", leaks->suppressed, HS_STYLE_PLAIN);
+		print_total(out, "suppressed", leaks->suppressed, "block", HS_STYLE_PLAIN);
+	if (leaks->inherited.blocks)
+		hs_print(out, "  Inherited at a fork, and counted with another process: %s.\n",
+		         hs_weight_text(leaks->inherited).text);
 
-	if (!hs_leaks_lost(leaks).blocks && !leaks->totals[HS_POSSIBLY_LOST].blocks)
+	if (has_any && hs_snapshot_is_partial(&view->graph->snapshot))
+		hs_print_styled(out, HS_STYLE_WARNING,
+		                "\nThe snapshot is partial, so none of this is proved.\n");
+	if (!has_any)
 		hs_print_styled(out, HS_STYLE_GOOD, "\nNo leak was found.\n");
-	hs_print_leak_sites(out, view, leaks, HS_DEFINITELY_LOST);
-	hs_print_leak_sites(out, view, leaks, HS_POSSIBLY_LOST);
+	hs_print_lost(out, view, leaks);
+	print_sites(out, view, leaks, HS_POSSIBLY_LOST);
 	if (shows_reachable)
-		hs_print_leak_sites(out, view, leaks, HS_REACHABLE);
+		print_sites(out, view, leaks, HS_REACHABLE);
+	print_suppressions(out, leaks);
 }
 
 static void write_blocks(struct hs_json *json, struct hs_stacks *stacks, struct hs_weight weight,
@@ -127,6 +202,45 @@ void hs_json_leak_sites(struct hs_json *json, const struct hs_graph_view *view,
 	hs_json_end_array(json);
 }
 
+void hs_json_leaked_ranges(struct hs_json *json, const struct hs_graph_view *view,
+                           const struct hs_leaks *leaks)
+{
+	for (enum hs_range_kind kind = 0; kind < HS_RANGE_KINDS; kind++) {
+		const struct hs_range_leaks *ranges = &leaks->ranges[kind];
+		hs_json_begin_object(json, range_kinds[kind].key);
+		hs_json_uint(json, "count", ranges->total.blocks);
+		hs_json_uint(json, "bytes", ranges->total.bytes);
+		hs_json_begin_array(json, "sites");
+		for (size_t i = 0; i < HS_MIN(ranges->sites.count, view->top); i++) {
+			hs_json_begin_object(json, NULL);
+			hs_json_uint(json, "count", ranges->sites.items[i].weight.blocks);
+			hs_json_uint(json, "bytes", ranges->sites.items[i].weight.bytes);
+			hs_json_stack_members(json, view->style->stacks,
+			                      ranges->sites.items[i].stack);
+			hs_json_end_object(json);
+		}
+		hs_json_end_array(json);
+		hs_json_end_object(json);
+	}
+}
+
+static void write_suppressions(struct hs_json *json, const struct hs_leaks *leaks)
+{
+	hs_json_uint(json, "skipped_suppressions", leaks->suppressions->skipped);
+	hs_json_begin_array(json, "suppressions");
+	for (size_t i = 0; i < leaks->suppressions->count; i++) {
+		const struct hs_suppression *rule = &leaks->suppressions->items[i];
+		hs_json_begin_object(json, NULL);
+		hs_json_string(json, "name", rule->pattern);
+		hs_json_string(json, "file", rule->path);
+		hs_json_uint(json, "line", rule->line);
+		hs_json_uint(json, "bytes", leaks->weight_by_suppression.items[i].bytes);
+		hs_json_uint(json, "blocks", leaks->weight_by_suppression.items[i].blocks);
+		hs_json_end_object(json);
+	}
+	hs_json_end_array(json);
+}
+
 void hs_json_leaks_members(struct hs_json *json, const struct hs_graph_view *view,
                            const struct hs_leaks *leaks)
 {
@@ -135,5 +249,8 @@ void hs_json_leaks_members(struct hs_json *json, const struct hs_graph_view *vie
 		hs_json_weight(json, hs_reach_key(reach), leaks->totals[reach]);
 	hs_json_end_object(json);
 	hs_json_weight(json, "suppressed", leaks->suppressed);
+	hs_json_weight(json, "inherited", leaks->inherited);
+	write_suppressions(json, leaks);
+	hs_json_leaked_ranges(json, view, leaks);
 	hs_json_leak_sites(json, view, leaks, HS_REACHABLE);
 }
