@@ -25,6 +25,8 @@ static const char *const valgrind_names[HS_FN_LIMIT + 1][4] = {
 
 const char *hs_valgrind_function_name(enum hs_function function)
 {
+	if (function == HS_FN_REALLOC || function == HS_FN_REALLOCARRAY)
+		return "*alloc"; /* Of NULL, it shows as malloc. */
 	return valgrind_names[function][0] ? valgrind_names[function][0]
 	                                   : hs_function_name(function);
 }

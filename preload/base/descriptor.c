@@ -4,7 +4,8 @@
 
 /* A higher number would make the kernel's table, which each fork copies, larger. */
 enum {
-	HIGHEST_START = 4096
+	HIGHEST_START = 4096,
+	USUAL_LIMIT = 1024,
 };
 
 _Atomic int hs_kept_fds[HS_KEPT_COUNT];
@@ -36,7 +37,10 @@ static int duplicate_above_limit(int fd, struct rlimit limit)
 	if (limit.rlim_cur > HIGHEST_START || limit.rlim_cur >= limit.rlim_max ||
 	    !hs_sys_set_limit(RLIMIT_NOFILE, (struct rlimit){ limit.rlim_max, limit.rlim_max }))
 		return -1;
-	int copy = duplicate_from(fd, HS_MAX(limit.rlim_cur, STDERR_FILENO + 1));
+	/* A program that has lowered its limit may still ask about the numbers just above it. */
+	int copy = duplicate_from(fd, HS_MAX(limit.rlim_cur, USUAL_LIMIT));
+	if (copy < 0)
+		copy = duplicate_from(fd, HS_MAX(limit.rlim_cur, STDERR_FILENO + 1));
 	hs_sys_set_limit(RLIMIT_NOFILE, limit);
 	return copy;
 }

@@ -111,6 +111,8 @@ class Libuv(Suite):
             (state / name).mkdir(parents=True)
         offers = output_of("apt-cache", "madison", "libuv1", "libuv1t64", cwd=state)
         archives = set(re.findall(r"\| +(\S+) (\S+)/(\S+) \S+ Packages$", offers, re.MULTILINE))
+        # The security archive drops a source once a point release has it.
+        archives = {each for each in archives if "security" not in each[1]}
         (state / "sources.list").write_text("".join(f"deb-src {' '.join(a)}\n" for a in archives))
 
         apt = ["apt-get", f"-oDir::Etc::SourceList={state}/sources.list",

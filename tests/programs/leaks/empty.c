@@ -1,0 +1,4 @@
+/* Whatever is allocated is the work of the libraries that it is linked with. */
+int main(void)
+{
+}

@@ -1,0 +1,2 @@
+/* Roots for random_graph.c. */
+void *slots[4];
