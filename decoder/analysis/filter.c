@@ -59,7 +59,7 @@ static bool names_thread(const char *rule, const struct hs_thread *thread, uint3
 }
 
 const char *hs_filter_choose_threads(struct hs_filter *filter, const hs_thread_list *threads,
-                                     uint32_t pid)
+                                     uint32_t pid, const hs_members *members)
 {
 	const char *unused = NULL;
 
@@ -67,7 +67,9 @@ const char *hs_filter_choose_threads(struct hs_filter *filter, const hs_thread_l
 		const char *rule = filter->rules->threads[i];
 		bool used = false;
 		for (size_t thread = 1; thread < threads->count; thread++) {
-			if (names_thread(rule, &threads->items[thread], pid))
+			const struct hs_thread *at = &threads->items[thread];
+			if (names_thread(rule, at,
+			                 members ? members->items[at->member]->record.pid : pid))
 				used = *hs_vector_at_grown(&filter->kept_by_thread, thread) = true;
 		}
 		unused = used ? unused : rule;

@@ -49,10 +49,11 @@ void hs_filter_free(struct hs_filter *filter);
 
 /*
  * Threads are chosen by their last names, so call this once the whole trace has been played, before
- * the pass that is filtered. Returns a rule that names no thread, or NULL.
+ * the pass that is filtered. `members` is NULL unless the replay is merged. Returns a rule that
+ * names no thread, or NULL.
  */
 const char *hs_filter_choose_threads(struct hs_filter *filter, const hs_thread_list *threads,
-                                     uint32_t pid);
+                                     uint32_t pid, const hs_members *members);
 
 /* Does it leave anything out? Suppressions do not count. */
 bool hs_filter_is_active(const struct hs_filter *filter);

@@ -2,22 +2,16 @@
 
 enum {
 	FIRST_SLICE_US = 1000,
-	/* A steady rise shows in each of this many parts of a span, */
-	PARTS = 4,
-	/* by at least this fraction of the whole rise. */
-	LEAST_PART_DIVISOR = 16,
-	SPANS = 3, /* The run, its last half and its last quarter. */
-	/*
-	 * A buffer that doubles has taken this many steps, each of over this fraction of its size.
-	 */
-	DOUBLING_STEPS = 3,
-	LEAST_STEP_DIVISOR = 4,
-	/* The last slices are not judged, lest a shutdown that frees everything hide the trend. */
-	SHUTDOWN_SLICES = 1,
+	/* About what an allocator adds to a block. */
+	OVERHEAD_BYTES = 24,
+	/* RSS counts as growing by itself from this much, and from this fraction of the rest. */
+	LEAST_RSS_RISE_BYTES = 4 << 20,
+	LEAST_RSS_RISE_DIVISOR = 4,
 };
 
 struct hs_growth_track {
 	uint32_t stack;
+	enum hs_growth_kind kind;
 	struct hs_weight live;
 	double live_variance;
 	uint64_t start_bytes;
@@ -39,6 +33,10 @@ static void merge_slices(struct hs_growth *growth)
 					? HS_MIN(track->floors[2 * i], track->floors[2 * i + 1])
 					: 0;
 	}
+	for (size_t i = 0; i < HS_GROWTH_SLICES; i++)
+		growth->activity[i] = i < HS_GROWTH_SLICES / 2 ? growth->activity[2 * i] +
+		                                                         growth->activity[2 * i + 1]
+		                                               : 0;
 	growth->slice_count /= 2;
 	growth->doublings++;
 }
@@ -79,26 +77,100 @@ HS_INLINE struct hs_growth_track *track_of(struct hs_growth *growth, const struc
 	return &growth->tracks.items[*number - 1];
 }
 
+HS_INLINE struct hs_growth_track *add(struct hs_growth *growth, const struct hs_replay *replay,
+                                      uint32_t stack, enum hs_growth_kind kind,
+                                      struct hs_weight weight)
+{
+	struct hs_growth_track *track = track_of(growth, replay, stack);
+	track->kind = kind;
+	hs_weight_add(&track->live, weight);
+	growth->activity[growth->slice_count] += weight.blocks;
+	if (kind != HS_GROWTH_POOL)
+		growth->explained_bytes += weight.bytes + weight.blocks * OVERHEAD_BYTES;
+	return track;
+}
+
+HS_INLINE struct hs_growth_track *subtract(struct hs_growth *growth, const struct hs_replay *replay,
+                                           uint32_t stack, struct hs_weight weight, bool is_moved)
+{
+	struct hs_growth_track *track = track_of(growth, replay, stack);
+	track->live.blocks -= weight.blocks;
+	track->live.bytes -= weight.bytes;
+	if (!is_moved)
+		track->floor_bytes = HS_MIN(track->floor_bytes, track->live.bytes);
+	if (track->kind != HS_GROWTH_POOL)
+		growth->explained_bytes -= weight.bytes + weight.blocks * OVERHEAD_BYTES;
+	return track;
+}
+
 static void on_allocate(void *context, struct hs_replay *replay, const struct hs_live_block *block)
 {
-	struct hs_growth_track *track = track_of(context, replay, block->stack);
-	struct hs_weight weight = hs_replay_weight(replay, block);
-
-	hs_weight_add(&track->live, weight);
+	struct hs_growth_track *track =
+		add(context, replay, block->stack, HS_GROWTH_HEAP, hs_replay_weight(replay, block));
 	if (hs_unlikely(replay->process->sample_bytes))
 		track->live_variance += hs_replay_variance(replay, block).bytes;
 }
 
 static void on_free(void *context, struct hs_replay *replay, const struct hs_free *freed)
 {
-	struct hs_growth_track *track = track_of(context, replay, freed->block->stack);
-	struct hs_weight weight = hs_replay_weight(replay, freed->block);
-
-	track->live.blocks -= weight.blocks;
-	track->live.bytes -= weight.bytes;
-	track->floor_bytes = HS_MIN(track->floor_bytes, track->live.bytes);
+	struct hs_growth_track *track = subtract(context, replay, freed->block->stack,
+	                                         hs_replay_weight(replay, freed->block), false);
 	if (hs_unlikely(replay->process->sample_bytes))
 		track->live_variance -= hs_replay_variance(replay, freed->block).bytes;
+}
+
+static void on_pool_allocate(void *context, struct hs_replay *replay, uint64_t pool,
+                             const struct hs_live_block *block)
+{
+	(void)pool;
+	add(context, replay, block->stack, HS_GROWTH_POOL, (struct hs_weight){ 1, block->size });
+}
+
+static void on_pool_free(void *context, struct hs_replay *replay, uint64_t pool,
+                         const struct hs_free *freed)
+{
+	(void)pool;
+	subtract(context, replay, freed->block->stack, (struct hs_weight){ 1, freed->block->size },
+	         false);
+}
+
+/* Mappings are not counted, since one may go in parts. */
+static void on_map(void *context, struct hs_replay *replay, const struct hs_mapping *mapping)
+{
+	struct hs_growth *growth = context;
+	if (mapping->flags & HS_MAP_ALLOCATOR)
+		return;
+	add(growth, replay, mapping->stack, HS_GROWTH_MAPPING,
+	    (struct hs_weight){ 0, mapping->size });
+	growth->activity[growth->slice_count]++;
+	growth->explained_bytes -= mapping->flags & HS_MAP_FILE ? mapping->size : 0;
+}
+
+static void on_unmap(void *context, struct hs_replay *replay, const struct hs_unmap *unmap)
+{
+	struct hs_growth *growth = context;
+	const struct hs_mapping *piece = &unmap->piece;
+	if (piece->flags & HS_MAP_ALLOCATOR)
+		return;
+	subtract(growth, replay, piece->stack, (struct hs_weight){ 0, piece->size },
+	         unmap->function == HS_FN_MREMAP);
+	growth->explained_bytes += piece->flags & HS_MAP_FILE ? piece->size : 0;
+}
+
+/* Pages of files come and go with the page cache, so only anonymous ones count. */
+static void on_memory(void *context, struct hs_replay *replay, const struct hs_memory_note *sample)
+{
+	struct hs_growth *growth = context;
+	advance(growth, replay->now.time_us);
+	const uint64_t bytes = hs_rise(growth->explained_bytes,
+	                               hs_rise(sample->rss_file_bytes, sample->rss_bytes));
+	if (!growth->rss_number) {
+		hs_vector_push(&growth->tracks, { .kind = HS_GROWTH_RSS, .start_bytes = bytes });
+		growth->rss_number = growth->tracks.count;
+	}
+	struct hs_growth_track *track = &growth->tracks.items[growth->rss_number - 1];
+	track->live.bytes = bytes;
+	track->floor_bytes = HS_MIN(track->floor_bytes, bytes);
 }
 
 /* In this order, so that a buffer that grows does not touch the ground at each step. */
@@ -113,9 +185,15 @@ struct hs_listener hs_growth_listener(struct hs_growth *growth)
 {
 	return (struct hs_listener){
 		.context = growth,
+		.hears_exits = true,
 		.allocate = on_allocate,
 		.free = on_free,
 		.reallocate = on_reallocate,
+		.map = on_map,
+		.unmap = on_unmap,
+		.pool_allocate = on_pool_allocate,
+		.pool_free = on_pool_free,
+		.memory = on_memory,
 	};
 }
 
@@ -128,6 +206,7 @@ void hs_growth_restart(struct hs_growth *growth, uint64_t from_us)
 	}
 	growth->from_us = growth->slice_end_us = from_us;
 	growth->slice_count = growth->doublings = 0;
+	memset(growth->activity, 0, sizeof(growth->activity));
 }
 
 void hs_growth_free(struct hs_growth *growth)
@@ -140,137 +219,114 @@ void hs_growth_free(struct hs_growth *growth)
 
 bool hs_growth_can_tell(const struct hs_growth *growth)
 {
-	return growth->slice_count > PARTS * 2 + SHUTDOWN_SLICES;
-}
-
-static uint64_t rise(uint64_t before, uint64_t after)
-{
-	return after - HS_MIN(before, after);
-}
-
-/* From slice `first` to slice `last`, by more than `noise_bytes`. */
-static bool rises_steadily(const uint64_t *floors, size_t first, size_t last, uint64_t noise_bytes)
-{
-	size_t span = last - first;
-	uint64_t whole = rise(floors[first], floors[last]);
-	if (span < PARTS || whole <= noise_bytes)
-		return false;
-
-	for (size_t part = 0; part < PARTS; part++) {
-		if (rise(floors[first + span * part / PARTS],
-		         floors[first + span * (part + 1) / PARTS]) <= whole / LEAST_PART_DIVISOR)
-			return false;
-	}
-	/* A cache that is flushed now and then only climbs back to where it has been. */
-	for (size_t i = 0; i < first + span / 2; i++) {
-		if (floors[i] >= floors[last - span / PARTS])
-			return false;
-	}
-	return true;
-}
-
-/*
- * A vector that is filled steadily grows in large steps, each after a longer wait than the one
- * before. It is still at it unless the next step is overdue.
- */
-static bool keeps_doubling(const uint64_t *floors, size_t last, uint64_t noise_bytes)
-{
-	size_t steps[DOUBLING_STEPS]; /* The latest first. */
-	size_t count = 0;
-
-	for (size_t i = last; i && count < DOUBLING_STEPS; i--) {
-		if (floors[i] == floors[i - 1])
-			continue;
-		if (rise(floors[i - 1], floors[i]) <= floors[i] / LEAST_STEP_DIVISOR)
-			return false;
-		steps[count++] = i;
-	}
-	if (count < DOUBLING_STEPS || floors[last] <= noise_bytes * 2)
-		return false;
-
-	size_t wait = steps[0] - steps[1];
-	return wait > steps[1] - steps[2] && last - steps[0] <= wait * 2 + 1;
-}
-
-static void measure(const struct hs_growth *growth, struct hs_growing_site *site, size_t first,
-                    size_t last)
-{
-	uint64_t slice_us = hs_growth_slice_us(growth);
-	site->since_us = growth->from_us + first * slice_us;
-	site->bytes_per_second = (double)rise(site->floors[first], site->floors[last]) * 1e6 /
-	                         (double)((last - first) * slice_us);
-}
-
-/* Sets the trend and the rate. False if the site has not grown. */
-static bool judge(const struct hs_growth *growth, struct hs_growing_site *site)
-{
-	site->trend = HS_TREND_UNEVEN;
-	site->since_us = growth->from_us;
-	if (!hs_growth_can_tell(growth))
-		return site->grown_bytes > 0;
-
-	uint64_t noise_bytes = hs_margin(site->live_variance);
-	size_t last = growth->slice_count - 1 - SHUTDOWN_SLICES;
-	for (size_t i = 0; i < SPANS; i++) {
-		if (rises_steadily(site->floors, last - (last >> i), last, noise_bytes)) {
-			site->trend = HS_TREND_STEADY;
-			measure(growth, site, last - (last >> i), last);
-			return true;
-		}
-	}
-
-	if (keeps_doubling(site->floors, last, noise_bytes)) {
-		site->trend = HS_TREND_STEADY;
-		measure(growth, site, 0, last);
-		return true;
-	}
-
-	size_t middle = last - last / 2;
-	measure(growth, site, middle, last);
-	if (rise(site->floors[middle], site->live.bytes) <= site->grown_bytes / LEAST_PART_DIVISOR)
-		site->trend = HS_TREND_LEVELLED;
-	return site->grown_bytes > 0;
+	return growth->slice_count > HS_LEAST_JUDGED_SLICES;
 }
 
 struct ranking {
-	hs_growing_sites sites;
-	HS_VECTOR(uint64_t) start_bytes; /* By site. */
+	const struct hs_growth *growth;
+	hs_growing_sites sites; /* Until they are judged, the values of their shares are tracks. */
 	struct hs_hash_map index_by_stack;
 };
 
-static void add_track(struct ranking *ranking, size_t index, const struct hs_growth_track *track)
+static void gather(struct ranking *ranking, struct hs_filter *filter)
 {
-	struct hs_growing_site *site = hs_vector_at_grown(&ranking->sites, index);
-	if (track->live.bytes >= site->live.bytes)
-		site->stack = track->stack;
-	hs_weight_add(&site->live, track->live);
-	site->live_variance += track->live_variance;
-	for (size_t i = 0; track->floors && i < HS_GROWTH_SLICES; i++)
-		site->floors[i] += track->floors[i];
-
-	*hs_vector_at_grown(&ranking->start_bytes, index) += track->start_bytes;
-	*hs_hash_map_put(&ranking->index_by_stack, track->stack, NULL) = index;
+	struct hs_pair_table rows = { 0 };
+	hs_vector_for_each(track, &ranking->growth->tracks) {
+		const bool is_rss = track->kind == HS_GROWTH_RSS;
+		if ((!track->floors && !track->live.blocks && !track->live.bytes) ||
+		    (is_rss ? hs_filter_is_active(filter)
+		            : hs_filter_suppression(filter, track->stack) != NULL))
+			continue;
+		const uint32_t index =
+			hs_pair_table_id(&rows, track->kind,
+		                         is_rss ? 0 : hs_group_key(filter->stacks, track->stack));
+		struct hs_growing_site *site = hs_vector_at_grown(&ranking->sites, index);
+		site->kind = track->kind;
+		hs_weight_add(&site->live, track->live);
+		site->live_variance += track->live_variance;
+		for (size_t i = 0; track->floors && i < HS_GROWTH_SLICES; i++)
+			site->floors[i] += track->floors[i];
+		hs_vector_push(&site->shares,
+		               { track->stack, (uint64_t)(track - ranking->growth->tracks.items) });
+		if (!is_rss)
+			*hs_hash_map_put(&ranking->index_by_stack, track->stack, NULL) = index;
+	}
+	hs_pair_table_free(&rows);
 }
 
-/* Stacks that differ only in their wrappers make one site. */
-static void gather(struct ranking *ranking, const struct hs_growth *growth,
-                   struct hs_filter *filter)
+/* What the heap and the mappings have gained between two slices. */
+static uint64_t explained_rise(const struct ranking *ranking, struct hs_judgement judged)
 {
-	struct hs_hash_map index_by_caller = { 0 };
-
-	hs_vector_for_each(track, &growth->tracks) {
-		if ((!track->floors && !track->live.blocks) ||
-		    hs_filter_suppression(filter, track->stack))
-			continue;
-
-		bool added;
-		uint64_t *index = hs_hash_map_put(
-			&index_by_caller, hs_site_key(filter->stacks, track->stack), &added);
-		if (added)
-			*index = ranking->sites.count;
-		add_track(ranking, *index, track);
+	uint64_t before = 0, after = 0;
+	hs_vector_for_each(site, &ranking->sites) {
+		if (site->kind == HS_GROWTH_HEAP || site->kind == HS_GROWTH_MAPPING) {
+			before += site->floors[judged.first];
+			after += site->floors[judged.last];
+		}
 	}
-	hs_hash_map_free(&index_by_caller);
+	return hs_rise(before, after);
+}
+
+/* In a sampled trace, RSS less the heap is as uncertain as the heap is. */
+static uint64_t noise_of(const struct ranking *ranking, const struct hs_growing_site *site,
+                         uint64_t sample_bytes)
+{
+	uint64_t highest = 0;
+	for (size_t i = 0; i < HS_GROWTH_SLICES; i++)
+		highest = HS_MAX(highest, site->floors[i]);
+	if (site->kind == HS_GROWTH_RSS)
+		return LEAST_RSS_RISE_BYTES +
+		       hs_margin((double)ranking->growth->explained_bytes * (double)sample_bytes);
+	if (site->kind != HS_GROWTH_HEAP)
+		return 0;
+	/* What has been freed has left no variance, so that is worked out from the size. */
+	return hs_margin(site->live.bytes >= highest / 2 ? site->live_variance
+	                                                 : (double)highest * (double)sample_bytes);
+}
+
+/* Sets the trend, the rate and the shares. False if the site has not grown. */
+static bool judge(const struct ranking *ranking, struct hs_growing_site *site,
+                  const struct hs_replay *replay)
+{
+	const struct hs_growth *growth = ranking->growth;
+	struct hs_series series = {
+		site->floors,
+		growth->activity,
+		growth->slice_count,
+		.end_bytes = site->live.bytes,
+		.noise_bytes = noise_of(ranking, site, replay->process->sample_bytes),
+		.has_ended = replay->ended && replay->ending.kind != HS_ENDING_RUNNING
+	};
+	hs_vector_for_each(share, &site->shares)
+		series.start_bytes += growth->tracks.items[share->value].start_bytes;
+	site->grown_bytes = hs_rise(series.start_bytes, site->live.bytes);
+
+	struct hs_judgement judged = { .trend = HS_TREND_UNEVEN };
+	if (hs_growth_can_tell(growth))
+		judged = hs_trend_of(&series);
+	const uint64_t slice_us = hs_growth_slice_us(growth);
+	const uint64_t rise = hs_rise(site->floors[judged.first], site->floors[judged.last]);
+	site->trend = judged.trend;
+	site->since_us = growth->from_us + judged.first * slice_us;
+	site->freed_us =
+		judged.is_freed_at_shutdown ? growth->from_us + (judged.last + 1) * slice_us : 0;
+	if (rise)
+		site->bytes_per_second =
+			(double)rise * 1e6 / (double)((judged.last - judged.first) * slice_us);
+
+	hs_vector_for_each(share, &site->shares) {
+		const struct hs_growth_track *track = &growth->tracks.items[share->value];
+		share->value = site->trend != HS_TREND_STEADY
+		                       ? hs_rise(track->start_bytes, track->live.bytes)
+		               : track->floors ? hs_rise(track->floors[judged.first],
+		                                         track->floors[judged.last])
+		                               : 0;
+	}
+	site->stack = hs_heaviest_stack(&site->shares);
+	if (site->kind == HS_GROWTH_RSS)
+		return site->trend == HS_TREND_STEADY &&
+		       rise > explained_rise(ranking, judged) / LEAST_RSS_RISE_DIVISOR;
+	return site->trend == HS_TREND_STEADY || site->grown_bytes > 0;
 }
 
 static void count_ages(struct ranking *ranking, const struct hs_replay *replay,
@@ -279,7 +335,8 @@ static void count_ages(struct ranking *ranking, const struct hs_replay *replay,
 	const struct hs_live_block *block;
 
 	hs_vector_for_each(site, &ranking->sites)
-		site->youngest_us = site->live.blocks ? UINT64_MAX : 0;
+		site->youngest_us =
+			site->kind == HS_GROWTH_HEAP && site->live.blocks ? UINT64_MAX : 0;
 	for (size_t position = 0; (block = hs_replay_next_block(replay, &position));) {
 		const uint64_t *index = hs_hash_map_find(&ranking->index_by_stack, block->stack);
 		if (!index || block->inherited || !hs_filter_keeps_thread(filter, block->thread))
@@ -287,7 +344,7 @@ static void count_ages(struct ranking *ranking, const struct hs_replay *replay,
 
 		struct hs_growing_site *site = &ranking->sites.items[*index];
 		struct hs_weight weight = hs_replay_weight(replay, block);
-		uint64_t age_us = rise(block->time_us, now_us);
+		uint64_t age_us = hs_rise(block->time_us, now_us);
 		struct hs_weight *age = &site->ages[age_us / hs_growth_age_step_us(now_us)];
 		hs_weight_add(age, weight);
 		site->youngest_us = HS_MIN(site->youngest_us, age_us);
@@ -309,21 +366,27 @@ static int compare_sites(const void *left, const void *right)
 hs_growing_sites hs_growth_rank(struct hs_growth *growth, const struct hs_replay *replay,
                                 struct hs_filter *filter, uint64_t now_us)
 {
-	struct ranking ranking = { 0 };
+	struct ranking ranking = { .growth = growth };
 	advance(growth, now_us);
-	gather(&ranking, growth, filter);
+	gather(&ranking, filter);
 	count_ages(&ranking, replay, filter, now_us);
 
-	size_t kept = 0;
-	for (size_t i = 0; i < ranking.sites.count; i++) {
-		struct hs_growing_site *site = &ranking.sites.items[i];
-		site->grown_bytes = rise(ranking.start_bytes.items[i], site->live.bytes);
-		if (judge(growth, site))
-			ranking.sites.items[kept++] = *site;
+	hs_growing_sites grown = { 0 };
+	hs_vector_for_each(site, &ranking.sites) {
+		if (judge(&ranking, site, replay))
+			hs_vector_push(&grown, *site);
+		else
+			hs_vector_free(&site->shares);
 	}
-	ranking.sites.count = kept;
-	hs_vector_sort(&ranking.sites, compare_sites);
-	hs_vector_free(&ranking.start_bytes);
+	hs_vector_sort(&grown, compare_sites);
+	hs_vector_free(&ranking.sites);
 	hs_hash_map_free(&ranking.index_by_stack);
-	return ranking.sites;
+	return grown;
+}
+
+void hs_growing_sites_free(hs_growing_sites *sites)
+{
+	hs_vector_for_each(site, sites)
+		hs_vector_free(&site->shares);
+	hs_vector_free(sites);
 }

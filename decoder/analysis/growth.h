@@ -1,8 +1,10 @@
 /*
- * decoder/analysis/growth.h: which stacks keep growing.
+ * decoder/analysis/growth.h: what keeps growing: in the heap, in pools, in mappings, or in RSS
+ *alone.
  *
  * The run is cut into slices of time, and each stack keeps its floor in each: the least that it
  * held. Churn does not move a floor, a cache moves it once, and a leak moves it all along.
+ * The floors of a row's stacks are added up before they are judged.
  *
  *	hs_auto_growth struct hs_growth growth = { 0 };
  *	hs_replay_listen(replay, hs_growth_listener(&growth));
@@ -12,27 +14,30 @@
 #pragma once
 
 #include "decoder/analysis/filter.h"
+#include "decoder/analysis/trend.h"
+#include "decoder/stacks/group.h"
 
 enum {
-	/* When they run out, neighbours are merged, so at least half of them are in use. */
-	HS_GROWTH_SLICES = 64,
-	HS_GROWTH_AGES = 16,
+	HS_GROWTH_AGES = 16
 };
 
-/* In the order of the ranking. */
-enum hs_trend {
-	HS_TREND_STEADY, /* All through the run, its last half or quarter; or it keeps doubling. */
-	HS_TREND_UNEVEN, /* It rose in the second half, but at once or only for a while. */
-	HS_TREND_LEVELLED, /* It rose in the first half only. */
-	HS_TREND_COUNT,
+enum hs_growth_kind {
+	HS_GROWTH_HEAP,
+	HS_GROWTH_POOL,
+	HS_GROWTH_MAPPING,
+	HS_GROWTH_RSS, /* What the others leave unexplained. It has no stack. */
 };
 
+/* A row, as stacks/group.h has them. */
 struct hs_growing_site {
-	uint32_t stack;
+	enum hs_growth_kind kind;
+	uint32_t stack;   /* That has grown most. */
+	hs_shares shares; /* Of the growth. */
 	enum hs_trend trend;
 	/* Of the floor, since `since_us`. Unless the trend is steady, that is the run's middle. */
 	double bytes_per_second;
 	uint64_t since_us;
+	uint64_t freed_us;    /* Of a steady one: when a shutdown began to free it, or 0. */
 	uint64_t grown_bytes; /* From the start to the end. */
 
 	struct hs_weight live;
@@ -57,6 +62,9 @@ struct hs_growth {
 	uint64_t slice_end_us;
 	HS_VECTOR(struct hs_growth_track) tracks;
 	HS_VECTOR(uint32_t) number_by_stack;
+	uint64_t activity[HS_GROWTH_SLICES];
+	size_t rss_number; /* Of its track, from 1. */
+	uint64_t explained_bytes;
 };
 
 /* Add it before the first event. */
@@ -68,10 +76,11 @@ void hs_growth_restart(struct hs_growth *growth, uint64_t from_us);
 /*
  * The stacks that have grown by `now_us`, which is no earlier than the replay's time: by trend,
  * then the fastest first. Suppressed ones are left out. The replay may play on, and this be
- * repeated. The caller frees the vector.
- */
+ * repeated. */
 hs_growing_sites hs_growth_rank(struct hs_growth *growth, const struct hs_replay *replay,
                                 struct hs_filter *filter, uint64_t now_us);
+
+void hs_growing_sites_free(hs_growing_sites *sites);
 
 uint64_t hs_growth_slice_us(const struct hs_growth *growth);
 

@@ -5,6 +5,7 @@ decoder_sources += files(
   'histograms.c',
   'ledger.c',
   'map/account.c',
+  'map/advice.c',
   'map/areas.c',
   'map/heaps.c',
   'map/layout.c',
@@ -19,5 +20,6 @@ decoder_sources += files(
   'suppressions.c',
   'thread_totals.c',
   'timeline.c',
+  'trend.c',
   'watch.c',
 )

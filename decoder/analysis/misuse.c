@@ -68,6 +68,8 @@ static void on_unmatched_free(void *context, struct hs_replay *replay,
 	const struct hs_recent_free *first = recent_free_slot(context, call->address);
 	if (!call->address || first->address != call->address ||
 	    !hs_replay_knows_every_block(replay) ||
+	    hs_replay_process_of(replay, first->thread) !=
+	            hs_replay_process_of(replay, replay->thread) ||
 	    replay->process->blind_spots & HS_BLIND_OWN_MALLOC)
 		return;
 

@@ -135,6 +135,7 @@ struct hs_listener hs_timeline_listener(struct hs_timeline *timeline)
 {
 	return (struct hs_listener){
 		.context = timeline,
+		.hears_exits = true,
 		.allocate = on_allocate,
 		.free = on_free,
 		.map = on_map,

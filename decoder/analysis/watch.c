@@ -28,7 +28,7 @@ void hs_watch_look(struct hs_watch *watch, const struct hs_replay *replay, struc
 	watch->allocated = whole.allocated;
 	watch->levels = whole.last;
 
-	hs_vector_free(&watch->sites);
+	hs_growing_sites_free(&watch->sites);
 	watch->sites = hs_growth_rank(&watch->growth, replay, filter, now.time_us);
 }
 
@@ -36,5 +36,5 @@ void hs_watch_free(struct hs_watch *watch)
 {
 	hs_timeline_free(watch->timeline);
 	hs_growth_free(&watch->growth);
-	hs_vector_free(&watch->sites);
+	hs_growing_sites_free(&watch->sites);
 }

@@ -1,6 +1,7 @@
 #include "decoder/cli/command.h"
 
 #include "decoder/cli/diagnostics.h"
+#include "decoder/query/operands.h"
 
 static void add_table(hs_option_list *list, const struct hs_option *table)
 {
@@ -32,23 +33,41 @@ bool hs_refuse_terminal(struct hs_invocation *call, struct hs_error *err)
 
 struct hs_input *hs_open_operand(struct hs_invocation *call, unsigned flags, struct hs_error *err)
 {
-	return hs_input_open(&call->query, call->operands.items[0], flags, err);
+	return hs_operands_open(&call->query, &(hs_word_list){ call->operands.items, 1, 1 }, flags,
+	                        err);
 }
 
 bool hs_find_traces(struct hs_invocation *call, struct hs_error *err)
 {
-	const bool found = hs_trace_paths_expand(&call->operands, &call->traces, err);
-	call->query.rules.counts_inherited_once = call->traces.count > 1;
-	return found;
+	return hs_operands_expand(&call->query, &call->operands, &call->traces, err);
 }
 
-bool hs_visit_traces(struct hs_invocation *call,
-                     bool (*visit)(struct hs_invocation *call, const char *path,
+bool hs_merges(const struct hs_invocation *call, bool by_default)
+{
+	return call->traces.count > 1 &&
+	       (call->options->has_merge ? call->options->merge : by_default);
+}
+
+bool hs_visit_traces(struct hs_invocation *call, bool merges, unsigned flags,
+                     bool (*visit)(struct hs_invocation *call, struct hs_input *input,
                                    struct hs_error *err),
                      struct hs_error *err)
 {
+	if (merges) {
+		hs_path_list paths = { 0 };
+		hs_vector_for_each(path, &call->traces)
+			hs_vector_push(&paths, hs_strdup(*path));
+		hs_auto_input struct hs_input *input = hs_input_open_as(
+			&call->query, call->operands.items[0], paths, flags, NULL, err);
+		return input && visit(call, input, err);
+	}
+
+	call->query.has_many_traces = call->traces.count > 1;
+	call->query.rules.counts_inherited_once = call->traces.count > 1;
 	hs_vector_for_each(path, &call->traces) {
-		if (visit(call, *path, err))
+		hs_auto_input struct hs_input *input =
+			hs_input_open(&call->query, *path, flags, err);
+		if (input && visit(call, input, err))
 			continue;
 		if (call->traces.count == 1)
 			return false;
@@ -105,4 +124,9 @@ void hs_apply_strict(struct hs_invocation *call)
 			call->status = HS_STATUS_CHECK_FAILED;
 	}
 	call->query.strict_failures.count = 0;
+}
+
+void hs_leave_out(struct hs_query *query, const struct hs_error *err)
+{
+	hs_report_failure((void *)((char *)query - offsetof(struct hs_invocation, query)), err);
 }

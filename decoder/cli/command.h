@@ -71,17 +71,20 @@ hs_option_list hs_command_options(const struct hs_command *command);
 /* For a command whose output is not text: fails if it would go to a terminal. */
 bool hs_refuse_terminal(struct hs_invocation *call, struct hs_error *err);
 
-/* Opens the first operand. Returns NULL on failure. */
+/* Opens the first operand, which may be a folder: see query/operands.h. NULL on failure. */
 struct hs_input *hs_open_operand(struct hs_invocation *call, unsigned flags, struct hs_error *err);
 
 /* Sets `traces` to the operands, with each folder's traces in its place. */
 bool hs_find_traces(struct hs_invocation *call, struct hs_error *err);
+/* What --merge says, else `by_default`; but never for a single trace. */
+bool hs_merges(const struct hs_invocation *call, bool by_default);
+
 /*
- * Calls `visit` for each of those. Among several, one that fails is reported and sets the status,
- * and does not keep the others from their turn.
+ * Opens each of those, or with `merges` all as one, for `visit`. Among several, one that fails is
+ * reported and sets the status, and does not keep the others from their turn.
  */
-bool hs_visit_traces(struct hs_invocation *call,
-                     bool (*visit)(struct hs_invocation *call, const char *path,
+bool hs_visit_traces(struct hs_invocation *call, bool merges, unsigned flags,
+                     bool (*visit)(struct hs_invocation *call, struct hs_input *input,
                                    struct hs_error *err),
                      struct hs_error *err);
 
@@ -95,3 +98,6 @@ void hs_note_caveats(const struct hs_input *input);
 void hs_report_failure(struct hs_invocation *call, const struct hs_error *err);
 /* Prints what --strict objects to in the inputs that have been closed, and sets the status. */
 void hs_apply_strict(struct hs_invocation *call);
+
+/* The `leave_out` of an invocation's query. */
+void hs_leave_out(struct hs_query *query, const struct hs_error *err);

@@ -1,5 +1,6 @@
 /* decoder/cli/main.c: picks the command, and turns its outcome into an exit status. */
 #include <signal.h>
+#include <sys/resource.h>
 
 #include "decoder/cli/arguments.h"
 #include "decoder/cli/completion.h"
@@ -70,6 +71,14 @@ static bool with_output(action *act, const char *path, struct hs_invocation *cal
 	return hs_output_file_commit(&output, err);
 }
 
+/* A merged run has a trace open for each process that ran at one moment. */
+static void allow_many_files(void)
+{
+	struct rlimit limit;
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+}
+
 static bool run_command(struct hs_invocation *call, char **words, struct hs_error *err)
 {
 	bool wants_help = false;
@@ -85,6 +94,7 @@ static bool run_command(struct hs_invocation *call, char **words, struct hs_erro
 		signal(SIGPIPE, SIG_DFL); /* A reader that has left ends the work, quietly. */
 		signal(SIGXFSZ, SIG_IGN); /* A file that is too large is a write error. */
 		hs_out_of_memory_catch_crashes();
+		allow_many_files();
 	}
 	return hs_query_prepare(&call->query, err) &&
 	       with_output(call->command->run, call->options->output, call, err);
@@ -137,8 +147,8 @@ int main(int argc, char **argv)
 	}
 
 	struct hs_invocation call = { .options = hs_shared_options() };
-	call.query =
-		(struct hs_query){ call.options, hs_stderr_warner, .progress = hs_progress_show };
+	call.query = (struct hs_query){ call.options, hs_stderr_warner, hs_progress_show,
+		                        .leave_out = hs_leave_out };
 	struct hs_error err;
 	if (!dispatch(&call, argv + 1, &err))
 		hs_report_failure(&call, &err);

@@ -1,4 +1,5 @@
 #include "decoder/cli/shared_options.h"
+#include "decoder/stacks/group.h"
 
 static struct hs_options values;
 
@@ -16,6 +17,16 @@ const struct hs_shared_option hs_shared_option_table[] = {
 	  { "by", 0, "METRIC", "what to rank by", HS_OPTION_CHOICE(&values.by, hs_metric_names),
 	    .given = &values.has_by } },
 
+	{ HS_TAKES_GROUPING,
+	  { "group-by", 0, "ROW", "what one row is (default: function, and stack in JSON)",
+	    HS_OPTION_CHOICE(&values.grouping, hs_grouping_names),
+	    .given = &values.has_grouping } },
+	{ HS_TAKES_MERGE,
+	  { "merge",
+	    .summary =
+	            "give one answer for all the processes; with one trace, for those of its run "
+	            "that lie beside it",
+	    HS_OPTION_SWITCH(&values.merge), .given = &values.has_merge } },
 	{ HS_TAKES_AT,
 	  { "at", 0, "MOMENT",
 	    "look at this moment: start, peak, end, a time such as 2.5s, or mark:NAME",

@@ -18,6 +18,9 @@ enum hs_option_group {
 	HS_TAKES_STRICT = 1 << 10,
 	HS_TAKES_STACK_TEXT = 1 << 11, /* --stack-depth, --full-names, --source */
 
+	HS_TAKES_GROUPING = 1 << 14, /* --group-by */
+	HS_TAKES_MERGE = 1 << 15,
+
 	/* For those that show stacks. */
 	HS_TAKES_STACKS = HS_TAKES_WRAPPERS | HS_TAKES_STACK_TEXT,
 	/* What nearly every question about a trace takes. */

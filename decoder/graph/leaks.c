@@ -4,18 +4,21 @@ struct stack_facts {
 	bool is_known;
 	uint32_t rule_plus_two[HS_REACH_COUNT]; /* 1 if no suppression matches. */
 	uint32_t site_plus_one[HS_REACH_COUNT];
-	uint64_t caller; /* The same for stacks that differ only in their wrappers. */
+	uint32_t share_plus_one[HS_REACH_COUNT];
+	uint64_t row;
 };
 
-struct finder {
+struct hs_leak_finder {
 	struct hs_graph *graph;
 	struct hs_filter *filter;
 	struct hs_leaks leaks;
 	HS_VECTOR(struct stack_facts) facts_by_stack;
 	HS_VECTOR(uint64_t) largest_by_site;
 	HS_VECTOR(uint32_t) rule_plus_one_by_block;
-	struct hs_pair_table sites; /* (reach, caller) */
-	struct hs_pair_table parts; /* (site, caller), with the part's index plus one. */
+	struct hs_pair_table sites;       /* (reach, row) */
+	struct hs_pair_table parts;       /* (site, row), with the part's index plus one. */
+	struct hs_pair_table part_shares; /* (part, stack), with the share's index plus one. */
+	struct hs_pair_table range_sites[HS_RANGE_KINDS];
 };
 
 const char *hs_reach_key(enum hs_reach reach)
@@ -32,20 +35,20 @@ const char *hs_reach_text(enum hs_reach reach)
 	return texts[reach];
 }
 
-static struct stack_facts *facts_of(struct finder *finder, uint32_t stack)
+static struct stack_facts *facts_of(struct hs_leak_finder *finder, uint32_t stack)
 {
 	struct stack_facts *facts = hs_vector_at_grown(&finder->facts_by_stack, stack);
 	if (!facts->is_known) {
 
 		facts->is_known = true;
 
-		facts->caller = hs_site_key(finder->graph->stacks, stack);
+		facts->row = hs_group_key(finder->graph->stacks, stack);
 	}
 	return facts;
 }
 
 /* Its number plus one, or 0. */
-static uint32_t rule_for(struct finder *finder, uint32_t stack, enum hs_reach reach)
+static uint32_t rule_for(struct hs_leak_finder *finder, uint32_t stack, enum hs_reach reach)
 {
 	struct hs_filter *filter = finder->filter;
 	hs_suppressions *list = &filter->rules->suppressions;
@@ -58,7 +61,7 @@ static uint32_t rule_for(struct finder *finder, uint32_t stack, enum hs_reach re
 	return *known - 1;
 }
 
-static void suppress_blocks(struct finder *finder)
+static void suppress_blocks(struct hs_leak_finder *finder)
 {
 	struct hs_graph *graph = finder->graph;
 	HS_VECTOR(uint32_t) pending = { 0 };
@@ -87,20 +90,21 @@ static void suppress_blocks(struct finder *finder)
 	hs_vector_free(&pending);
 }
 
-static uint32_t rule_of_block(const struct finder *finder, uint32_t block)
+static uint32_t rule_of_block(const struct hs_leak_finder *finder, uint32_t block)
 {
 	return finder->rule_plus_one_by_block.count ? finder->rule_plus_one_by_block.items[block]
 	                                            : 0;
 }
 
-static void add_suppressed(struct finder *finder, uint32_t rule_plus_one, struct hs_weight weight)
+static void add_suppressed(struct hs_leak_finder *finder, uint32_t rule_plus_one,
+                           struct hs_weight weight)
 {
 	hs_weight_add(&finder->leaks.suppressed, weight);
 	hs_weight_add(&finder->leaks.weight_by_suppression.items[rule_plus_one - 1], weight);
 }
 
 /* Two workers that each lose a block of their own may well do so at one address. */
-static bool is_counted_elsewhere(struct finder *finder, uint32_t block)
+static bool is_counted_elsewhere(struct hs_leak_finder *finder, uint32_t block)
 {
 	const struct hs_process_record *process = finder->graph->process;
 	const struct hs_node *node = &finder->graph->nodes[block];
@@ -118,34 +122,55 @@ static bool is_counted_elsewhere(struct finder *finder, uint32_t block)
 	       (node->is_inherited || (*first & 1 && process->origin != HS_ORIGIN_FORK));
 }
 
-static uint32_t site_of(struct finder *finder, enum hs_reach reach, uint32_t stack)
+static uint32_t site_of(struct hs_leak_finder *finder, enum hs_reach reach, uint32_t stack)
 {
 	struct stack_facts *facts = facts_of(finder, stack);
 	if (!facts->site_plus_one[reach]) {
-		uint32_t site = hs_pair_table_id(&finder->sites, reach, facts->caller);
+		uint32_t site = hs_pair_table_id(&finder->sites, reach, facts->row);
 		if (site == finder->leaks.sites.count)
 			hs_vector_push(&finder->leaks.sites, { .reach = reach, .stack = stack });
+		hs_shares *shares = &finder->leaks.sites.items[site].shares;
+		hs_vector_push(shares, { .stack = stack });
 		facts->site_plus_one[reach] = site + 1;
+		facts->share_plus_one[reach] = (uint32_t)shares->count;
 	}
 	return facts->site_plus_one[reach] - 1;
 }
 
-static void add_to_head(struct finder *finder, uint32_t head_stack, uint32_t stack,
+/* After site_of(). */
+static void add_share(struct hs_leak_finder *finder, enum hs_reach reach, uint32_t stack,
+                      uint64_t bytes)
+{
+	const struct stack_facts *facts = facts_of(finder, stack);
+	hs_shares *shares = &finder->leaks.sites.items[facts->site_plus_one[reach] - 1].shares;
+	shares->items[facts->share_plus_one[reach] - 1].value += bytes;
+}
+
+static void add_to_head(struct hs_leak_finder *finder, uint32_t head_stack, uint32_t stack,
                         struct hs_weight weight)
 {
 	uint32_t index = site_of(finder, HS_DEFINITELY_LOST, head_stack);
 	struct hs_leak_site *site = &finder->leaks.sites.items[index];
-	uint32_t id = hs_pair_table_id(&finder->parts, index, facts_of(finder, stack)->caller);
+	uint32_t id = hs_pair_table_id(&finder->parts, index, facts_of(finder, stack)->row);
 	uint32_t *part_plus_one = &finder->parts.pairs.items[id].extra;
 	if (!*part_plus_one) {
 		hs_vector_push(&site->parts, { .stack = stack });
 		*part_plus_one = (uint32_t)site->parts.count;
 	}
-	hs_weight_add(&site->parts.items[*part_plus_one - 1].weight, weight);
+	struct hs_leak_part *part = &site->parts.items[*part_plus_one - 1];
+	id = hs_pair_table_id(&finder->part_shares, id, stack);
+	uint32_t *share_plus_one = &finder->part_shares.pairs.items[id].extra;
+	if (!*share_plus_one) {
+		hs_vector_push(&part->shares, { .stack = stack });
+		*share_plus_one = (uint32_t)part->shares.count;
+	}
+	part->shares.items[*share_plus_one - 1].value += weight.bytes;
+	hs_weight_add(&part->weight, weight);
 	hs_weight_add(&site->held, weight);
+	add_share(finder, HS_DEFINITELY_LOST, head_stack, weight.bytes);
 }
 
-static void add_block(struct finder *finder, uint32_t block)
+static void add_block(struct hs_leak_finder *finder, uint32_t block)
 {
 	struct hs_graph *graph = finder->graph;
 	const enum hs_reach reach = hs_graph_reach(graph, block);
@@ -182,6 +207,7 @@ static void add_block(struct finder *finder, uint32_t block)
 		site->example = address;
 	}
 	hs_weight_add(&site->weight, weight);
+	add_share(finder, reach, stack, weight.bytes);
 }
 
 static int compare_parts(const void *left, const void *right)
@@ -204,8 +230,7 @@ static int compare_sites(const void *left, const void *right)
 }
 
 /* Before the exit, a thread whose handle is kept may be just about to be joined. */
-static void add_range(struct finder *finder, struct hs_pair_table *sites,
-                      const struct hs_leaked_range *range)
+static void add_range(struct hs_leak_finder *finder, const struct hs_leaked_range *range)
 {
 	const struct hs_weight weight = { .blocks = 1, .bytes = range->bytes };
 	if ((range->is_held && !finder->graph->snapshot.note.is_at_exit) ||
@@ -219,53 +244,85 @@ static void add_range(struct finder *finder, struct hs_pair_table *sites,
 
 	struct hs_range_leaks *leaks = &finder->leaks.ranges[range->kind];
 	struct hs_leak_part *site = hs_vector_at_grown(
-		&leaks->sites,
-		hs_pair_table_id(&sites[range->kind], 0, facts_of(finder, range->stack)->caller));
+		&leaks->sites, hs_pair_table_id(&finder->range_sites[range->kind], 0,
+	                                        facts_of(finder, range->stack)->row));
 	site->stack = range->stack;
+	hs_vector_push(&site->shares, { range->stack, weight.bytes });
 	hs_weight_add(&site->weight, weight);
 	hs_weight_add(&leaks->total, weight);
 	if (range->is_held)
 		hs_weight_add(&leaks->held, weight);
 }
 
+struct hs_leak_finder *hs_leak_finder_new(struct hs_filter_rules *rules)
+{
+	struct hs_leak_finder *finder = hs_new(struct hs_leak_finder);
+	finder->leaks.suppressions = &rules->suppressions;
+	hs_vector_at_grown(&finder->leaks.weight_by_suppression, rules->suppressions.count);
+	return finder;
+}
+
+void hs_leak_finder_add(struct hs_leak_finder *finder, struct hs_graph *graph,
+                        struct hs_filter *filter)
+{
+	finder->graph = graph;
+	finder->filter = filter;
+	finder->leaks.lacks_exit |= !graph->snapshot.note.is_at_exit;
+	finder->leaks.is_partial |= hs_snapshot_is_partial(&graph->snapshot);
+	if (finder->leaks.suppressions->count)
+		suppress_blocks(finder);
+	for (uint32_t block = 0; block < graph->block_count; block++)
+		add_block(finder, block);
+	hs_vector_for_each(range, &graph->leaked_ranges)
+		add_range(finder, range);
+}
+
+uint64_t hs_leak_finder_lost_bytes(const struct hs_leak_finder *finder)
+{
+	return hs_leaks_lost_bytes(&finder->leaks);
+}
+
+struct hs_leaks hs_leak_finder_finish(struct hs_leak_finder *finder)
+{
+	struct hs_leaks leaks = finder->leaks;
+	for (size_t kind = 0; kind < HS_RANGE_KINDS; kind++) {
+		hs_vector_sort(&leaks.ranges[kind].sites, compare_parts);
+		hs_pair_table_free(&finder->range_sites[kind]);
+	}
+	hs_vector_for_each(site, &leaks.sites)
+		hs_vector_sort(&site->parts, compare_parts);
+	hs_vector_sort(&leaks.sites, compare_sites);
+
+	hs_vector_free(&finder->facts_by_stack);
+	hs_vector_free(&finder->largest_by_site);
+	hs_vector_free(&finder->rule_plus_one_by_block);
+	hs_pair_table_free(&finder->sites);
+	hs_pair_table_free(&finder->parts);
+	hs_pair_table_free(&finder->part_shares);
+	free(finder);
+	return leaks;
+}
+
 struct hs_leaks hs_leaks_find(struct hs_graph *graph, struct hs_filter *filter)
 {
-	struct finder finder = { .graph = graph,
-		                 .filter = filter,
-		                 .leaks.suppressions = &filter->rules->suppressions };
-	if (finder.leaks.suppressions->count) {
-		hs_vector_at_grown(&finder.leaks.weight_by_suppression,
-		                   finder.leaks.suppressions->count - 1);
-		suppress_blocks(&finder);
-	}
-	for (uint32_t block = 0; block < graph->block_count; block++)
-		add_block(&finder, block);
-
-	struct hs_pair_table range_sites[HS_RANGE_KINDS] = { 0 };
-	hs_vector_for_each(range, &graph->leaked_ranges)
-		add_range(&finder, range_sites, range);
-	for (size_t kind = 0; kind < HS_RANGE_KINDS; kind++) {
-		hs_vector_sort(&finder.leaks.ranges[kind].sites, compare_parts);
-		hs_pair_table_free(&range_sites[kind]);
-	}
-
-	hs_vector_for_each(site, &finder.leaks.sites)
-		hs_vector_sort(&site->parts, compare_parts);
-	hs_vector_sort(&finder.leaks.sites, compare_sites);
-	hs_vector_free(&finder.facts_by_stack);
-	hs_vector_free(&finder.largest_by_site);
-	hs_vector_free(&finder.rule_plus_one_by_block);
-	hs_pair_table_free(&finder.sites);
-	hs_pair_table_free(&finder.parts);
-	return finder.leaks;
+	struct hs_leak_finder *finder = hs_leak_finder_new(filter->rules);
+	hs_leak_finder_add(finder, graph, filter);
+	return hs_leak_finder_finish(finder);
 }
 
 void hs_leaks_free(struct hs_leaks *leaks)
 {
-	hs_vector_for_each(site, &leaks->sites)
+	hs_vector_for_each(site, &leaks->sites) {
+		hs_vector_for_each(part, &site->parts)
+			hs_vector_free(&part->shares);
 		hs_vector_free(&site->parts);
+		hs_vector_free(&site->shares);
+	}
 	hs_vector_free(&leaks->sites);
-	for (size_t kind = 0; kind < HS_RANGE_KINDS; kind++)
+	for (size_t kind = 0; kind < HS_RANGE_KINDS; kind++) {
+		hs_vector_for_each(site, &leaks->ranges[kind].sites)
+			hs_vector_free(&site->shares);
 		hs_vector_free(&leaks->ranges[kind].sites);
+	}
 	hs_vector_free(&leaks->weight_by_suppression);
 }

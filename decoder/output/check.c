@@ -67,7 +67,7 @@ void hs_print_check(const struct hs_printer *out, struct hs_check *check,
 		is_undecided |= budget->verdict == HS_VERDICT_UNDECIDED;
 	}
 
-	if (check->graph)
+	if (check->has_leaks)
 		print_budget(out, &check->lost, "Lost");
 	for (size_t i = 0; i < HS_OTHER_FIGURES; i++) {
 		if (check->has_other[i])
@@ -82,13 +82,13 @@ void hs_print_check(const struct hs_printer *out, struct hs_check *check,
 			continue;
 		const struct hs_diff_view view = { style, budget->metric, HS_LARGEST_RISE_FIRST,
 			                           top };
-		hs_print_heading(out, "%s: the stacks that %s", hs_metric_title(budget->metric),
+		hs_print_heading(out, "%s: the %ss that %s", hs_metric_title(budget->metric),
+		                 hs_row_noun(style->stacks),
 		                 budget->is_relative ? "rose most" : "account for most");
 		hs_print_changes(out, causes_of(check, budget), &view);
 	}
 	if (check->lost.verdict == HS_VERDICT_FAIL)
-		hs_print_lost(out, &(struct hs_graph_view){ check->graph, style, top },
-		              &check->leaks);
+		hs_print_lost(out, &(struct hs_graph_view){ NULL, style, top }, &check->leaks);
 	if (check->others[HS_FIGURE_MISUSE].verdict == HS_VERDICT_FAIL)
 		hs_print_misuses(out, check->report,
 		                 &(struct hs_report_view){ .style = style, .top = top });
@@ -137,9 +137,9 @@ void hs_json_check_members(struct hs_json *json, struct hs_check *check,
 		hs_json_changes(json, "sites", causes_of(check, budget), &view);
 		hs_json_end_object(json);
 	}
-	if (check->graph) {
+	if (check->has_leaks) {
 
-		const struct hs_graph_view view = { check->graph, style,
+		const struct hs_graph_view view = { NULL, style,
 			                            check->lost.verdict == HS_VERDICT_PASS ? 0
 			                                                                   : top };
 		begin_budget(json, &check->lost, "lost_bytes");

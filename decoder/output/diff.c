@@ -2,6 +2,7 @@
 
 #include "decoder/output/json/stack.h"
 #include "decoder/output/preamble.h"
+#include "decoder/output/text/ranking.h"
 
 enum {
 	FIGURE_COLUMNS = 13,
@@ -17,6 +18,9 @@ static const struct {
 	[HS_METRIC_ALLOCATIONS] = { "Allocations", "allocations" },
 	[HS_METRIC_BYTES] = { "Allocated", "allocated_bytes" },
 	[HS_METRIC_TEMPORARY] = { "Temporary", "temporary" },
+	[HS_METRIC_MAPPED] = { "Mapped", "mapped_bytes" },
+	[HS_METRIC_LOST] = { "Lost", "lost_bytes" },
+	[HS_METRIC_RSS] = { "Peak RSS", "rss_bytes" },
 };
 
 const char *hs_metric_title(enum hs_metric metric)
@@ -64,6 +68,15 @@ static void print_margin(const struct hs_printer *out, const struct hs_figures f
 										 : "");
 }
 
+/* The heap's metrics are always listed, and the others where a side has any. */
+static bool is_of_interest(const struct hs_diff *diff, enum hs_metric metric)
+{
+	return metric < HS_HEAP_METRICS ||
+	       (hs_diff_knows(diff, metric) &&
+	        (metric != HS_METRIC_MAPPED || diff->profile[HS_OLD]->total.mapped_bytes ||
+	         diff->profile[HS_NEW]->total.mapped_bytes));
+}
+
 static void print_totals(const struct hs_printer *out, const struct hs_diff *diff)
 {
 	const struct hs_figures totals[] = { diff->profile[HS_OLD]->total,
@@ -71,7 +84,7 @@ static void print_totals(const struct hs_printer *out, const struct hs_diff *dif
 
 	hs_print_styled(out, HS_STYLE_DIM, "\n%13s %13s %13s %13s\n", "", "old", "new", "change");
 	for (enum hs_metric metric = 0; metric < HS_METRIC_COUNT; metric++) {
-		if (!hs_diff_knows(diff, metric))
+		if (!hs_diff_knows(diff, metric) || !is_of_interest(diff, metric))
 			continue;
 		int64_t change = hs_change_in(totals, metric);
 		uint64_t old = hs_figures_value(&totals[HS_OLD], metric);
@@ -93,8 +106,9 @@ static void print_site(const struct hs_printer *out, const struct hs_diff *diff,
 
 	print_change(out, view->metric, hs_change_in(change->figures, view->metric));
 	hs_print(out, "  ");
-	hs_print_stack(out, view->style, change->site[side]->stack, INDENT);
-	hs_print_runtime_note(out, view->style->stacks, change->site[side]->stack, INDENT);
+	hs_shares shares = hs_change_shares(diff, change, view->metric);
+	hs_print_callers(out, view->style, &shares, INDENT);
+	hs_vector_free(&shares);
 	if (!diff->profile[HS_OLD]->path)
 		return;
 
@@ -106,8 +120,9 @@ static void print_site(const struct hs_printer *out, const struct hs_diff *diff,
 		                change->is_ambiguous ? ", over several lines of these functions"
 		                                     : "");
 	else
-		hs_print_styled(out, HS_STYLE_DIM, "%s",
-		                side == HS_NEW ? "a new stack" : "a stack that is gone");
+		hs_print_styled(out, HS_STYLE_DIM,
+		                side == HS_NEW ? "a new %s" : "a %s that is gone",
+		                hs_row_noun(view->style->stacks));
 	print_margin(out, change->figures, view->metric);
 	hs_print(out, "\n");
 }
@@ -140,7 +155,7 @@ void hs_print_changes(const struct hs_printer *out, struct hs_diff *diff,
 	}
 	if (count > view->top)
 		hs_print_styled(out, HS_STYLE_DIM, "%*sand %s; --top 0 shows all\n", INDENT, "",
-		                HS_COUNTED(count - view->top, "more stack"));
+		                hs_more_rows_text(view->style, count - view->top).text);
 }
 
 static void write_figures(struct hs_json *json, const struct hs_diff *diff,
@@ -148,16 +163,20 @@ static void write_figures(struct hs_json *json, const struct hs_diff *diff,
 {
 	for (enum hs_side side = 0; side < HS_SIDES; side++) {
 		hs_json_begin_object(json, side == HS_OLD ? "old" : "new");
-		for (enum hs_metric metric = 0; metric < HS_METRIC_COUNT; metric++)
-			hs_json_uint_or_null(json, metrics[metric].member,
-			                     hs_figures_value(&figures[side], metric),
-			                     hs_diff_knows(diff, metric));
+		for (enum hs_metric metric = 0; metric < HS_METRIC_COUNT; metric++) {
+			if (is_of_interest(diff, metric))
+				hs_json_uint_or_null(json, metrics[metric].member,
+				                     hs_figures_value(&figures[side], metric),
+				                     hs_diff_knows(diff, metric));
+		}
 		hs_json_uint(json, "live_blocks", figures[side].live_blocks);
 		hs_json_end_object(json);
 	}
 
 	hs_json_begin_object(json, "change");
 	for (enum hs_metric metric = 0; metric < HS_METRIC_COUNT; metric++) {
+		if (!is_of_interest(diff, metric))
+			continue;
 		if (hs_diff_knows(diff, metric))
 			hs_json_int(json, metrics[metric].member, hs_change_in(figures, metric));
 		else
@@ -185,7 +204,7 @@ static void write_totals(struct hs_json *json, const struct hs_diff *diff)
 }
 
 static void write_site(struct hs_json *json, const struct hs_diff *diff,
-                       const struct hs_change *change)
+                       const struct hs_change *change, enum hs_metric metric)
 {
 	enum hs_side side = hs_change_side(change);
 
@@ -196,7 +215,9 @@ static void write_site(struct hs_json *json, const struct hs_diff *diff,
 	                                      : "added");
 	hs_json_bool(json, "ambiguous", change->is_ambiguous);
 	write_figures(json, diff, change->figures);
-	hs_json_stack(json, "stack", diff->profile[side]->stacks, change->site[side]->stack);
+	hs_shares shares = hs_change_shares(diff, change, metric);
+	hs_json_row_members(json, diff->profile[side]->stacks, &shares);
+	hs_vector_free(&shares);
 	hs_json_end_object(json);
 }
 
@@ -220,7 +241,7 @@ void hs_json_changes(struct hs_json *json, const char *key, struct hs_diff *diff
 	hs_json_begin_array(json, key);
 	hs_vector_for_each(change, &diff->changes) {
 		if (is_listed(diff, change, view) && count++ < view->top)
-			write_site(json, diff, change);
+			write_site(json, diff, change, view->metric);
 	}
 	hs_json_end_array(json);
 }
@@ -245,18 +266,22 @@ void hs_print_diff(const struct hs_printer *out, const struct hs_input *input, s
 	print_totals(out, diff);
 
 	const bool has_by = input->query->options->has_by;
-	const enum hs_metric last = has_by ? view.metric : HS_METRIC_ALLOCATIONS;
+	const enum hs_metric first = view.metric;
+	const char *noun = hs_row_noun(input->stacks);
 	bool has_any = false;
-	for (; view.metric <= last; view.metric++) {
-		if (!has_changes(diff, view.metric))
+	for (; view.metric < HS_METRIC_COUNT; view.metric++) {
+		const bool is_ranked = has_by ? view.metric == first
+		                              : view.metric <= HS_METRIC_ALLOCATIONS ||
+		                                        view.metric == HS_METRIC_MAPPED;
+		if (!is_ranked || !has_changes(diff, view.metric))
 			continue;
-		hs_print_heading(out, "%s: the stacks that changed most",
-		                 hs_metric_title(view.metric));
+		hs_print_heading(out, "%s: the %ss that changed most", hs_metric_title(view.metric),
+		                 noun);
 		hs_print_changes(out, diff, &view);
 		has_any = true;
 	}
 	if (!has_any)
-		hs_print(out, "\nNo stack differs by the measures that are ranked.\n");
+		hs_print(out, "\nNo %s differs by the measures that are ranked.\n", noun);
 }
 
 void hs_json_diff(struct hs_json *json, const struct hs_input *input, struct hs_diff *diff,

@@ -22,7 +22,7 @@ struct hs_short_text hs_metric_text(enum hs_metric metric, uint64_t value);
 
 /*
  * The whole answer about an input and its baseline, or else two of its moments. Without --by, text
- * ranks by each metric from the view's to HS_METRIC_ALLOCATIONS.
+ * ranks by each metric from the view's to HS_METRIC_ALLOCATIONS, and by what is mapped.
  */
 void hs_print_diff(const struct hs_printer *out, const struct hs_input *input, struct hs_diff *diff,
                    struct hs_diff_view view);

@@ -2,6 +2,7 @@
 
 #include "decoder/output/json/stack.h"
 #include "decoder/output/text/chart.h"
+#include "decoder/output/text/ranking.h"
 
 enum {
 	FIGURE_COLUMNS = 15,
@@ -17,6 +18,28 @@ static const struct {
 	[HS_TREND_UNEVEN] = { "uneven", "Grew lately, but not steadily", 3 },
 	[HS_TREND_LEVELLED] = { "levelled", "Grew early, then levelled off", 3 },
 };
+
+static const struct {
+	const char *name;
+	const char *where;
+} kinds[] = {
+	[HS_GROWTH_HEAP] = { "heap", "" },
+	[HS_GROWTH_POOL] = { "pool", " of a pool" },
+	[HS_GROWTH_MAPPING] = { "mapping", " of mappings" },
+	[HS_GROWTH_RSS] = { "rss", "" },
+};
+
+void hs_print_growing_row(const struct hs_printer *out, const struct hs_stack_style *style,
+                          const struct hs_growing_site *site, size_t used)
+{
+	if (site->kind != HS_GROWTH_RSS) {
+		hs_print_callers(out, style, &site->shares, used);
+		return;
+	}
+	hs_print_fitted(out, HS_STYLE_NAME, "RSS that no block or mapping explains",
+	                hs_printer_room(out, used));
+	hs_print_styled(out, HS_STYLE_DIM, "\n%*sfor its parts: heapscribe map\n", (int)used, "");
+}
 
 struct hs_short_text hs_rate_text(double bytes_per_second)
 {
@@ -50,10 +73,20 @@ static void print_history(const struct hs_printer *out, const struct hs_growth_v
 	if (hs_margin(site->live_variance) && site->live.bytes)
 		hs_print(out, " %s",
 		         hs_margin_text(site->live.bytes, hs_margin(site->live_variance)).text);
-	hs_print(out, " in %s", HS_COUNTED(site->live.blocks, "block"));
+	if (site->kind <= HS_GROWTH_POOL)
+		hs_print(out, " in %s", HS_COUNTED(site->live.blocks, "block"));
+	hs_print(out, "%s", kinds[site->kind].where);
 	if (site->trend == HS_TREND_STEADY && site->since_us > view->growth->from_us)
 		hs_print(out, "; steady from %s", HS_DURATION(site->since_us));
+	if (site->freed_us)
+		hs_print(out, "; freed only by the shutdown, after %s",
+		         HS_DURATION(site->freed_us));
 	hs_print(out, "\n");
+}
+
+static bool has_ages(const struct hs_growing_site *site)
+{
+	return site->kind == HS_GROWTH_HEAP && site->live.blocks;
 }
 
 /* The oldest are on the left, under the time at which they were allocated. */
@@ -77,11 +110,10 @@ static void print_site(const struct hs_printer *out, const struct hs_growth_view
 					       : hs_size_change_text((int64_t)site->grown_bytes);
 
 	hs_print_styled(out, HS_STYLE_FIGURE, "%*s  ", FIGURE_COLUMNS, figure.text);
-	hs_print_stack(out, &view->input->style, site->stack, INDENT);
-	hs_print_runtime_note(out, view->input->stacks, site->stack, INDENT);
+	hs_print_growing_row(out, &view->input->style, site, INDENT);
 	if (hs_growth_can_tell(view->growth))
 		print_history(out, view, site);
-	if (site->live.blocks)
+	if (has_ages(site))
 		print_ages(out, site);
 }
 
@@ -104,7 +136,7 @@ static void print_trend(const struct hs_printer *out, const struct hs_growth_vie
 	}
 	if (count > top)
 		hs_print_styled(out, HS_STYLE_DIM, "\n%*sand %s; --top 0 shows all\n", INDENT, "",
-		                HS_COUNTED(count - top, "more stack"));
+		                hs_more_rows_text(&view->input->style, count - top).text);
 }
 
 void hs_print_growth(const struct hs_printer *out, const struct hs_growth_view *view)
@@ -113,33 +145,35 @@ void hs_print_growth(const struct hs_printer *out, const struct hs_growth_view *
 		hs_print(out, "\n%s is too short a time to tell a trend.\n",
 		         HS_DURATION(view->now_us - view->growth->from_us));
 	else if (!view->sites->count || view->sites->items[0].trend != HS_TREND_STEADY)
-		hs_print(out, "\nNo stack is growing steadily.\n");
+		hs_print(out, "\nNo %s is growing steadily.\n", hs_row_noun(view->input->stacks));
 	for (enum hs_trend trend = 0; trend < HS_TREND_COUNT; trend++)
 		print_trend(out, view, trend);
 }
 
 static void write_ages(struct hs_json *json, const struct hs_growing_site *site)
 {
-	hs_json_uint_or_null(json, "youngest_us", site->youngest_us, site->live.blocks != 0);
-	hs_json_uint_or_null(json, "oldest_us", site->oldest_us, site->live.blocks != 0);
+	hs_json_uint_or_null(json, "youngest_us", site->youngest_us, has_ages(site));
+	hs_json_uint_or_null(json, "oldest_us", site->oldest_us, has_ages(site));
 	hs_json_begin_array(json, "bytes_by_age");
 	for (size_t i = 0; i < HS_GROWTH_AGES; i++)
 		hs_json_uint(json, NULL, site->ages[i].bytes);
 	hs_json_end_array(json);
 }
 
-static void write_site(struct hs_json *json, const struct hs_growth_view *view,
+static void write_site(struct hs_json *json, const char *key, const struct hs_growth_view *view,
                        const struct hs_growing_site *site)
 {
 	bool can_tell = hs_growth_can_tell(view->growth);
 
-	hs_json_begin_object(json, NULL);
+	hs_json_begin_object(json, key);
+	hs_json_string(json, "kind", kinds[site->kind].name);
 	hs_json_string(json, "trend", can_tell ? trends[site->trend].name : NULL);
 	if (can_tell)
 		hs_json_double(json, "bytes_per_second", site->bytes_per_second);
 	else
 		hs_json_null(json, "bytes_per_second");
 	hs_json_uint(json, "since_us", site->since_us);
+	hs_json_uint_or_null(json, "freed_us", site->freed_us, site->freed_us);
 	hs_json_uint(json, "grown_bytes", site->grown_bytes);
 	hs_json_uint(json, "live_bytes", site->live.bytes);
 	hs_json_uint(json, "live_blocks", site->live.blocks);
@@ -153,7 +187,7 @@ static void write_site(struct hs_json *json, const struct hs_growth_view *view,
 		hs_json_uint(json, NULL, site->floors[i]);
 	hs_json_end_array(json);
 	write_ages(json, site);
-	hs_json_stack_members(json, view->input->stacks, site->stack);
+	hs_json_row_members(json, view->input->stacks, &site->shares);
 	hs_json_end_object(json);
 }
 
@@ -162,7 +196,17 @@ void hs_json_growth_members(struct hs_json *json, const struct hs_growth_view *v
 	hs_json_uint(json, "slice_us", hs_growth_slice_us(view->growth));
 	hs_json_uint(json, "age_step_us", hs_growth_age_step_us(view->now_us));
 	hs_json_begin_array(json, "sites");
-	for (size_t i = 0; i < view->sites->count && (!view->top || i < view->top); i++)
-		write_site(json, view, &view->sites->items[i]);
+	const struct hs_growing_site *rss = NULL;
+	size_t count = 0;
+	hs_vector_for_each(site, view->sites) {
+		if (site->kind == HS_GROWTH_RSS)
+			rss = site;
+		else if (!view->top || count++ < view->top)
+			write_site(json, NULL, view, site);
+	}
 	hs_json_end_array(json);
+	if (rss)
+		write_site(json, "unexplained_rss", view, rss);
+	else
+		hs_json_null(json, "unexplained_rss");
 }

@@ -35,6 +35,7 @@ decoder_sources += files(
   'modules.c',
   'pack.c',
   'preamble.c',
+  'report/compact.c',
   'report/details.c',
   'report/json.c',
   'report/processes.c',

@@ -3,9 +3,9 @@
 #include "decoder/base/units.h"
 #include "decoder/output/escape.h"
 
-/* Only a long path after exec is worth cutting. */
 enum {
-	LEAST_ENDING_COLUMNS = 32
+	LEAST_ENDING_COLUMNS = 32, /* Only a long path after exec is worth cutting. */
+	MOST_PROCESSES_LISTED = 10,
 };
 
 /* The caller frees the vector. */
@@ -52,7 +52,10 @@ void hs_print_process(const struct hs_printer *out, const struct hs_input *input
 
 	hs_auto_free char *phrase = hs_ending_text(ending);
 	hs_auto_free char *when = hs_format(" after %s.", HS_DURATION(duration_us));
-	size_t used = hs_print(out, "\nProcess %u ", process->pid);
+	size_t used = input->paths.count
+	                      ? hs_print(out, "\n%s together. The run ",
+	                                 HS_COUNTED(input->replay->members.count, "process"))
+	                      : hs_print(out, "\nProcess %u ", process->pid);
 	hs_print_fitted(out, hs_ending_is_unremarkable(ending) ? HS_STYLE_PLAIN : HS_STYLE_WARNING,
 	                phrase,
 	                HS_MAX(hs_printer_room(out, used + strlen(when)), LEAST_ENDING_COLUMNS));
@@ -72,10 +75,30 @@ static void print_snapshot(const struct hs_printer *out, const struct hs_input *
 	hs_print_caveats(out, input);
 }
 
+static void print_snapshots(const struct hs_printer *out, const struct hs_input *input)
+{
+	hs_print_styled(out, HS_STYLE_HEADING, "The snapshots of %s",
+	                HS_COUNTED(input->judged.count, "process"));
+	hs_print(out, "\n");
+	hs_print_caveats(out, input);
+	size_t count = 0;
+	hs_vector_for_each(process, &input->judged) {
+		if (process->lost_bytes && count++ < MOST_PROCESSES_LISTED)
+			hs_print(out, "  %*s lost by %s, process %u: %s\n", HS_SIZE_COLUMNS,
+			         HS_SIZE(process->lost_bytes), basename(process->executable),
+			         process->pid, process->path);
+	}
+	if (count > MOST_PROCESSES_LISTED)
+		hs_print(out, "  and by %s; --json --merge lists all\n",
+		         HS_COUNTED(count - MOST_PROCESSES_LISTED, "more process"));
+}
+
 void hs_print_preamble(const struct hs_printer *out, const struct hs_input *input)
 {
 	const struct hs_instant stop = hs_input_stop(input);
-	if (!input->process) {
+	if (!input->process && input->paths.count) {
+		print_snapshots(out, input);
+	} else if (!input->process) {
 		hs_print_caveats(out, input);
 	} else if (input->flags & HS_INPUT_MAY_BE_IMAGE) {
 		print_snapshot(out, input);
@@ -109,7 +132,7 @@ static const char *ending_name(const struct hs_ending *ending)
 	return reasons[ending->record.reason < HS_COUNT_OF(reasons) ? ending->record.reason : 0];
 }
 
-static void write_ending(struct hs_json *json, const struct hs_ending *ending)
+void hs_json_ending(struct hs_json *json, const struct hs_ending *ending)
 {
 	const struct hs_end_record *end = &ending->record;
 
@@ -122,11 +145,9 @@ static void write_ending(struct hs_json *json, const struct hs_ending *ending)
 	hs_json_end_object(json);
 }
 
-static void write_process(struct hs_json *json, const struct hs_process_record *process)
+void hs_json_command_members(struct hs_json *json, const struct hs_process_record *process)
 {
 	hs_word_list words = arguments_of(process);
-
-	hs_json_begin_object(json, "process");
 	hs_json_uint(json, "pid", process->pid);
 	hs_json_uint(json, "ppid", process->ppid);
 	hs_json_begin_array(json, "command");
@@ -134,13 +155,19 @@ static void write_process(struct hs_json *json, const struct hs_process_record *
 		hs_json_string(json, NULL, *word);
 	hs_json_end_array(json);
 	hs_json_string(json, "executable", process->executable.bytes);
+	hs_vector_free(&words);
+}
+
+static void write_process(struct hs_json *json, const struct hs_process_record *process)
+{
+	hs_json_begin_object(json, "process");
+	hs_json_command_members(json, process);
 	hs_json_string(json, "host", process->host.bytes);
 	hs_json_string(json, "allocator",
 	               process->allocator.size ? process->allocator.bytes : NULL);
 	hs_json_uint(json, "start_unix_us", process->start_unix_ns / 1000);
 	hs_json_bool(json, "forked", process->origin == HS_ORIGIN_FORK);
 	hs_json_end_object(json);
-	hs_vector_free(&words);
 }
 
 void hs_json_caveats(struct hs_json *json, const char *key, const struct hs_input *input)
@@ -160,8 +187,14 @@ void hs_json_process_members(struct hs_json *json, const struct hs_input *input)
 {
 	hs_json_string(json, "trace", input->path);
 	write_process(json, input->process);
-	hs_json_bool(json, "complete", hs_ending_is_complete(&input->ending));
-	write_ending(json, &input->ending);
+	bool is_complete = hs_ending_is_complete(&input->ending);
+	if (input->paths.count) {
+		hs_vector_for_each(member, &input->replay->members)
+			is_complete &= hs_ending_is_complete(&(*member)->ending);
+		hs_json_uint(json, "merged", input->replay->members.count);
+	}
+	hs_json_bool(json, "complete", is_complete);
+	hs_json_ending(json, &input->ending);
 	hs_json_bool(json, "sampled", input->process->sample_bytes != 0);
 	hs_json_uint(json, "sample_bytes", input->process->sample_bytes);
 	hs_json_caveats(json, "caveats", input);
@@ -182,8 +215,29 @@ static void write_snapshot(struct hs_json *json, const struct hs_graph *graph)
 	hs_json_end_object(json);
 }
 
+static void write_snapshots(struct hs_json *json, const struct hs_input *input)
+{
+	hs_json_string(json, "trace", input->path);
+	hs_json_uint(json, "merged", input->judged.count);
+	hs_json_caveats(json, "caveats", input);
+	hs_json_begin_array(json, "processes");
+	hs_vector_for_each(process, &input->judged) {
+		hs_json_begin_object(json, NULL);
+		hs_json_string(json, "trace", process->path);
+		hs_json_uint(json, "pid", process->pid);
+		hs_json_string(json, "executable", process->executable);
+		hs_json_uint(json, "lost_bytes", process->lost_bytes);
+		hs_json_end_object(json);
+	}
+	hs_json_end_array(json);
+}
+
 void hs_json_preamble_members(struct hs_json *json, const struct hs_input *input)
 {
+	if (!input->process && input->paths.count) {
+		write_snapshots(json, input);
+		return;
+	}
 	if (!input->process) {
 		hs_json_string(json, "report", input->path);
 		hs_json_bool(json, "complete",

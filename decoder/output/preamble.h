@@ -25,3 +25,6 @@ void hs_print_caveats(const struct hs_printer *out, const struct hs_input *input
 /* "trace", "process", "complete", "ending", "sampled", "sample_bytes" and "caveats". */
 void hs_json_process_members(struct hs_json *json, const struct hs_input *input);
 void hs_json_caveats(struct hs_json *json, const char *key, const struct hs_input *input);
+/* "pid", "ppid", "command" and "executable". */
+void hs_json_command_members(struct hs_json *json, const struct hs_process_record *process);
+void hs_json_ending(struct hs_json *json, const struct hs_ending *ending);

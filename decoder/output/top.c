@@ -84,7 +84,7 @@ static void print_site(const struct hs_printer *out, const struct hs_stack_style
 		                                                 : "levelled");
 	size_t used = hs_print_styled(out, HS_STYLE_FIGURE, "  %*s  ", HS_SIZE_COLUMNS,
 	                              HS_SIZE(site->live.bytes));
-	hs_print_stack(out, style, site->stack, RATE_COLUMNS + used);
+	hs_print_growing_row(out, style, site, RATE_COLUMNS + used);
 }
 
 static void print_sites(const struct hs_printer *out, const struct hs_top_view *view)
@@ -98,7 +98,7 @@ static void print_sites(const struct hs_printer *out, const struct hs_top_view *
 		return;
 	}
 	hs_print_heading(out, "%*s  %*s  %s", RATE_COLUMNS, "growth", HS_SIZE_COLUMNS, "live",
-	                 "stack");
+	                 hs_row_noun(style.stacks));
 	for (size_t i = 0; i < HS_MIN(watch->sites.count, view->most_sites); i++)
 		print_site(out, &style, &watch->growth, &watch->sites.items[i]);
 }

@@ -1,4 +1,5 @@
 #include "decoder/profile/call_tree.h"
+#include "decoder/stacks/group.h"
 
 /* One site's way through the tree. */
 struct hs_tree_path {
@@ -91,6 +92,8 @@ void hs_call_tree_free(struct hs_call_tree *tree)
 	for (size_t i = 0; i < tree->path_count; i++)
 		hs_vector_free(&tree->paths[i].pending);
 	free(tree->paths);
+	tree->paths = NULL;
+	tree->path_count = 0;
 }
 
 /* Overloads and other instances of a template are no recursion, so this takes the full name. */
@@ -126,24 +129,18 @@ static void advance(const struct hs_call_tree *tree, struct hs_tree_path *path,
 		*path = at_first;
 }
 
-/* Functions are the same by name and file; a frame without a name goes by its offset. */
+/* `keys` makes them dense. */
 static void set_key(const struct hs_call_tree *tree, struct hs_tree_path *path, enum hs_split split,
                     struct hs_pair_table *keys)
 {
-	if (tree->keeps_all && path->kind == HS_BRANCH_FRAME) {
-		path->key =
-			hs_pair_table_id(keys, UINT32_MAX, hs_frame_id(tree->stacks, path->taken));
-		return;
-	}
 	const struct hs_frame frame = frame_of(tree, path);
-	const char *name =
-		tree->full_names ? frame.function : hs_frame_short_name(tree->stacks, &frame);
-	uint64_t place = !name ? frame.offset : split == HS_SPLIT_BY_LINE ? frame.line : 0;
-
-	uint32_t key = hs_pair_table_id(keys, path->kind, (uintptr_t)name);
-	key = hs_pair_table_id(keys, key, (uintptr_t)(frame.file ? frame.file : frame.module));
-	path->key = hs_pair_table_id(keys, key, place);
 	path->line = frame.line;
+	path->key = hs_pair_table_id(keys, path->kind,
+	                             tree->keeps_all && path->kind == HS_BRANCH_FRAME
+	                                     ? hs_frame_id(tree->stacks, path->taken)
+	                                     : hs_frame_key(tree->stacks, &frame,
+	                                                    split == HS_SPLIT_BY_LINE,
+	                                                    tree->full_names));
 }
 
 /* A counting sort, which keeps each branch's paths in the order of their stacks in memory. */
@@ -161,15 +158,11 @@ static void sort_by_key(struct hs_tree_path *paths, size_t count, size_t key_cou
 		paths[starts[unsorted[i].key]++] = unsorted[i];
 }
 
-int hs_branch_compare(const struct hs_branch *a, const struct hs_branch *b, enum hs_metric metric)
+static int compare_branches(const void *left, const void *right, void *metric)
 {
-	int order = hs_figures_compare(&a->figures, &b->figures, metric);
+	const struct hs_branch *a = left, *b = right;
+	int order = hs_figures_compare(&a->figures, &b->figures, *(enum hs_metric *)metric);
 	return order ? order : hs_compare_u64(a->heaviest_stack, b->heaviest_stack);
-}
-
-static int compare_branches(const void *a, const void *b, void *metric)
-{
-	return hs_branch_compare(a, b, *(enum hs_metric *)metric);
 }
 
 /* The branch of the first paths, as many as have the same key. */

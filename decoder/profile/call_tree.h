@@ -56,9 +56,6 @@ struct hs_branch hs_call_tree_root(struct hs_call_tree *tree, const struct hs_si
                                    size_t count);
 void hs_call_tree_free(struct hs_call_tree *tree);
 
-/* For sorting, the greater first. */
-int hs_branch_compare(const struct hs_branch *a, const struct hs_branch *b, enum hs_metric metric);
-
 /* May it be split? Seen from the top, a cut is where a stack begins. */
 static inline bool hs_branch_goes_on(const struct hs_call_tree *tree,
                                      const struct hs_branch *branch)

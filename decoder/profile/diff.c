@@ -83,7 +83,8 @@ static void add_candidate(struct matcher *matcher, enum hs_side side, const stru
 	}
 
 	const uint64_t figures[] = { functions, site->figures.allocations,
-		                     site->figures.allocated_bytes, site->figures.live_bytes };
+		                     site->figures.allocated_bytes, site->figures.live_bytes,
+		                     site->figures.mapped_bytes };
 	hs_vector_push(&matcher->candidates,
 	               { { place, hs_hash_bytes(figures, sizeof(figures)), functions },
 	                 side,
@@ -193,9 +194,98 @@ struct hs_diff hs_diff_match(const struct hs_profile *old, const struct hs_profi
 	return matcher.diff;
 }
 
+/* As hs_group_key(), but the same for a build in another folder. */
+static uint64_t loose_key(struct hs_stacks *stacks, uint32_t stack)
+{
+	struct hs_frame frame = hs_allocating_frame(stacks, stack);
+	frame.file = hs_stacks_string(stacks, frame.file ? basename(frame.file) : NULL);
+	frame.module = hs_stacks_string(stacks, frame.module ? basename(frame.module) : NULL);
+	return hs_frame_key(stacks, &frame, stacks->grouping == HS_BY_LINE,
+	                    stacks->groups_full_names) +
+	       1;
+}
+
+/*
+ * A stack that is gone joins the row that the other stacks of its old row have gone to, since lines
+ * shift; else the new row of the same name.
+ */
+static uint64_t row_key(struct hs_stacks *stacks, const struct hs_hash_map *new_by_old,
+                        const struct hs_change *change)
+{
+	const uint32_t stack = change->site[hs_change_side(change)]->stack;
+	const uint64_t key = hs_group_key(stacks, stack);
+	if (change->site[HS_NEW])
+		return key;
+	const uint64_t *moved = hs_hash_map_find(new_by_old, key);
+	moved = moved ? moved : hs_hash_map_find(new_by_old, loose_key(stacks, stack));
+	return moved ? *moved : key;
+}
+
+void hs_diff_group(struct hs_diff *diff)
+{
+	struct hs_stacks *stacks = diff->profile[HS_NEW]->stacks;
+	if (stacks->grouping == HS_BY_STACK)
+		return;
+	struct hs_hash_map new_by_old = { 0 };
+	hs_vector_for_each(change, &diff->changes) {
+		if (!change->site[HS_NEW])
+			continue;
+		const uint64_t key = hs_group_key(stacks, change->site[HS_NEW]->stack);
+		*hs_hash_map_put(&new_by_old, loose_key(stacks, change->site[HS_NEW]->stack),
+		                 NULL) = key;
+		if (change->site[HS_OLD])
+			*hs_hash_map_put(&new_by_old,
+			                 hs_group_key(stacks, change->site[HS_OLD]->stack), NULL) =
+				key;
+	}
+
+	struct hs_diff rows = { .profile = { diff->profile[HS_OLD], diff->profile[HS_NEW] } };
+	struct hs_pair_table keys = { 0 };
+	hs_vector_for_each(change, &diff->changes) {
+		struct hs_change *row = hs_vector_at_grown(
+			&rows.changes,
+			hs_pair_table_id(&keys, 0, row_key(stacks, &new_by_old, change)));
+		for (enum hs_side side = 0; side < HS_SIDES; side++) {
+			hs_figures_add(&row->figures[side], &change->figures[side]);
+			row->site[side] = row->site[side] ? row->site[side] : change->site[side];
+		}
+		hs_vector_push(&row->parts, *change);
+	}
+	hs_pair_table_free(&keys);
+	hs_hash_map_free(&new_by_old);
+	hs_diff_free(diff);
+	*diff = rows;
+}
+
 void hs_diff_free(struct hs_diff *diff)
 {
+	hs_vector_for_each(change, &diff->changes)
+		hs_vector_free(&change->parts);
 	hs_vector_free(&diff->changes);
+}
+
+static bool are_of_one_row(struct hs_stacks *stacks, const struct hs_site *a,
+                           const struct hs_site *b)
+{
+	return hs_group_key(stacks, a->stack) == hs_group_key(stacks, b->stack);
+}
+
+hs_shares hs_change_shares(const struct hs_diff *diff, const struct hs_change *change,
+                           enum hs_metric metric)
+{
+	const bool has_risen = hs_change_in(change->figures, metric) > 0;
+	const struct hs_site *shown = change->site[hs_change_side(change)];
+	hs_shares shares = { 0 };
+	hs_vector_for_each(part, &change->parts) {
+		const int64_t by = hs_change_in(part->figures, metric);
+		const struct hs_site *site = part->site[hs_change_side(part)];
+		if (by && (by > 0) == has_risen &&
+		    are_of_one_row(diff->profile[HS_NEW]->stacks, site, shown))
+			hs_vector_push(&shares, { site->stack, (uint64_t)llabs(by) });
+	}
+	if (!shares.count)
+		hs_vector_push(&shares, { shown->stack, 1 });
+	return shares;
 }
 
 int64_t hs_change_in(const struct hs_figures figures[HS_SIDES], enum hs_metric metric)

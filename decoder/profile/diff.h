@@ -9,6 +9,7 @@
 #pragma once
 
 #include "decoder/profile/profile.h"
+#include "decoder/stacks/group.h"
 
 enum hs_side {
 	HS_OLD,
@@ -20,7 +21,8 @@ struct hs_change {
 	struct hs_figures figures[HS_SIDES];
 	/* Of those added up, the one that allocated most. NULL if that side has none. */
 	const struct hs_site *site[HS_SIDES];
-	bool is_ambiguous; /* It adds up sites that differ in their lines. */
+	bool is_ambiguous;                 /* It adds up sites that differ in their lines. */
+	HS_VECTOR(struct hs_change) parts; /* Of a row that hs_diff_group() has made. */
 };
 
 struct hs_diff {
@@ -29,7 +31,13 @@ struct hs_diff {
 };
 
 struct hs_diff hs_diff_match(const struct hs_profile *old, const struct hs_profile *new);
+/* Adds the changes up into the rows of stacks/group.h, so that they are judged together. */
+void hs_diff_group(struct hs_diff *diff);
 void hs_diff_free(struct hs_diff *diff);
+
+/* The stacks that changed as their row did, by how much. The caller frees the vector. */
+hs_shares hs_change_shares(const struct hs_diff *diff, const struct hs_change *change,
+                           enum hs_metric metric);
 
 enum hs_diff_order {
 	HS_LARGEST_CHANGE_FIRST, /* Up or down. */
@@ -49,11 +57,9 @@ static inline enum hs_side hs_change_side(const struct hs_change *change)
 	return change->site[HS_NEW] ? HS_NEW : HS_OLD;
 }
 
-/* Sampling hides which blocks are temporary. */
 static inline bool hs_diff_knows(const struct hs_diff *diff, enum hs_metric metric)
 {
-	return metric != HS_METRIC_TEMPORARY ||
-	       !(diff->profile[HS_OLD]->is_sampled || diff->profile[HS_NEW]->is_sampled);
+	return !diff->profile[HS_OLD]->lacks[metric] && !diff->profile[HS_NEW]->lacks[metric];
 }
 
 #define hs_auto_diff __attribute__((cleanup(hs_diff_free)))

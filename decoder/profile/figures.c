@@ -1,6 +1,7 @@
 #include "decoder/profile/figures.h"
 
-const char *const hs_metric_names[] = { "peak", "live", "allocations", "bytes", "temporary", NULL };
+const char *const hs_metric_names[] = { "peak",   "live", "allocations", "bytes", "temporary",
+	                                "mapped", "lost", "rss",         NULL };
 
 void hs_figures_add(struct hs_figures *sum, const struct hs_figures *figures)
 {
@@ -14,6 +15,9 @@ void hs_figures_add(struct hs_figures *sum, const struct hs_figures *figures)
 	sum->suppressed_bytes += figures->suppressed_bytes;
 	sum->suppressed_blocks += figures->suppressed_blocks;
 
+	sum->mapped_bytes += figures->mapped_bytes;
+	sum->lost_bytes += figures->lost_bytes;
+	sum->rss_bytes += figures->rss_bytes;
 	sum->variance.allocations += figures->variance.allocations;
 	sum->variance.allocated_bytes += figures->variance.allocated_bytes;
 	sum->variance.peak_bytes += figures->variance.peak_bytes;

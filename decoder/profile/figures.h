@@ -10,7 +10,12 @@ enum hs_metric {
 	HS_METRIC_ALLOCATIONS,
 	HS_METRIC_BYTES,
 	HS_METRIC_TEMPORARY,
+	/* These are not of the heap's events alone: see query/profile.h. */
+	HS_METRIC_MAPPED,
+	HS_METRIC_LOST,
+	HS_METRIC_RSS,
 	HS_METRIC_COUNT,
+	HS_HEAP_METRICS = HS_METRIC_MAPPED,
 };
 
 /* As --by spells them. Ends with NULL. */
@@ -36,6 +41,9 @@ struct hs_figures {
 	uint64_t peak_blocks;
 	uint64_t suppressed_bytes; /* Live, but taken out of `live_bytes`. */
 	uint64_t suppressed_blocks;
+	uint64_t mapped_bytes;
+	uint64_t lost_bytes;
+	uint64_t rss_bytes;
 	struct hs_variances variance;
 };
 
@@ -52,6 +60,12 @@ static inline uint64_t hs_figures_value(const struct hs_figures *figures, enum h
 		return figures->allocations;
 	case HS_METRIC_BYTES:
 		return figures->allocated_bytes;
+	case HS_METRIC_MAPPED:
+		return figures->mapped_bytes;
+	case HS_METRIC_LOST:
+		return figures->lost_bytes;
+	case HS_METRIC_RSS:
+		return figures->rss_bytes;
 	default:
 		return figures->temporary;
 	}

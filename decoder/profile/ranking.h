@@ -1,29 +1,27 @@
-/*
- * decoder/profile/ranking.h: sites ranked by the function that allocates. The runtime's own blocks
- * are ranked by what they are for.
- */
+/* decoder/profile/ranking.h: sites added up into the rows of stacks/group.h, and ranked. */
 #pragma once
 
-#include "decoder/profile/call_tree.h"
+#include "decoder/profile/sites.h"
+#include "decoder/stacks/group.h"
 
-/* The program's sites, or those of one purpose of the runtime's. */
-struct hs_ranked_group {
-	const char *label; /* NULL for the program's. */
-	hs_site_list sites;
-	struct hs_call_tree tree;
-};
-
-/* A function, as split by HS_SPLIT_PREVIEW, or the whole of a group that has a label. */
 struct hs_ranked_row {
-	struct hs_ranked_group *group;
-	struct hs_branch branch;
+	struct hs_figures figures;
+	const struct hs_site **sites; /* In the order of their list. */
+	size_t site_count;
+	const struct hs_site *heaviest;
 };
 
 struct hs_ranking {
 	HS_VECTOR(struct hs_ranked_row) rows; /* The greatest first. */
-	HS_VECTOR(struct hs_ranked_group) groups;
+	const struct hs_site **sites;
 };
 
-struct hs_ranking hs_rank(const hs_site_list *sites, const struct hs_stack_style *style,
-                          enum hs_metric metric);
+/* The sites must outlive it. Unless `keeps_all`, those with none of the metric are left out. */
+struct hs_ranking hs_rank(const hs_site_list *sites, struct hs_stacks *stacks,
+                          enum hs_metric metric, bool keeps_all);
 void hs_ranking_free(struct hs_ranking *ranking);
+
+#define hs_auto_ranking __attribute__((cleanup(hs_ranking_free)))
+
+/* The caller frees the vector. */
+hs_shares hs_row_shares(const struct hs_ranked_row *row, enum hs_metric metric);

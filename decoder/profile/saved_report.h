@@ -19,3 +19,10 @@ bool hs_is_saved_report(const char *path);
 bool hs_saved_report_read(struct hs_saved_report *report, const char *path,
                           struct hs_filter *filter, struct hs_error *err);
 void hs_saved_report_free(struct hs_saved_report *report);
+
+enum {
+	HS_COMPACT_FIGURES = 17
+};
+
+/* As a row of "compact_sites" has them. */
+void hs_compact_figures(const struct hs_figures *figures, uint64_t values[HS_COMPACT_FIGURES]);

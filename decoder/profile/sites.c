@@ -12,7 +12,8 @@ HS_INLINE struct hs_site *site_of(struct hs_sites *sites, uint32_t stack)
 
 HS_INLINE struct hs_instant peak_of(const struct hs_sites *sites, const struct hs_replay *replay)
 {
-	bool is_own = sites->uses_own_peak || sites->kind != HS_SITES_HEAP;
+	bool is_own = sites->uses_own_peak ||
+	              (sites->kind != HS_SITES_HEAP && sites->kind != HS_SITES_PROCESSES);
 	return is_own ? sites->own_peak : replay->totals.heap.peak;
 }
 
@@ -65,12 +66,28 @@ HS_INLINE struct hs_figures *subtract(struct hs_sites *sites, const struct hs_re
 	return figures;
 }
 
+HS_COLD static void leave(struct hs_sites *sites, uint32_t stack, struct hs_weight weight,
+                          struct hs_variance variance)
+{
+	struct hs_left *left =
+		hs_vector_at_grown(&sites->left_by_index, sites->index_by_stack.items[stack] - 1);
+	hs_weight_add(&left->weight, weight);
+	left->variance.blocks += variance.blocks;
+	left->variance.bytes += variance.bytes;
+}
+
+HS_INLINE uint32_t key_of(const struct hs_sites *sites, const struct hs_replay *replay,
+                          const struct hs_live_block *block)
+{
+	return sites->kind == HS_SITES_PROCESSES ? replay->threads.items[block->thread].member
+	                                         : block->stack;
+}
+
 HS_INLINE void add_block(struct hs_sites *sites, const struct hs_replay *replay,
                          const struct hs_live_block *block)
 {
 	struct hs_figures *figures =
-		add(sites, replay, block->stack, hs_replay_weight(replay, block));
-
+		add(sites, replay, key_of(sites, replay, block), hs_replay_weight(replay, block));
 	if (hs_unlikely(replay->process->sample_bytes)) {
 		struct hs_variance variance = hs_replay_variance(replay, block);
 		figures->variance.allocations += variance.blocks;
@@ -88,8 +105,11 @@ static void on_allocate(void *context, struct hs_replay *replay, const struct hs
 static void on_free(void *context, struct hs_replay *replay, const struct hs_free *freed)
 {
 	const struct hs_live_block *block = freed->block;
-	struct hs_figures *figures = subtract(context, replay, block->stack,
-	                                      hs_replay_weight(replay, block), freed->temporary);
+	const uint32_t key = key_of(context, replay, block);
+	const struct hs_weight weight = hs_replay_weight(replay, block);
+	struct hs_figures *figures = subtract(context, replay, key, weight, freed->temporary);
+	if (hs_unlikely(freed->at_exit))
+		leave(context, key, weight, hs_replay_variance(replay, block));
 
 	if (hs_unlikely(replay->process->sample_bytes)) {
 		struct hs_variance variance = hs_replay_variance(replay, block);
@@ -110,8 +130,10 @@ static void on_pool_free(void *context, struct hs_replay *replay, uint64_t pool,
                          const struct hs_free *freed)
 {
 	(void)pool;
-	subtract(context, replay, freed->block->stack, (struct hs_weight){ 1, freed->block->size },
-	         freed->temporary);
+	const struct hs_weight weight = { 1, freed->block->size };
+	subtract(context, replay, freed->block->stack, weight, freed->temporary);
+	if (freed->at_exit)
+		leave(context, freed->block->stack, weight, (struct hs_variance){ 0 });
 }
 
 static bool counts_mapping(const struct hs_sites *sites, const struct hs_mapping *mapping)
@@ -128,9 +150,12 @@ static void on_map(void *context, struct hs_replay *replay, const struct hs_mapp
 
 static void on_unmap(void *context, struct hs_replay *replay, const struct hs_unmap *unmap)
 {
-	if (counts_mapping(context, &unmap->piece))
-		subtract(context, replay, unmap->piece.stack,
-		         (struct hs_weight){ 0, unmap->piece.size }, false);
+	const struct hs_weight weight = { 0, unmap->piece.size };
+	if (!counts_mapping(context, &unmap->piece))
+		return;
+	subtract(context, replay, unmap->piece.stack, weight, false);
+	if (unmap->at_exit)
+		leave(context, unmap->piece.stack, weight, (struct hs_variance){ 0 });
 }
 
 struct hs_listener hs_sites_listener(struct hs_sites *sites)
@@ -141,10 +166,12 @@ struct hs_listener hs_sites_listener(struct hs_sites *sites)
 		[HS_SITES_ANONYMOUS_MAPPINGS] = { .map = on_map, .unmap = on_unmap },
 		[HS_SITES_FILE_MAPPINGS] = { .map = on_map, .unmap = on_unmap },
 		[HS_SITES_INHERITED] = { 0 },
+		[HS_SITES_PROCESSES] = { .allocate = on_allocate, .free = on_free },
 	};
 
 	struct hs_listener listener = listeners[sites->kind];
 	listener.context = sites;
+	listener.hears_exits = true;
 	return listener;
 }
 
@@ -174,7 +201,7 @@ static void suppress(struct hs_figures *figures)
  * The merged site keeps the whole stack of the one that allocated most. The order stays that of the
  * stacks in memory: sorting would cost a large program's report a cache miss for each frame.
  */
-static void merge_wrapped(hs_site_list *list, struct hs_stacks *stacks)
+void hs_site_list_merge(hs_site_list *list, struct hs_stacks *stacks)
 {
 	struct hs_hash_map index_by_caller = { 0 };
 	hs_auto_free uint64_t *most_bytes = hs_alloc(list->count, sizeof(*most_bytes));
@@ -214,7 +241,7 @@ struct hs_figures hs_site_list_finish(hs_site_list *list, struct hs_filter *filt
 		hs_figures_add(&total, &site->figures);
 	}
 	if (hs_wrappers_any(&filter->stacks->wrappers))
-		merge_wrapped(list, filter->stacks);
+		hs_site_list_merge(list, filter->stacks);
 	return total;
 }
 
@@ -225,9 +252,20 @@ void hs_sites_finish(struct hs_sites *sites, const struct hs_replay *replay,
 	hs_vector_free(&sites->index_by_stack);
 	hs_vector_for_each(site, &sites->list)
 		save_for_peak(site, sites->peak.event);
-	sites->total =
-		hs_site_list_finish(&sites->list, filter,
-	                            sites->kind == HS_SITES_HEAP || sites->kind == HS_SITES_POOLS);
+	for (size_t i = 0; replay->ended && i < sites->left_by_index.count; i++) {
+		const struct hs_left *left = &sites->left_by_index.items[i];
+		struct hs_figures *figures = &sites->list.items[i].figures;
+		figures->live_blocks += left->weight.blocks;
+		figures->live_bytes += left->weight.bytes;
+		figures->variance.live_blocks += left->variance.blocks;
+		figures->variance.live_bytes += left->variance.bytes;
+	}
+	hs_vector_free(&sites->left_by_index);
+
+	if (sites->kind != HS_SITES_PROCESSES)
+		sites->total = hs_site_list_finish(&sites->list, filter,
+		                                   sites->kind == HS_SITES_HEAP ||
+		                                           sites->kind == HS_SITES_POOLS);
 }
 
 int hs_site_compare(const struct hs_site *a, const struct hs_site *b, enum hs_metric metric)
@@ -250,5 +288,6 @@ void hs_sites_sort(hs_site_list *list, enum hs_metric metric)
 void hs_sites_free(struct hs_sites *sites)
 {
 	hs_vector_free(&sites->list);
+	hs_vector_free(&sites->left_by_index);
 	hs_vector_free(&sites->index_by_stack);
 }

@@ -10,6 +10,7 @@
 
 #include "decoder/analysis/filter.h"
 #include "decoder/profile/figures.h"
+#include "decoder/replay/sampling.h"
 
 enum hs_sites_kind {
 	HS_SITES_HEAP,
@@ -18,6 +19,7 @@ enum hs_sites_kind {
 	HS_SITES_ANONYMOUS_MAPPINGS,
 	HS_SITES_FILE_MAPPINGS,
 	HS_SITES_INHERITED, /* Hears nothing: see hs_sites_add_inherited(). */
+	HS_SITES_PROCESSES, /* The heap of a merged replay, with a member in place of each stack. */
 };
 
 struct hs_site {
@@ -27,6 +29,11 @@ struct hs_site {
 };
 
 typedef HS_VECTOR(struct hs_site) hs_site_list;
+
+struct hs_left {
+	struct hs_weight weight;
+	struct hs_variance variance;
+};
 
 /* Set the first two members, and leave the rest zero. It must not move while it listens. */
 struct hs_sites {
@@ -40,6 +47,9 @@ struct hs_sites {
 	uint64_t held_bytes;
 	uint64_t own_peak_bytes;
 	struct hs_instant own_peak;
+
+	/* What processes held as they ended. At the end of a merged replay it counts as live. */
+	HS_VECTOR(struct hs_left) left_by_index;
 
 	/* Set by hs_sites_finish(). */
 	struct hs_figures total;
@@ -64,6 +74,9 @@ void hs_sites_finish(struct hs_sites *sites, const struct hs_replay *replay,
 /* The part of that which needs no replay. Returns the total. */
 struct hs_figures hs_site_list_finish(hs_site_list *list, struct hs_filter *filter,
                                       bool suppresses);
+
+/* Makes one site of the stacks that differ only in their wrappers, or not at all. */
+void hs_site_list_merge(hs_site_list *list, struct hs_stacks *stacks);
 
 /* Of a finished list. The greatest comes first, and the order is the same on every run. */
 int hs_site_compare(const struct hs_site *a, const struct hs_site *b, enum hs_metric metric);

@@ -163,19 +163,78 @@ static void add_of_saved_report(hs_caveats *caveats, const struct hs_saved_repor
 		if (!json_is_true(json_object_get(members, "complete")))
 			add(caveats, "killed", "The trace lacked its end.");
 	}
+	const char *grouping = json_string_value(json_object_get(members, "group_by"));
+	if (grouping && strcmp(grouping, "stack") != 0)
+		add(caveats, "excerpt", "The report is by %s, so it has no callers.", grouping);
 	if (report->is_partial || report->lacks_sites)
 		add(caveats, "excerpt", "The report has only %s.",
 		    report->is_partial ? "a part of the run" : "some of the stacks");
 }
 
+static size_t count_runs(const hs_members *members)
+{
+	struct hs_hash_map runs = { 0 };
+	size_t count = 0;
+	hs_vector_for_each(member, members) {
+		bool is_new;
+		hs_hash_map_put(&runs, (*member)->record.run_id, &is_new);
+		count += is_new;
+	}
+	hs_hash_map_free(&runs);
+	return count;
+}
+
+static void add_of_merged_replay(hs_caveats *caveats, const struct hs_replay *replay)
+{
+	size_t untimed = 0;
+	hs_vector_for_each(member, &replay->members)
+		untimed += (*member)->ending.kind == HS_ENDING_LACKING;
+	if (untimed && replay->members.count > 1)
+		add(caveats, "killed",
+		    "A process that was killed counts until its parent started another, or else to "
+		    "the end, since its trace cannot say when it died.");
+	if (replay->inheritance == HS_INHERITS_UNKNOWN)
+		add(caveats, "forked",
+		    "Some processes were forked from one whose trace is slim or is not among "
+		    "these, "
+		    "so what they inherited may be left out.");
+	if (count_runs(&replay->members) > 1)
+		add(caveats, "several_runs",
+		    "These traces are of %s, which are laid side by side by the clock.",
+		    HS_COUNTED(count_runs(&replay->members), "run"));
+}
+
+static void add_of_members(hs_caveats *caveats, const struct hs_input *input)
+{
+	const size_t count = input->replay ? input->replay->members.count : input->judged.count;
+	hs_vector_for_each(caveat, &input->member_caveats) {
+		if (strcmp(caveat->kind, "changed_module") == 0 ||
+		    (caveat->count == count && strcmp(caveat->kind, "sampled") == 0))
+			add(caveats, caveat->kind, "%s", caveat->text);
+		else
+			add(caveats, caveat->kind, "For %s of %s: %s", HS_COUNT(caveat->count),
+			    HS_COUNTED(count, "process"), caveat->text);
+	}
+	if (input->replay)
+		add_of_merged_replay(caveats, input->replay);
+	if (input->left_out_count)
+		add(caveats, "left_out", "Left out, for the errors shown: %s.",
+		    HS_COUNTED(input->left_out_count, "trace"));
+}
+
 hs_caveats hs_caveats_of(const struct hs_input *input)
 {
 	hs_caveats caveats = { 0 };
-	if (input->process)
+	if (input->chosen_among > 1)
+		add(&caveats, "one_process", "This is only the heaviest of %s: %s",
+		    HS_COUNTED(input->chosen_among, "process"), input->path);
+	if (input->paths.count)
+		add_of_members(&caveats, input);
+	else if (input->process)
 		add_of_process(&caveats, input);
 	else
 		add_of_saved_report(&caveats, &input->saved);
-	if (input->replay)
+	if (input->replay && !input->paths.count)
 		add_of_trace(&caveats, input->replay);
 	if (input->graph)
 		add_of_snapshot(&caveats, input->graph);

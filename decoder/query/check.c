@@ -1,6 +1,14 @@
 #include "decoder/query/check.h"
 
+#include "decoder/query/profile.h"
 #include "decoder/query/snapshot.h"
+
+/* A server that was told to end has taken its snapshot first. */
+static bool is_end_enough(const struct hs_ending *ending, const struct hs_check *check)
+{
+	return hs_ending_is_complete(ending) || (check->has_leaks && !check->leaks.lacks_exit &&
+	                                         ending->record.reason == HS_END_SIGNAL);
+}
 
 static void find_problems(struct hs_check *check, const struct hs_input *input,
                           const struct hs_limits *limits)
@@ -8,19 +16,21 @@ static void find_problems(struct hs_check *check, const struct hs_input *input,
 	const struct hs_replay *replay = input->replay;
 	const struct hs_options *options = input->query->options;
 	bool filters_names = options->focus.count || options->ignore.count;
-	/* A mark that was reached ends the range, whatever became of the process later. So does the
-	 * snapshot of a server that was told to end. */
+	/* A mark that was reached ends the range, whatever became of the process later. */
 	bool needs_end = !limits->allows_incomplete && options->to.kind != HS_MOMENT_MARK &&
-	                 options->at.kind != HS_MOMENT_MARK &&
-	                 !(input->graph && input->graph->snapshot.note.is_at_exit &&
-	                   input->ending.record.reason == HS_END_SIGNAL);
+	                 options->at.kind != HS_MOMENT_MARK;
+	bool lacks_end = !is_end_enough(&input->ending, check);
+	hs_vector_for_each(member, &replay->members)
+		lacks_end |= !is_end_enough(&(*member)->ending, check);
+
 	const struct {
 		bool applies;
 		const char *text;
 	} problems[] = {
 		{ replay->process->blind_spots & HS_BLIND_OWN_MALLOC,
 		  "The program has its own malloc, so its heap was not seen." },
-		{ needs_end && !hs_ending_is_complete(&input->ending),
+		{ input->left_out_count, "Some traces could not be used." },
+		{ needs_end && lacks_end,
 		  "The trace lacks its end. To judge what it has, give --allow-incomplete." },
 		{ !limits->allows_incomplete && replay->totals.pauses,
 		  "Recording was paused. To judge what was recorded, give --allow-incomplete." },
@@ -142,29 +152,45 @@ static void add_budgets(struct hs_check *check, const struct hs_input *input,
 	}
 }
 
-static void add_leaks(struct hs_check *check, struct hs_input *input,
-                      const struct hs_limits *limits)
+static void add_problem(struct hs_check *check, const char *text)
 {
-	const struct hs_snapshot_note *note = &check->graph->snapshot.note;
-	check->leaks = hs_leaks_find(check->graph, &input->filter);
+	hs_vector_for_each(known, &check->problems) {
+		if (*known == text)
+			return;
+	}
+	hs_vector_push(&check->problems, text);
+}
+
+static void doubt_snapshot(void *context, const struct hs_input *input)
+{
+	const struct hs_snapshot_info *snapshot = &input->graph->snapshot;
+	if (hs_snapshot_is_partial(snapshot))
+		add_problem(context,
+		            snapshot->note.running_threads
+		                    ? "A thread did not stop for the snapshot. To judge it "
+		                      "as it is, give --allow-incomplete."
+		                    : "Some memory could not be read for the snapshot. To "
+		                      "judge it as it is, give --allow-incomplete.");
+	if (hs_snapshot_blind_spot(snapshot))
+		add_problem(context, hs_snapshot_blind_spot(snapshot));
+	if (!snapshot->note.is_at_exit && input->to.event == UINT64_MAX)
+		add_problem(context,
+		            "No snapshot was taken at exit. Record with --snapshot exit, or "
+		            "choose one with --at.");
+}
+
+static bool add_leaks(struct hs_check *check, struct hs_input *input,
+                      const struct hs_limits *limits, struct hs_error *err)
+{
+	check->has_leaks = true;
+	if (!hs_input_leaks(input, &check->leaks, limits->allows_incomplete ? NULL : doubt_snapshot,
+	                    check, err))
+		return false;
 	check->lost = exact_budget(HS_METRIC_LIVE, hs_leaks_lost_bytes(&check->leaks),
 	                           limits->most_lost_bytes);
-	if (limits->allows_incomplete)
-		return;
-	if (hs_snapshot_is_partial(&check->graph->snapshot)) {
+	if (check->leaks.is_partial && !limits->allows_incomplete)
 		check->lost.verdict = HS_VERDICT_UNDECIDED;
-		hs_vector_push(&check->problems,
-		               note->running_threads
-		                       ? "A thread did not stop for the snapshot. To judge it as "
-		                         "it is, give --allow-incomplete."
-		                       : "Some memory could not be read for the snapshot. To judge "
-		                         "it as it is, give --allow-incomplete.");
-	}
-	if (hs_snapshot_blind_spot(&check->graph->snapshot))
-		hs_vector_push(&check->problems, hs_snapshot_blind_spot(&check->graph->snapshot));
-	if (!note->is_at_exit && input->to.event == UINT64_MAX)
-		hs_vector_push(&check->problems, "No snapshot was taken at exit. Record with "
-		                                 "--snapshot exit, or choose one with --at.");
+	return true;
 }
 
 static bool has_passed(const struct hs_check *check)
@@ -185,16 +211,15 @@ bool hs_check_input(struct hs_check *check, struct hs_input *input, const struct
 {
 	if (memchr(limits->has_most_other, true, sizeof(limits->has_most_other)))
 		check->report = hs_report_new(input, (struct hs_report_parts){ 0 });
-	const struct hs_profile *profile = hs_input_profile(input);
+	const struct hs_profile *profile = hs_input_profile(input, err), *baseline = NULL;
+	if (!profile || (input->baseline && !(baseline = hs_input_baseline_profile(input, err))))
+		return false;
 	if (check->report)
 		add_other_budgets(check, input, limits);
-	const struct hs_profile *baseline =
-		input->baseline ? hs_input_baseline_profile(input) : NULL;
-	if (limits->has_most_lost && !hs_input_needs_no_snapshot(input)) {
-		if (!(check->graph = hs_input_graph(input, err)))
-			return false;
-		add_leaks(check, input, limits);
-	}
+	if (limits->has_most_lost && !hs_input_needs_no_snapshot(input) &&
+	    !add_leaks(check, input, limits, err))
+		return false;
+
 	find_problems(check, input, limits);
 	if (hs_filter_is_active(&input->filter))
 		doubt_filters(check, input, limits, profile);
@@ -203,10 +228,14 @@ bool hs_check_input(struct hs_check *check, struct hs_input *input, const struct
 	/* Matching looks up every name, which a check that passes has no need of. */
 	static const struct hs_profile nothing;
 	check->has_passed = has_passed(check);
-	if (!check->has_passed)
+	if (!check->has_passed) {
 		check->from_nothing = hs_diff_match(&nothing, profile);
-	if (!check->has_passed && baseline)
+		hs_diff_group(&check->from_nothing);
+	}
+	if (!check->has_passed && baseline) {
 		check->from_baseline = hs_diff_match(baseline, profile);
+		hs_diff_group(&check->from_baseline);
+	}
 	return true;
 }
 

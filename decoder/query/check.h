@@ -35,7 +35,7 @@ struct hs_check {
 	struct hs_diff from_nothing;  /* What explains a budget that is not met, */
 	struct hs_diff from_baseline; /* and a relative one. */
 
-	struct hs_graph *graph; /* NULL unless there is a limit on what is lost. */
+	bool has_leaks; /* There is a limit on what is lost. */
 	struct hs_leaks leaks;
 	struct hs_budget lost;
 
@@ -44,7 +44,8 @@ struct hs_check {
 	bool has_other[HS_OTHER_FIGURES];
 };
 
-/* Plays the input and its baseline. Fails only if a snapshot is needed and there is none. */
+/* Plays the input and its baseline. Fails if a snapshot, or what --by names, is needed and not
+ * there. */
 bool hs_check_input(struct hs_check *check, struct hs_input *input, const struct hs_limits *limits,
                     struct hs_error *err);
 void hs_check_free(struct hs_check *check);

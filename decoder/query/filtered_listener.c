@@ -7,7 +7,8 @@ struct hs_filtered_listener {
 	/* What was there before the filtered, and so is not let through. */
 	uint64_t old_events;
 	HS_VECTOR(bool) is_old_by_block;
-	struct hs_hash_map old_pool_blocks;
+	bool only_new;
+	struct hs_hash_map new_pool_blocks;
 };
 
 #define PASS(filtered, callback, ...)                                                       \
@@ -18,12 +19,17 @@ struct hs_filtered_listener {
 
 static uint64_t pool_key(uint64_t pool, const struct hs_live_block *block)
 {
-	return hs_mix(pool) ^ block->address;
+	return hs_mix(hs_mix(pool) ^ block->thread) ^ block->address;
 }
 
 static bool keeps(struct hs_filtered_listener *filtered, const struct hs_live_block *block)
 {
 	return hs_filter_keeps(filtered->filter, block->stack, block->thread);
+}
+
+static bool hears(const struct hs_filtered_listener *filtered, bool at_exit)
+{
+	return !at_exit || filtered->inner.hears_exits;
 }
 
 static bool keeps_freed(struct hs_filtered_listener *filtered, const struct hs_replay *replay,
@@ -47,7 +53,7 @@ static void on_allocate(void *context, struct hs_replay *replay, const struct hs
 static void on_free(void *context, struct hs_replay *replay, const struct hs_free *freed)
 {
 	struct hs_filtered_listener *filtered = context;
-	if (keeps_freed(filtered, replay, freed->block))
+	if (keeps_freed(filtered, replay, freed->block) && hears(filtered, freed->at_exit))
 		PASS(filtered, free, replay, freed);
 }
 
@@ -102,7 +108,7 @@ static void on_map(void *context, struct hs_replay *replay, const struct hs_mapp
 static void on_unmap(void *context, struct hs_replay *replay, const struct hs_unmap *unmap)
 {
 	struct hs_filtered_listener *filtered = context;
-	if (keeps_mapping(filtered, &unmap->piece))
+	if (keeps_mapping(filtered, &unmap->piece) && hears(filtered, unmap->at_exit))
 		PASS(filtered, unmap, replay, unmap);
 }
 
@@ -110,6 +116,8 @@ static void on_pool_allocate(void *context, struct hs_replay *replay, uint64_t p
                              const struct hs_live_block *block)
 {
 	struct hs_filtered_listener *filtered = context;
+	if (filtered->only_new)
+		hs_hash_map_put(&filtered->new_pool_blocks, pool_key(pool, block), NULL);
 	if (keeps(filtered, block))
 		PASS(filtered, pool_allocate, replay, pool, block);
 }
@@ -118,24 +126,20 @@ static void on_pool_free(void *context, struct hs_replay *replay, uint64_t pool,
                          const struct hs_free *freed)
 {
 	struct hs_filtered_listener *filtered = context;
-	if (!hs_hash_map_remove(&filtered->old_pool_blocks, pool_key(pool, freed->block)) &&
-	    keeps(filtered, freed->block))
+	if ((!filtered->only_new || freed->block->inherited ||
+	     hs_hash_map_remove(&filtered->new_pool_blocks, pool_key(pool, freed->block))) &&
+	    keeps(filtered, freed->block) && hears(filtered, freed->at_exit))
 		PASS(filtered, pool_free, replay, pool, freed);
 }
 
 static void remember_old(struct hs_filtered_listener *filtered, const struct hs_replay *replay)
 {
 	const struct hs_live_block *block;
-	uint64_t pool;
-
+	filtered->only_new = true;
 	filtered->old_events = replay->now.event;
 	for (size_t position = 0; (block = hs_replay_next_block(replay, &position));) {
 		uint32_t id = hs_replay_block_id(replay, block);
 		*hs_vector_at_grown(&filtered->is_old_by_block, id) = !block->inherited;
-	}
-	for (size_t position = 0; (block = hs_replay_next_pool_block(replay, &position, &pool));) {
-		if (!block->inherited)
-			hs_hash_map_put(&filtered->old_pool_blocks, pool_key(pool, block), NULL);
 	}
 }
 
@@ -149,7 +153,8 @@ struct hs_filtered_listener *hs_listen_filtered(struct hs_replay *replay, struct
 
 	struct hs_listener direct = listener;
 	struct hs_listener through_filter = { .context = filtered,
-		                              .hears_inherited = listener.hears_inherited };
+		                              .hears_inherited = listener.hears_inherited,
+		                              .hears_exits = true };
 #define FILTER(callback) (direct.callback = NULL, through_filter.callback = on_##callback)
 	FILTER(allocate);
 	FILTER(free);
@@ -169,6 +174,6 @@ struct hs_filtered_listener *hs_listen_filtered(struct hs_replay *replay, struct
 void hs_filtered_listener_free(struct hs_filtered_listener *filtered)
 {
 	hs_vector_free(&filtered->is_old_by_block);
-	hs_hash_map_free(&filtered->old_pool_blocks);
+	hs_hash_map_free(&filtered->new_pool_blocks);
 	free(filtered);
 }

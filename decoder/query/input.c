@@ -1,10 +1,9 @@
 #include "decoder/query/input.h"
 
-#include "decoder/base/same_file.h"
 #include "decoder/base/units.h"
 #include "decoder/graph/image.h"
+#include "decoder/query/members.h"
 #include "decoder/query/warnings.h"
-#include "decoder/symbols/packed.h"
 
 _Static_assert((HS_GRAPH_ROOT_NAMES | HS_GRAPH_CONTENTS) < (int)HS_INPUT_SNAPSHOT,
                "they share a word");
@@ -33,14 +32,16 @@ static void note_end(struct hs_input *input)
 	input->ending = replay->ending;
 	bool is_expected =
 		replay->ending.kind == HS_ENDING_RUNNING && input->flags & HS_INPUT_MAY_BE_RUNNING;
-	if (!input->has_ended && !is_expected)
+	if (!input->has_ended && !is_expected && !input->paths.count)
 		hs_warn_of_ending(&input->query->warner, replay);
 	input->has_ended = true;
 }
 
 static void choose_threads(struct hs_input *input, const hs_thread_list *threads)
 {
-	const char *unused = hs_filter_choose_threads(&input->filter, threads, input->process->pid);
+	const char *unused =
+		hs_filter_choose_threads(&input->filter, threads, input->process->pid,
+	                                 input->paths.count ? &input->replay->members : NULL);
 	input->unknown_thread = unused;
 	if (unused)
 		hs_warn(&input->query->warner,
@@ -116,8 +117,13 @@ static bool open_trace(struct hs_input *input, struct hs_error *err)
 		.warner = input->query->warner,
 		.progress = input->flags & HS_INPUT_NO_PROGRESS ? NULL : show_progress,
 		.progress_context = input,
+		.skips_ancestors = input->flags & HS_INPUT_OWN_BLOCKS,
 	};
-	input->replay = hs_replay_open(input->path, replay_options, err);
+	input->replay = input->paths.count
+	                        ? hs_replay_open_merged((const char *const *)input->paths.items,
+	                                                input->paths.count, replay_options,
+	                                                hs_member_hooks(input), err)
+	                        : hs_replay_open(input->path, replay_options, err);
 	if (!input->replay)
 		return false;
 	if (input->flags & HS_INPUT_NEEDS_ADDRESSES && hs_replay_is_slim(input->replay))
@@ -128,9 +134,17 @@ static bool open_trace(struct hs_input *input, struct hs_error *err)
 		               input->path);
 
 	input->process = input->replay->process;
-	hs_symbols_unpack(input->query->symbols, hs_trace_packing(hs_replay_trace(input->replay)));
-	hs_warn_of_blind_spots(&input->query->warner, input->replay);
-	return !takes_first_pass || make_first_pass(input, err);
+	input->replay->path = input->path;
+	if (!input->paths.count)
+		hs_input_note_opened(input, input->replay);
+	if (input->query->has_many_traces && !input->paths.count &&
+	    !(input->flags & HS_INPUT_BASELINE))
+		hs_parents_hand_down(&input->query->parents, input->replay);
+	if (takes_first_pass && !make_first_pass(input, err))
+		return false;
+	if (input->flags & HS_INPUT_PROFILE && options->by == HS_METRIC_RSS && !input->paths.count)
+		input->space = hs_space_listen(input->replay);
+	return true;
 }
 
 static bool open_image(struct hs_input *input, struct hs_error *err)
@@ -165,22 +179,57 @@ static bool open_saved_report(struct hs_input *input, struct hs_error *err)
 	return true;
 }
 
-/* Takes over a reference to `stacks`. */
-static struct hs_input *open_as(bool (*open_file)(struct hs_input *, struct hs_error *),
-                                struct hs_query *query, const char *path, unsigned flags,
-                                struct hs_stacks *stacks, struct hs_error *err)
+static struct hs_stacks *new_store(struct hs_query *query, unsigned flags)
 {
 	const struct hs_options *options = query->options;
+	const bool is_for_people = !options->json && !(flags & HS_INPUT_FOR_PROGRAMS);
+	struct hs_stacks *stacks = hs_stacks_new(
+		query->symbols,
+		(struct hs_wrappers){ options->wrappers.items, options->wrappers.count,
+	                              options->has_skip_common_wrappers
+	                                      ? options->skip_common_wrappers
+	                                      : is_for_people });
+	stacks->grouping = options->has_grouping ? options->grouping
+	                   : is_for_people       ? HS_BY_FUNCTION
+	                                         : HS_BY_STACK;
+	stacks->groups_full_names = options->full_names;
+	return stacks;
+}
+
+static bool open_file(struct hs_input *input, struct hs_error *err)
+{
+	if (input->paths.count)
+		return input->flags & HS_INPUT_MAY_BE_IMAGE || open_trace(input, err);
+	if (input->flags & HS_INPUT_MAY_BE_IMAGE && hs_is_image(input->path))
+		return open_image(input, err);
+	if (input->flags & HS_INPUT_BASELINE && hs_is_saved_report(input->path))
+		return open_saved_report(input, err);
+	return open_trace(input, err);
+}
+
+struct hs_input *hs_input_open_as(struct hs_query *query, const char *path, hs_path_list paths,
+                                  unsigned flags, const struct hs_input *sharer,
+                                  struct hs_error *err)
+{
+	const struct hs_options *options = query->options;
+	if (flags & HS_INPUT_PROFILE && options->by == HS_METRIC_LOST)
+		flags = (flags | HS_INPUT_SNAPSHOT) & ~(unsigned)HS_INPUT_OWN_BLOCKS;
+	if (flags & HS_INPUT_PROFILE && options->by == HS_METRIC_RSS && !paths.count)
+		flags = (flags | HS_INPUT_FIRST_PASS | HS_INPUT_NEEDS_ADDRESSES) &
+		        ~(unsigned)HS_INPUT_OWN_BLOCKS;
+
+	struct hs_stacks *stacks = sharer ? hs_stacks_ref(sharer->stacks) : new_store(query, flags);
 	struct hs_input *input = hs_new(struct hs_input);
 	*input = (struct hs_input){
 		query,
-		path,
+		hs_stacks_string(stacks, path),
 		flags,
 		stacks,
 		.filter = { &query->rules, stacks },
 		.style = { stacks,
 		           options->has_frames && !options->frames ? SIZE_MAX : options->frames,
 		           options->full_names, options->source },
+		.paths = paths,
 		.to = HS_INSTANT_END,
 	};
 	if (!open_file(input, err)) {
@@ -194,30 +243,7 @@ static struct hs_input *open_as(bool (*open_file)(struct hs_input *, struct hs_e
 struct hs_input *hs_input_open(struct hs_query *query, const char *path, unsigned flags,
                                struct hs_error *err)
 {
-	const struct hs_options *options = query->options;
-	bool is_for_people = !options->json && !(flags & HS_INPUT_FOR_PROGRAMS);
-	const struct hs_wrappers wrappers = {
-		.globs = options->wrappers.items,
-		.glob_count = options->wrappers.count,
-		.common = options->has_skip_common_wrappers ? options->skip_common_wrappers
-		                                            : is_for_people,
-	};
-	return open_as(flags & HS_INPUT_MAY_BE_IMAGE && hs_is_image(path) ? open_image : open_trace,
-	               query, path, flags, hs_stacks_new(query->symbols, wrappers), err);
-}
-
-bool hs_input_open_baseline(struct hs_input *input, const char *path, struct hs_error *err)
-{
-	/* A command's output is kept from its operands already, but a baseline may be a flag's. */
-	const char *output = input->query->options->output;
-	struct stat written, read;
-	if (output && stat(output, &written) == 0 && stat(path, &read) == 0 &&
-	    hs_is_same_file(&written, &read))
-		return hs_fail(err, "cannot write '%s'\nIt is the baseline. Choose another name.",
-		               output);
-	input->baseline = open_as(hs_is_saved_report(path) ? open_saved_report : open_trace,
-	                          input->query, path, 0, hs_stacks_ref(input->stacks), err);
-	return input->baseline;
+	return hs_input_open_as(query, path, (hs_path_list){ 0 }, flags, NULL, err);
 }
 
 static void drop_filtered(struct hs_input *input)
@@ -234,6 +260,10 @@ static char *strict_failure(const struct hs_input *input)
 		if ((*module)->role != HS_MODULE_TRACER &&
 		    hs_symbol_module_has_changed((*module)->symbols))
 			return hs_format("'%s' has changed or is missing", (*module)->path);
+	}
+	hs_vector_for_each(member, &input->replay->members) {
+		if (!hs_ending_is_complete(&(*member)->ending))
+			return hs_format("'%s' is incomplete", (*member)->path);
 	}
 	return hs_ending_is_complete(&input->ending) ? NULL
 	                                             : hs_format("'%s' is incomplete", input->path);
@@ -252,11 +282,16 @@ void hs_input_close(struct hs_input *input)
 		hs_vector_push(&input->query->strict_failures, failure);
 
 	drop_filtered(input);
+	hs_space_free(input->space);
 	hs_snapshot_reader_free(&input->snapshots);
 	hs_saved_report_free(&input->saved);
 	hs_graph_free(input->graph);
 	hs_filter_free(&input->filter);
 	hs_replay_close(input->replay);
+	hs_path_list_free(&input->paths);
+	hs_vector_free(&input->member_caveats);
+	hs_hash_map_free(&input->counted_caveats);
+	hs_vector_free(&input->judged);
 	hs_stacks_unref(input->stacks);
 	free(input);
 }
@@ -303,26 +338,4 @@ bool hs_input_rewind(struct hs_input *input, struct hs_error *err)
 		return false;
 	drop_filtered(input);
 	return true;
-}
-
-const struct hs_profile *hs_input_profile(struct hs_input *input)
-{
-	if (!input->replay)
-		return &input->saved.profile;
-	hs_auto_sites struct hs_sites sites = { HS_SITES_HEAP, .uses_own_peak = true };
-	hs_input_listen_to_range(input, hs_sites_listener(&sites));
-	hs_input_play(input);
-	input->saved.profile = hs_profile_take(&sites, input->replay, &input->filter);
-	return &input->saved.profile;
-}
-
-const struct hs_profile *hs_input_baseline_profile(struct hs_input *input)
-{
-	const struct hs_profile *profile = hs_input_profile(input->baseline);
-	const struct hs_replay *replay = input->baseline->replay;
-	if (replay && hs_replay_changed_module(replay, &(size_t){ 0 }))
-		hs_warn(&input->query->warner, "stacks without names will not match\n"
-		                               "To keep a baseline's names through a rebuild, pack "
-		                               "it first, or save 'heapscribe report --json'.");
-	return profile;
 }

@@ -1,4 +1,5 @@
 #include "decoder/query/overview.h"
+#include "decoder/query/profile.h"
 
 enum {
 	MOST_SLICES = 160,
@@ -61,20 +62,21 @@ void hs_overview_gather(struct hs_overview *overview, struct hs_input *input, bo
 	};
 	hs_input_listen(input, hs_timeline_listener(overview->timeline));
 	hs_replay_listen(replay, hs_slices_listener(&overview->slices));
-	hs_auto_sites struct hs_sites sites = { HS_SITES_HEAP, .uses_own_peak = true };
+	hs_auto_profile_sites struct hs_profile_sites sites = hs_profile_sites_new();
 	if (input->baseline)
-		hs_input_listen(input, hs_sites_listener(&sites));
+		hs_input_listen_for_profile(input, &sites);
 
 	hs_auto_space struct hs_space *space =
-		hs_replay_is_slim(replay) ? NULL : hs_space_listen(replay);
+		hs_replay_is_slim(replay) || input->paths.count ? NULL : hs_space_listen(replay);
 	if (space)
 		draw_maps((struct series){ overview, input, space, LEAST_PIXEL_BYTES });
 	hs_input_play(input);
 
 	hs_report_finish(overview->report);
 	hs_timeline_finish(overview->timeline, replay, &input->filter, input->end);
-	overview->profile = hs_profile_take(&sites, replay, &input->filter);
-	overview->baseline = input->baseline ? hs_input_baseline_profile(input) : NULL;
+	overview->profile = hs_profile_take(&sites, replay, &input->filter, HS_PROFILE_OF_RUN);
+	overview->baseline =
+		input->baseline ? hs_input_baseline_profile(input, &(struct hs_error){ 0 }) : NULL;
 }
 
 void hs_overview_free(struct hs_overview *overview)

@@ -34,10 +34,15 @@ bool hs_path_list_add_folder(hs_path_list *paths, const char *folder,
 	return true;
 }
 
+bool hs_is_named_as_trace(const char *name)
+{
+	return hs_glob_matches("*.hst?(.zst)", name, FNM_EXTMATCH | FNM_CASEFOLD);
+}
+
 static bool is_named_as_trace(const char *name, const void *context)
 {
 	(void)context;
-	return hs_glob_matches("*.hst?(.zst)", name, FNM_EXTMATCH | FNM_CASEFOLD);
+	return hs_is_named_as_trace(name);
 }
 
 bool hs_trace_paths_expand(const hs_word_list *operands, hs_path_list *paths, struct hs_error *err)

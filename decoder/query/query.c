@@ -65,6 +65,7 @@ void hs_query_warn_of_unused_suppressions(const struct hs_query *query)
 void hs_query_free(struct hs_query *query)
 {
 	hs_filter_rules_free(&query->rules);
+	hs_parents_free(&query->parents);
 	hs_symbols_free(query->symbols);
 	hs_vector_for_each(text, &query->strict_failures)
 		free(*text);

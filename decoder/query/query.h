@@ -5,6 +5,7 @@
 #include "decoder/analysis/filter.h"
 #include "decoder/profile/figures.h"
 #include "decoder/query/moment.h"
+#include "decoder/replay/parents.h"
 
 /* The flags that mean the same to every command. */
 struct hs_options {
@@ -14,6 +15,10 @@ struct hs_options {
 	bool has_top;
 	enum hs_metric by;
 	bool has_by;
+	enum hs_grouping grouping;
+	bool has_grouping;
+	bool merge;
+	bool has_merge;
 
 	struct hs_moment at;
 	struct hs_moment from;
@@ -37,14 +42,19 @@ struct hs_options {
 	bool strict;
 };
 
-/* Set the first three members, and leave the rest zero. */
+/* Set the first four members, and leave the rest zero. */
 struct hs_query {
 	const struct hs_options *options;
 	struct hs_warner warner;
 	/* Told how far a file has been read. A NULL name means that the reading is over. */
 	void (*progress)(const char *name, uint64_t read_bytes, uint64_t total_bytes);
 
+	/* Told of one trace among several that cannot be used. The answer goes on without it. */
+	void (*leave_out)(struct hs_query *query, const struct hs_error *err);
+
 	struct hs_symbols *symbols;
+	bool has_many_traces; /* They are read one by one. */
+	struct hs_parents parents;
 	struct hs_filter_rules rules;
 	HS_VECTOR(char *)
 	strict_failures; /* What --strict objects to, of the inputs closed so far. */

@@ -1,10 +1,10 @@
 #include "decoder/query/report.h"
 
 /* For a loop over `report`'s kinds of site. */
-#define ALL_SITES(report)                                                         \
-	{                                                                         \
-		&(report)->heap, &(report)->pools, &(report)->anonymous_mappings, \
-			&(report)->file_mappings, &(report)->inherited            \
+#define ALL_SITES(report)                                                                    \
+	{                                                                                    \
+		&(report)->heap, &(report)->pools, &(report)->anonymous_mappings,            \
+			&(report)->file_mappings, &(report)->inherited, &(report)->processes \
 	}
 
 static void change_gauges(struct hs_report *report, const struct hs_mapping *mapping,
@@ -70,6 +70,8 @@ struct hs_report *hs_report_new(struct hs_input *input, struct hs_report_parts p
 		.anonymous_mappings.kind = HS_SITES_ANONYMOUS_MAPPINGS,
 		.file_mappings.kind = HS_SITES_FILE_MAPPINGS,
 		.inherited.kind = HS_SITES_INHERITED,
+		.processes = { HS_SITES_PROCESSES, .uses_own_peak = replay->now.event > 0,
+		               .own_peak = replay->now },
 		.misuses.filter = &input->filter,
 	};
 	parts.reallocs &= !replay->process->sample_bytes;
@@ -84,11 +86,13 @@ struct hs_report *hs_report_new(struct hs_input *input, struct hs_report_parts p
 		{ true, hs_sites_listener(&report->file_mappings) },
 		{ true,
 		  { .context = report,
+		    .hears_exits = true,
 		    .map = on_map,
 		    .unmap = on_unmap,
 		    .failed = on_failed,
 		    .unmatched_free = on_unmatched_free,
 		    .memory = on_memory } },
+		{ replay->members.count > 0, hs_sites_listener(&report->processes) },
 		{ parts.histograms, hs_histograms_listener(&report->histograms) },
 		{ parts.threads, hs_thread_totals_listener(&report->threads) },
 		{ parts.reallocs, hs_realloc_chains_listener(&report->chains) },
@@ -110,6 +114,8 @@ void hs_report_finish(struct hs_report *report)
 	hs_sites_add_inherited(&report->inherited, report->input->replay, &report->input->filter);
 	for (size_t i = 0; i < HS_COUNT_OF(all_sites); i++)
 		hs_sites_finish(all_sites[i], report->input->replay, &report->input->filter);
+	report->mapped.bytes = report->anonymous_mappings.total.live_bytes +
+	                       report->file_mappings.total.live_bytes;
 	hs_misuses_finish(&report->misuses);
 	hs_thread_totals_finish(&report->threads);
 	hs_realloc_chains_finish(&report->chains);

@@ -24,8 +24,10 @@ struct hs_report {
 	struct hs_sites anonymous_mappings;
 	struct hs_sites file_mappings;
 	struct hs_sites inherited;
-	struct hs_gauge mapped;   /* Both kinds together. */
-	struct hs_gauge reserved; /* The part of that with no access. */
+	struct hs_sites processes;        /* Of a merged input. */
+	const struct hs_profile *profile; /* Set it if --by names what is not of the heap. */
+	struct hs_gauge mapped;           /* Both kinds together. */
+	struct hs_gauge reserved;         /* The part of that with no access. */
 	uint64_t unmatched_frees;
 	uint64_t failed;
 	uint64_t peak_rss_bytes; /* 0 if there was no sample. */

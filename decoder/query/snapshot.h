@@ -12,7 +12,7 @@ struct hs_graph *hs_input_graph(struct hs_input *input, struct hs_error *err);
 /* An exec ends an image without an exit, and takes all its memory back. */
 static inline bool hs_input_needs_no_snapshot(const struct hs_input *input)
 {
-	return input->replay && !input->chosen.note.serial &&
+	return input->replay && !input->paths.count && !input->chosen.note.serial &&
 	       input->ending.record.reason == HS_END_EXEC;
 }
 

@@ -2,7 +2,7 @@
 #include "decoder/replay/player.h"
 
 enum {
-	MAX_GENERATIONS = 256
+	MAX_GENERATIONS = 10000
 };
 
 static struct hs_trace *open_if_it_has_id(const char *path, uint64_t trace_id, struct hs_error *err)
@@ -16,8 +16,7 @@ static struct hs_trace *open_if_it_has_id(const char *path, uint64_t trace_id, s
 	return NULL;
 }
 
-/* Where it was written, or else beside the child's, as after copying a folder. */
-static struct hs_trace *open_parent(const struct hs_trace *child, struct hs_error *err)
+struct hs_trace *hs_open_parent(const struct hs_trace *child, struct hs_error *err)
 {
 	const struct hs_process_record *process = hs_trace_process(child);
 	const char *recorded = process->parent_trace.bytes;
@@ -96,7 +95,7 @@ static bool play_ancestors(struct hs_player *player, struct hs_error *err)
 		if (count == MAX_GENERATIONS)
 			known = hs_fail(err, "it is over %d forks from its exec",
 			                MAX_GENERATIONS - 1);
-		else if ((line[count] = open_parent(line[count - 1], err)))
+		else if ((line[count] = hs_open_parent(line[count - 1], err)))
 			count++;
 		else
 			known = false;
@@ -122,11 +121,14 @@ static bool play_ancestors(struct hs_player *player, struct hs_error *err)
 void hs_player_start_with_inheritance(struct hs_player *player)
 {
 	struct hs_replay *replay = &player->replay;
-	if (replay->process->origin == HS_ORIGIN_FORK) {
+	if (replay->process->origin == HS_ORIGIN_FORK && !player->options.skips_ancestors) {
 		const __typeof__(player->listeners) listeners = player->listeners;
 		player->listeners.count = 0;
-		struct hs_error why;
-		bool known = play_ancestors(player, &why);
+		struct hs_error why = { .message = "its list is malformed" };
+		bool known = player->inheritance
+		                     ? hs_player_unpack_inheritance(player, player->inheritance)
+		                     : play_ancestors(player, &why);
+
 		player->listeners = listeners;
 
 		/* A second pass has nothing new to say. */

@@ -34,7 +34,8 @@ struct hs_mapping {
 struct hs_thread {
 	uint32_t serial; /* 0 for thread 0, which stands for "not known". */
 	uint32_t tid;
-	char name[32]; /* The latest. */
+	uint32_t member; /* In a merged replay, the index of its process. */
+	char name[32];   /* The latest. */
 	bool ended;
 	uint64_t start_time_us;
 	uint64_t end_time_us;
@@ -109,4 +110,6 @@ struct hs_totals {
 	uint64_t pauses;
 	struct hs_memory_note memory; /* The latest sample. */
 	uint64_t peak_rss_bytes;      /* Among the samples. */
+	struct hs_instant peak_rss;   /* Of the sample that was highest itself. */
+	uint64_t highest_sample_bytes;
 };

@@ -19,6 +19,7 @@ struct hs_free {
 	enum hs_function function;
 	bool temporary; /* The thread that allocated it has allocated nothing since. */
 	bool implicit;  /* No call was seen, so there is no caller. */
+	bool at_exit;   /* It was never freed: see `hears_exits`. */
 };
 
 /* A free, or the first half of a realloc, of an address that is not live. */
@@ -40,6 +41,7 @@ struct hs_unmap {
 	struct hs_mapping piece; /* Just the part that went. A call gives one for each mapping. */
 	uint32_t caller;
 	enum hs_function function; /* HS_FN_MMAP where a new mapping replaced it. */
+	bool at_exit;
 };
 
 #define HS_CALLBACK(name, ...) void (*name)(void *context, struct hs_replay *replay, ##__VA_ARGS__)
@@ -51,6 +53,11 @@ struct hs_listener {
 	 * only what it was given: a realloc of an inherited block is then an `allocate`.
 	 */
 	bool hears_inherited;
+	/*
+	 * In a merged replay, what a process still holds when it ends comes as a `free`, `unmap` or
+	 * `pool_free` with `at_exit`. Other listeners hear nothing, and the block's id is reused.
+	 */
+	bool hears_exits;
 
 	/* Before the first event. What a forked child inherited is in the tables. */
 	HS_CALLBACK(begin);

@@ -55,8 +55,8 @@ static void move_gauge(struct hs_gauge *gauge, uint64_t change)
 	gauge->peak_bytes = HS_MAX(gauge->peak_bytes, gauge->bytes);
 }
 
-/* `change` is the size, or its negation modulo 2^64. */
-static void account(struct hs_totals *totals, const struct hs_mapping *mapping, uint64_t change)
+void hs_totals_count_mapping(struct hs_totals *totals, const struct hs_mapping *mapping,
+                             uint64_t change)
 {
 	struct hs_mapping_totals *mapped = &totals->mapped;
 	if (mapping->flags & HS_MAP_ALLOCATOR) {
@@ -83,7 +83,7 @@ static void clear_range(struct hs_player *player, uint64_t start, uint64_t end, 
 		struct hs_unmap unmap = { .piece = *old, .caller = caller, .function = function };
 		unmap.piece.address = HS_MAX(old->address, start);
 		unmap.piece.size = HS_MIN(end_of(old), end) - unmap.piece.address;
-		account(&player->replay.totals, old, -unmap.piece.size);
+		hs_totals_count_mapping(&player->replay.totals, old, -unmap.piece.size);
 		HS_TELL_OF(old->inherited, player, unmap, &unmap);
 	}
 }
@@ -113,7 +113,7 @@ void hs_player_map(struct hs_player *player, struct hs_lane_state *lane,
 	clear_range(player, mapping.address, end_of(&mapping),
 	            hs_stack_location(replay->stacks, stack), HS_FN_MMAP);
 	insert(player, &mapping, mapping.address, end_of(&mapping));
-	account(&replay->totals, &mapping, mapping.size);
+	hs_totals_count_mapping(&replay->totals, &mapping, mapping.size);
 	replay->totals.mapped.maps += !(mapping.flags & HS_MAP_ALLOCATOR);
 	HS_TELL(player, map, &mapping);
 }
@@ -140,7 +140,7 @@ void hs_player_inherit_mappings(struct hs_player *player)
 		mapping->inherited = true;
 		mapping->thread = 0;
 		mapping->time_us = mapping->event = 0;
-		account(totals, mapping, mapping->size);
+		hs_totals_count_mapping(totals, mapping, mapping->size);
 	}
 	totals->inherited.mapped_bytes_at_fork = totals->inherited.mapped_bytes;
 }

@@ -70,6 +70,10 @@ static void play_memory(struct hs_player *player, const struct hs_memory_note *s
 {
 	struct hs_totals *totals = &player->replay.totals;
 	totals->memory = *sample;
+	if (sample->rss_bytes > totals->highest_sample_bytes) {
+		totals->highest_sample_bytes = sample->rss_bytes;
+		totals->peak_rss = player->replay.now;
+	}
 	totals->peak_rss_bytes = HS_MAX(totals->peak_rss_bytes, hs_highest_rss(sample));
 	HS_TELL(player, memory, sample);
 }

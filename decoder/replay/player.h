@@ -28,10 +28,22 @@ struct hs_pools {
 	struct hs_hash_map last_key_by_thread;
 };
 
+struct hs_player;
+
+/* What stands in for the trace in a merged replay. Each does as the function of that name. */
+struct hs_source {
+	bool (*play)(struct hs_player *player);
+	bool (*follow)(struct hs_player *player);
+	bool (*rewind)(struct hs_player *player, struct hs_error *err);
+	void (*close)(struct hs_player *player);
+};
+
 struct hs_player {
 	struct hs_replay replay; /* First, so that the two convert. */
 	struct hs_replay_options options;
 	struct hs_trace *trace;
+	const struct hs_source *source;       /* NULL unless the events come from other replays. */
+	const struct hs_packing *inheritance; /* Given, so that the ancestors need not be read. */
 	HS_VECTOR(struct hs_listener) listeners;
 
 	bool begun;
@@ -118,6 +130,9 @@ void hs_player_map(struct hs_player *player, struct hs_lane_state *lane,
                    const struct hs_call_note *call, uint32_t stack);
 void hs_player_unmap(struct hs_player *player, struct hs_lane_state *lane,
                      const struct hs_call_note *call, uint32_t caller);
+/* `change` is the size, or its negation modulo 2^64. */
+void hs_totals_count_mapping(struct hs_totals *totals, const struct hs_mapping *mapping,
+                             uint64_t change);
 void hs_player_inherit_mappings(struct hs_player *player);
 void hs_player_drop_mappings(struct hs_player *player);
 
@@ -133,6 +148,8 @@ void hs_pools_free(struct hs_pools *pools);
 
 /* Starts on the player's own trace, with what it inherited in the tables. */
 void hs_player_start_with_inheritance(struct hs_player *player);
+/* Where it was written, or else beside the child's, as after copying a folder. NULL on failure. */
+struct hs_trace *hs_open_parent(const struct hs_trace *child, struct hs_error *err);
 
 /* inheritance.c */
 

@@ -38,6 +38,8 @@ void hs_replay_close(struct hs_replay *replay)
 	if (!replay)
 		return;
 	struct hs_player *player = hs_player_of(replay);
+	if (player->source)
+		player->source->close(player);
 	hs_live_table_free(&player->live);
 	hs_pools_free(&player->pools);
 	hs_player_drop_mappings(player);
@@ -81,7 +83,7 @@ static bool run(struct hs_player *player, uint64_t stop_event, uint64_t stop_tim
 		return true;
 
 	bool begins = !player->begun;
-	if (begins)
+	if (begins && !player->source)
 		hs_player_start_with_inheritance(player);
 	player->begun = true;
 	player->stop_event = stop_event;
@@ -89,7 +91,9 @@ static bool run(struct hs_player *player, uint64_t stop_event, uint64_t stop_tim
 	if (begins)
 		HS_TELL(player, begin);
 
-	if (!hs_player_play(player, player->trace))
+	if (player->source)
+		return player->source->play(player);
+	if (!hs_player_play(player, player->trace) || hs_trace_is_paused(player->trace))
 		return false;
 	finish(player);
 	return true;
@@ -110,6 +114,11 @@ bool hs_replay_run_to_time(struct hs_replay *replay, uint64_t time_us)
 	return run(hs_player_of(replay), UINT64_MAX, time_us);
 }
 
+bool hs_replay_run_until(struct hs_replay *replay, struct hs_instant limit)
+{
+	return run(hs_player_of(replay), limit.event, limit.time_us);
+}
+
 void hs_replay_stop(struct hs_replay *replay)
 {
 	hs_player_of(replay)->stop_event = 0;
@@ -117,7 +126,9 @@ void hs_replay_stop(struct hs_replay *replay)
 
 bool hs_replay_follow(struct hs_replay *replay)
 {
-	if (!replay->ended || !hs_trace_follow(hs_player_of(replay)->trace))
+	struct hs_player *player = hs_player_of(replay);
+	if (!replay->ended ||
+	    !(player->source ? player->source->follow(player) : hs_trace_follow(player->trace)))
 		return false;
 	replay->ended = false;
 	return true;
@@ -128,7 +139,8 @@ bool hs_replay_rewind(struct hs_replay *replay, struct hs_error *err)
 	struct hs_player *player = hs_player_of(replay);
 	player->listeners.count = 0;
 	hs_trace_on_other_block(player->trace, NULL, NULL);
-	if (!hs_trace_rewind(player->trace, err))
+	if (!(player->source ? player->source->rewind(player, err)
+	                     : hs_trace_rewind(player->trace, err)))
 		return false;
 
 	player->begun = false;

@@ -26,6 +26,8 @@ bool hs_replay_run(struct hs_replay *replay);
 bool hs_replay_run_to_event(struct hs_replay *replay, uint64_t event);
 /* Stops before the first event that is later. */
 bool hs_replay_run_to_time(struct hs_replay *replay, uint64_t time_us);
+/* Stops at whichever of the two comes first. */
+bool hs_replay_run_until(struct hs_replay *replay, struct hs_instant limit);
 
 /* From a callback: the run returns once every listener has heard the current event. */
 void hs_replay_stop(struct hs_replay *replay);

@@ -5,6 +5,8 @@
 /* 1/p, with p as docs/reference/trace-format.md gives it. */
 static double scale_of(uint64_t sample_bytes, uint64_t size)
 {
+	if (!sample_bytes)
+		return 1; /* Among sampled processes, one that is not. */
 	return -1 / expm1(-(double)HS_MAX(size, 1) / (double)sample_bytes);
 }
 
@@ -36,7 +38,8 @@ struct hs_variance hs_replay_variance(const struct hs_replay *replay,
 		return (struct hs_variance){ 0 };
 
 	/* Horvitz and Thompson's estimate, (1 - p) / p^2, and what the rounding adds. */
-	double scale = scale_of(replay->process->sample_bytes, block->size);
+	double scale =
+		scale_of(hs_replay_process_of(replay, block->thread)->sample_bytes, block->size);
 	double sampling = scale * (scale - 1);
 	double fraction = scale - floor(scale);
 	return (struct hs_variance){

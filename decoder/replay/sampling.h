@@ -11,7 +11,7 @@ static inline struct hs_weight hs_replay_weight(const struct hs_replay *replay,
                                                 const struct hs_live_block *block)
 {
 	if (hs_unlikely(replay->process->sample_bytes))
-		return hs_sampled_weight(replay->process, block);
+		return hs_sampled_weight(hs_replay_process_of(replay, block->thread), block);
 	return (struct hs_weight){ .blocks = 1, .bytes = block->size };
 }
 

@@ -9,6 +9,7 @@ struct hs_replay_options {
 	struct hs_stacks *stacks; /* To which it adds its own. NULL: a new store. */
 	/* Told why what a forked child inherited is not known. */
 	struct hs_warner warner;
+	bool skips_ancestors; /* What a forked child inherited is of no interest. */
 	/* Called after each MiB or so of work. `total_bytes` is 0 for a pipe. */
 	void (*progress)(void *context, uint64_t read_bytes, uint64_t total_bytes);
 	void *progress_context;
@@ -19,6 +20,21 @@ enum hs_inheritance {
 	HS_INHERITS_KNOWN,
 	HS_INHERITS_UNKNOWN, /* An ancestor's trace is missing, or ends before the fork. */
 };
+
+/* One trace of a merged replay. */
+struct hs_member {
+	char *path;
+	struct hs_process_record record; /* Of its texts, only "executable" and "arguments". */
+	uint64_t start_us;               /* On the clock of the whole. */
+
+	/* Once its events have been played. */
+	bool has_ended;
+	struct hs_ending ending;
+	uint64_t duration_us;
+	struct hs_totals totals;
+};
+
+typedef HS_VECTOR(struct hs_member *) hs_members;
 
 /* For others to read. All of it is as of `now`. */
 struct hs_replay {
@@ -38,9 +54,19 @@ struct hs_replay {
 	struct hs_stacks *stacks;
 	struct hs_modules modules;
 	hs_thread_list threads;
+	hs_members members; /* Empty unless it is merged: see merge.h. */
 	/* By a pthread_t and the thread's function, added up: the stack that created it. */
 	struct hs_hash_map creator_by_thread;
 };
+
+/* The process in which a thread ran. */
+static inline const struct hs_process_record *hs_replay_process_of(const struct hs_replay *replay,
+                                                                   uint32_t thread)
+{
+	return replay->members.count
+	               ? &replay->members.items[replay->threads.items[thread].member]->record
+	               : replay->process;
+}
 
 /* The tables, inherited entries included. Pointers into them hold until the next event. */
 

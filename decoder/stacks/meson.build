@@ -1,5 +1,6 @@
 decoder_sources += files(
   'copy.c',
+  'group.c',
   'names.c',
   'runtime.c',
   'rust_name.c',

@@ -63,9 +63,18 @@ struct hs_frame_span {
 	uint32_t count; /* 0 until they are named. */
 };
 
+/* What one row of a ranking is: see group.h. */
+enum hs_grouping {
+	HS_BY_STACK,
+	HS_BY_LINE,
+	HS_BY_FUNCTION,
+};
+
 struct hs_stacks {
 	struct hs_symbols *symbols;
 	struct hs_wrappers wrappers;
+	enum hs_grouping grouping;
+	bool groups_full_names; /* Overloads and instances of a template stay apart. */
 
 	HS_VECTOR(struct hs_module *) modules; /* By id. A module never moves. */
 	HS_VECTOR(struct hs_frame) frames;

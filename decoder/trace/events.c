@@ -64,10 +64,15 @@ static void take_run(struct hs_trace *trace, struct hs_batch *batch)
 		pass->done = true;
 		return;
 	}
+	if (hs_unlikely(first_stamp >= trace->pause_stamp)) {
+		pass->is_paused = true;
+		return;
+	}
 	if (lane->next == lane->end && !open_next_chunk(trace, lane))
 		return;
 
-	size_t room = HS_MIN(HS_BATCH_EVENTS - batch->count, trace->stamp_limit - first_stamp);
+	size_t room = HS_MIN(HS_BATCH_EVENTS - batch->count,
+	                     HS_MIN(trace->stamp_limit, trace->pause_stamp) - first_stamp);
 	bool before_noted = false;
 	if (hs_unlikely(pass->gap_rule == HS_GAP_PASS_TO_NOTED)) {
 		room = 1;
@@ -129,14 +134,15 @@ bool hs_trace_read(struct hs_trace *trace, struct hs_batch *batch)
 {
 	struct hs_pass *pass = &trace->pass;
 	batch->count = 0;
-	batch->has_note = false;
+	batch->has_note = pass->is_paused = false;
 
 	if (trace->packing.flags & HS_PACKED_SLIM) {
 		read_slim(trace, batch);
 		if (batch->count > 0)
 			return true;
 	}
-	while (!pass->done && batch->count < HS_BATCH_EVENTS && !batch->has_note) {
+	while (!pass->done && !pass->is_paused && batch->count < HS_BATCH_EVENTS &&
+	       !batch->has_note) {
 		if (may_take_first(pass))
 			take_run(trace, batch);
 		else if (batch->count > 0)
@@ -149,7 +155,8 @@ bool hs_trace_read(struct hs_trace *trace, struct hs_batch *batch)
 		else
 			pass->done = true;
 	}
-	if (batch->count == 0) {
+	pass->is_paused &= batch->count == 0;
+	if (batch->count == 0 && !pass->is_paused) {
 		restore_original_ending(trace);
 		hs_trace_audit_stamps(trace);
 	}
@@ -230,6 +237,17 @@ void hs_trace_on_other_block(struct hs_trace *trace, hs_block_handler *handler, 
 void hs_trace_end_before(struct hs_trace *trace, uint64_t stamp)
 {
 	trace->stamp_limit = stamp;
+}
+
+void hs_trace_pause_before(struct hs_trace *trace, uint64_t stamp)
+{
+	trace->pause_stamp = stamp;
+	trace->pass.is_paused = false;
+}
+
+bool hs_trace_is_paused(const struct hs_trace *trace)
+{
+	return trace->pass.is_paused;
 }
 
 void hs_trace_progress(const struct hs_trace *trace, uint64_t *read_bytes, uint64_t *total_bytes)

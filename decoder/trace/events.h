@@ -20,6 +20,11 @@ void hs_trace_end_before(struct hs_trace *trace, uint64_t stamp);
 /* After the end: did the trace hold all the events below that stamp? */
 bool hs_trace_reached_its_limit(const struct hs_trace *trace);
 
+/* Makes reading give nothing at such an event, until this is called with a greater stamp. */
+void hs_trace_pause_before(struct hs_trace *trace, uint64_t stamp);
+/* Is that why the last read gave nothing? */
+bool hs_trace_is_paused(const struct hs_trace *trace);
+
 /* See hs_replay_follow() and hs_replay_rewind(). */
 bool hs_trace_follow(struct hs_trace *trace);
 bool hs_trace_rewind(struct hs_trace *trace, struct hs_error *err);

@@ -52,6 +52,7 @@ struct hs_pass {
 	enum hs_gap_rule gap_rule;
 	size_t lanes_before_noted;
 	bool done;
+	bool is_paused;
 
 	uint64_t offset;      /* Of the next block. */
 	uint64_t offset_goal; /* A file's size when reading began. */
@@ -77,6 +78,7 @@ struct hs_trace {
 	struct hs_pass pass;
 
 	uint64_t stamp_limit;
+	uint64_t pause_stamp;
 	hs_block_handler *other_block_handler;
 	void *other_block_context;
 

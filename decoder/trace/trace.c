@@ -93,7 +93,7 @@ struct hs_trace *hs_trace_open(const char *path, struct hs_open_options options,
 	trace->path = hs_strdup(path);
 	trace->input = hs_block_reader_input(reader);
 	trace->context.reader = reader;
-	trace->stamp_limit = UINT64_MAX;
+	trace->stamp_limit = trace->pause_stamp = UINT64_MAX;
 
 	enum hs_refusal refusal = read_process(trace, err);
 	if (options.refusal)

@@ -284,23 +284,23 @@ static void check_growth(struct analysed *analysed)
 		held += site->live.bytes;
 	}
 	assert_int_equal(held, steps[step_count - 1].heap);
-	hs_vector_free(&sites);
+	hs_growing_sites_free(&sites);
 }
 
 static void check_diff(struct analysed *analysed)
 {
-	hs_auto_sites struct hs_sites sites = { .kind = HS_SITES_HEAP };
+	hs_auto_profile_sites struct hs_profile_sites sites = hs_profile_sites_new();
 	hs_auto_profile struct hs_profile old = { 0 };
 	hs_auto_profile struct hs_profile new = { 0 };
 	const struct step *moments[HS_SIDES] = { &steps[step_count / 200], &steps[step_count - 1] };
 
-	analysed_listen(analysed, hs_sites_listener(&sites));
+	analysed_listen(analysed, hs_sites_listener(sites.kinds));
 	while (!analysed->replay->modules.files.count)
 		hs_replay_run_to_event(analysed->replay, analysed->replay->now.event + 1);
 	hs_replay_run_to_event(analysed->replay, moments[HS_OLD]->event);
-	old = hs_profile_take(&sites, analysed->replay, &analysed->filter);
+	old = hs_profile_take(&sites, analysed->replay, &analysed->filter, HS_PROFILE_OF_MOMENT);
 	hs_replay_run(analysed->replay);
-	new = hs_profile_take(&sites, analysed->replay, &analysed->filter);
+	new = hs_profile_take(&sites, analysed->replay, &analysed->filter, HS_PROFILE_OF_MOMENT);
 
 	hs_auto_diff struct hs_diff diff = hs_diff_match(&old, &new);
 	uint64_t held[HS_SIDES][LINES] = { 0 };

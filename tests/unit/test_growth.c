@@ -83,7 +83,7 @@ static void check_ranking(uint64_t tick_us, bool shuts_down)
 	analysed_listen(&analysed, hs_growth_listener(&growth));
 	for (bool ended = false; !ended;) {
 		ended = hs_replay_run_to_event(analysed.replay, analysed.replay->now.event + 9000);
-		hs_vector_free(&sites);
+		hs_growing_sites_free(&sites);
 		sites = hs_growth_rank(&growth, analysed.replay, &analysed.filter,
 		                       analysed.replay->now.time_us);
 	}
@@ -103,7 +103,7 @@ static void check_ranking(uint64_t tick_us, bool shuts_down)
 		double truth = blocks_per_tick[shape] * BLOCK_BYTES * 1e6 / (double)tick_us;
 		assert_in_range((uint64_t)(site->bytes_per_second / truth * 100), 75, 110);
 	}
-	hs_vector_free(&sites);
+	hs_growing_sites_free(&sites);
 	analysed_close(&analysed);
 	synthetic_delete(trace);
 }
@@ -140,7 +140,7 @@ UNIT_TEST(a_buffer_that_is_resized_bit_by_bit_grows_steadily)
 	assert_int_equal(sites.count, 1);
 	assert_int_equal(sites.items[0].trend, HS_TREND_STEADY);
 	assert_in_range((uint64_t)sites.items[0].bytes_per_second, 63900, 64000);
-	hs_vector_free(&sites);
+	hs_growing_sites_free(&sites);
 	analysed_close(&analysed);
 	synthetic_delete(trace);
 }

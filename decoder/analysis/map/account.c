@@ -1,5 +1,8 @@
 /* decoder/analysis/map/account.c: what the resident pages hold, and who pins them. */
+#include <math.h>
+
 #include "decoder/analysis/map/state.h"
+#include "decoder/replay/sampling.h"
 
 enum {
 	/* A sample stands for a later moment while the heap has moved by less than this part. */
@@ -23,13 +26,18 @@ struct site {
 	bool is_left_out;   /* By the filter. It still takes its share of a page. */
 };
 
+struct place {
+	uint32_t site_plus_one;
+	uint32_t share;
+};
+
 /* Visits the blocks by address, and with them the pages that they do not fill. */
 struct walk {
 	struct hs_map *map;
 	struct hs_filter *filter;
 	HS_VECTOR(struct site) sites;
-	HS_VECTOR(uint32_t) site_by_stack; /* Plus one. Two for each stack: kept, left out. */
-	struct hs_hash_map site_by_caller;
+	HS_VECTOR(struct place) place_by_stack; /* Two for each stack: kept, left out. */
+	struct hs_pair_table rows;
 
 	uint64_t page;
 	uint64_t used_bytes;
@@ -48,24 +56,27 @@ static uint64_t resident_bytes(struct walk *walk, uint64_t start, uint64_t end)
 	return hs_areas_cover(&walk->map->resident, start, end);
 }
 
-/* Stacks that differ only in their wrappers are one site. */
-static uint32_t site_of(struct walk *walk, uint32_t stack, bool is_left_out)
+/* Adds the block to its row. */
+static struct site *site_of(struct walk *walk, const struct hs_map_block *block)
 {
-	uint32_t *known = hs_vector_at_grown(&walk->site_by_stack, (size_t)stack * 2 + is_left_out);
-	if (*known)
-		return *known - 1;
-
-	const struct hs_frame_cursor caller = hs_frames_of(walk->filter->stacks, stack);
-	uint64_t *index =
-		hs_hash_map_put(&walk->site_by_caller,
-	                        hs_pair_key(caller.stack, caller.index * 2 + is_left_out), NULL);
-	if (!*index) {
-		hs_vector_push(&walk->sites,
-		               { .figures.stack = stack, .is_left_out = is_left_out });
-		*index = walk->sites.count;
+	const bool is_left_out = !hs_filter_keeps(walk->filter, block->stack, block->thread);
+	struct place *place =
+		hs_vector_at_grown(&walk->place_by_stack, (size_t)block->stack * 2 + is_left_out);
+	if (!place->site_plus_one) {
+		const uint32_t index = hs_pair_table_id(
+			&walk->rows, is_left_out, hs_group_key(walk->filter->stacks, block->stack));
+		if (index == walk->sites.count)
+			hs_vector_push(&walk->sites, { .figures.stack = block->stack,
+			                               .is_left_out = is_left_out });
+		hs_shares *shares = &walk->sites.items[index].figures.shares;
+		*place = (struct place){ index + 1, (uint32_t)shares->count };
+		hs_vector_push(shares, { .stack = block->stack });
 	}
-	*known = (uint32_t)*index;
-	return *known - 1;
+	struct site *site = &walk->sites.items[place->site_plus_one - 1];
+	site->figures.shares.items[place->share].value += block->size;
+	site->figures.live_bytes += block->size;
+	site->figures.live_blocks++;
+	return site;
 }
 
 static void leave_page(struct walk *walk)
@@ -129,15 +140,7 @@ static void add_block(struct walk *walk, const struct hs_map_block *block, uint6
 	parts[HS_RSS_LIVE] += live;
 	parts[HS_RSS_OVERHEAD] += resident_bytes(walk, start, end) - live;
 
-	struct site *site = NULL;
-	if (walk->filter) {
-		bool is_kept = hs_filter_keeps(walk->filter, block->stack, block->thread);
-		uint32_t index = site_of(walk, block->stack, !is_kept);
-		site = &walk->sites.items[index];
-		site->figures.live_bytes += block->size;
-		site->figures.live_blocks++;
-	}
-
+	struct site *site = walk->filter ? site_of(walk, block) : NULL;
 	uint64_t page_bytes = walk->map->page_bytes;
 	uint64_t first = hs_align_down(start, page_bytes),
 		 last = hs_align_down(end - 1, page_bytes);
@@ -177,17 +180,90 @@ static void account_for_blocks(struct hs_map *map, const struct hs_space *space,
 	hs_vector_for_each(site, &walk.sites) {
 		if (site->figures.pinned_bytes && !site->is_left_out)
 			hs_vector_push(&map->pinning, site->figures);
+		else
+			hs_vector_free(&site->figures.shares);
 	}
 	hs_vector_sort(&map->pinning, compare_pinning);
 	hs_vector_free(&walk.sites);
-	hs_vector_free(&walk.site_by_stack);
+	hs_vector_free(&walk.place_by_stack);
 	hs_vector_free(&walk.sites_on_page);
-	hs_hash_map_free(&walk.site_by_caller);
+	hs_pair_table_free(&walk.rows);
 }
 
 static uint64_t minus(uint64_t a, uint64_t b)
 {
 	return a > b ? a - b : 0;
+}
+
+static struct hs_weight weight_of(const struct hs_space *space, const struct hs_map_block *block)
+{
+	const struct hs_live_block *live = hs_replay_find_block(space->replay, block->address);
+	return live ? hs_replay_weight(space->replay, live) : (struct hs_weight){ 1, block->size };
+}
+
+static int compare_gaps(const void *a, const void *b)
+{
+	return hs_compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+static uint64_t gap_after(const struct hs_map *map, const struct hs_map_block *block)
+{
+	return block + 1 < map->blocks.items + map->blocks.count ? block[1].address - block->address
+	                                                         : HS_ADDRESS_LIMIT;
+}
+
+/*
+ * A sample stands for blocks that lie scattered over a stretch around it, which is taken to be as
+ * long as the usual gap between samples. The chance that a page has none of them gives the pinning.
+ */
+static void estimate_from_samples(struct hs_map *map, const struct hs_space *space,
+                                  uint64_t heap_bytes)
+{
+	HS_VECTOR(uint64_t) gaps = { 0 };
+	hs_vector_for_each(block, &map->blocks)
+		hs_vector_push(&gaps, gap_after(map, block));
+	hs_vector_sort(&gaps, compare_gaps);
+	/* The mean of gaps between random points is their median over ln 2. */
+	const double stretch = gaps.count ? fmin((double)gaps.items[gaps.count / 2] / M_LN2,
+	                                         (double)heap_bytes / (double)gaps.count)
+	                                  : 0;
+	hs_vector_free(&gaps);
+
+	double live = 0, taken = 0, occupied = 0;
+	hs_vector_for_each(block, &map->blocks) {
+		const struct hs_weight weight = weight_of(space, block);
+		const struct hs_map_area extent = extent_of(space, block);
+		const double size = (double)(extent.end - extent.start);
+		const double count = block->size ? (double)weight.bytes / (double)block->size : 0;
+		const double share =
+			(double)hs_areas_cover(&map->resident, extent.start, extent.end) / size;
+		const double touched = count * (size + (double)map->page_bytes);
+		live += share * (double)weight.bytes;
+		taken += share * count * size;
+		occupied += share *
+		            fmax(count * size, stretch ? -stretch * expm1(-touched / stretch) : 0);
+	}
+	uint64_t *parts = map->rss.part_bytes;
+	parts[HS_RSS_LIVE] = (uint64_t)fmin(live, (double)heap_bytes);
+	parts[HS_RSS_OVERHEAD] =
+		minus((uint64_t)fmin(taken, (double)heap_bytes), parts[HS_RSS_LIVE]);
+	parts[HS_RSS_PINNED] = minus((uint64_t)fmin(occupied, (double)heap_bytes),
+	                             parts[HS_RSS_LIVE] + parts[HS_RSS_OVERHEAD]);
+}
+
+static void count_free_in_arenas(struct hs_map *map, const struct hs_space *space,
+                                 const hs_area_list *layout, uint64_t resident_bytes)
+{
+	uint64_t taken = 0;
+	hs_vector_for_each(block, &map->blocks) {
+		const struct hs_map_area *area = hs_areas_find(layout, block->address);
+		if (area && area->kind == HS_AREA_THREAD_ARENA)
+			taken += map->knows_every_block ? block->size
+			                                : weight_of(space, block).bytes;
+	}
+	const uint64_t *parts = map->rss.part_bytes;
+	map->rss.arena_bytes = HS_MIN(minus(resident_bytes, taken),
+	                              parts[HS_RSS_PINNED] + parts[HS_RSS_UNRETURNED]);
 }
 
 static void settle_total(struct hs_rss_account *rss, const struct hs_space *space,
@@ -235,11 +311,22 @@ void hs_map_account(struct hs_map *map, const struct hs_space *space, const hs_a
 			                      HS_ADDRESS_LIMIT);
 	}
 
-	if (map->knows_every_block) {
-		account_for_blocks(map, space, filter);
+	const struct hs_replay *replay = space->replay;
+	map->rss.file_bytes = by_kind[HS_AREA_MAPPED_FILE];
+	map->rss.knows_free_space =
+		map->knows_every_block ||
+		(replay->process->sample_bytes && space->has_pages && !replay->totals.pauses &&
+	         !replay->ancestor_paused && replay->inheritance != HS_INHERITS_UNKNOWN);
+	if (map->rss.knows_free_space) {
+		if (map->knows_every_block)
+			account_for_blocks(map, space, filter);
+		else
+			estimate_from_samples(map, space, heap_bytes);
 		parts[HS_RSS_UNRETURNED] =
 			minus(heap_bytes,
 		              parts[HS_RSS_LIVE] + parts[HS_RSS_OVERHEAD] + parts[HS_RSS_PINNED]);
+		if (by_kind[HS_AREA_THREAD_ARENA])
+			count_free_in_arenas(map, space, layout, by_kind[HS_AREA_THREAD_ARENA]);
 	} else {
 		parts[HS_RSS_LIVE] = HS_MIN(map->live_bytes, HS_ADDRESS_LIMIT);
 		unexplained += minus(heap_bytes, map->live_bytes);

@@ -3,6 +3,7 @@
 
 #include "decoder/analysis/filter.h"
 #include "decoder/analysis/map/areas.h"
+#include "decoder/stacks/group.h"
 
 enum hs_rss_part {
 	HS_RSS_LIVE,
@@ -28,6 +29,11 @@ struct hs_rss_account {
 	uint64_t rss_bytes;
 	uint64_t part_bytes[HS_RSS_PARTS];
 	int64_t remainder_bytes; /* Below 0 where the parts claim too much. */
+	uint64_t file_bytes;     /* Among the program's mappings. */
+	uint64_t arena_bytes;    /* The free space that lies in glibc's arenas for threads. */
+	uint32_t arena_count;
+	bool knows_free_space; /* In a sampled trace it is an estimate. After a pause it is not
+	                          known. */
 
 	/* The heap has moved too far since the last sample, so `rss_bytes` is worked out. */
 	bool is_estimate;
@@ -37,8 +43,16 @@ struct hs_rss_account {
 	uint64_t sample_time_us;
 };
 
+/* A setting that would lower RSS at this moment. */
+struct hs_advice {
+	const char *setting;
+	const char *reason;   /* A whole sentence, with what the setting costs. */
+	uint64_t saved_bytes; /* About. */
+};
+
 struct hs_pinning_site {
 	uint32_t stack;
+	hs_shares shares; /* By their live bytes. */
 	uint64_t pinned_bytes;
 	uint64_t pages; /* On which it pins anything. */
 	uint64_t live_bytes;
@@ -65,6 +79,7 @@ struct hs_map {
 	uint64_t hidden_bytes; /* See hs_map_hide_untouched(). */
 	struct hs_rss_account rss;
 	HS_VECTOR(struct hs_pinning_site) pinning; /* The most first. */
+	HS_VECTOR(struct hs_advice) advice;        /* Variables first. They are alternatives. */
 
 	HS_VECTOR(struct hs_map_block) blocks; /* By address. */
 	hs_area_list resident;

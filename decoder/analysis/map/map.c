@@ -73,13 +73,17 @@ struct hs_map hs_map_take(const struct hs_space *space, struct hs_filter *filter
 	hs_auto_areas hs_area_list layout = hs_space_lay_out(space, &map);
 	choose_areas(&map, &layout);
 	hs_map_account(&map, space, &layout, filter);
+	hs_map_advise(&map, space);
 	return map;
 }
 
 void hs_map_free(struct hs_map *map)
 {
 	hs_vector_free(&map->areas);
+	hs_vector_for_each(site, &map->pinning)
+		hs_vector_free(&site->shares);
 	hs_vector_free(&map->pinning);
+	hs_vector_free(&map->advice);
 	hs_vector_free(&map->blocks);
 	hs_vector_free(&map->resident);
 }

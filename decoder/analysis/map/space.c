@@ -1,5 +1,6 @@
 #include "decoder/analysis/map/space.h"
 #include "decoder/analysis/map/state.h"
+#include "decoder/replay/sampling.h"
 
 enum {
 	MOST_TOUCHED_BYTES = 1 << 20,
@@ -72,12 +73,17 @@ static __attribute__((noinline)) void add_block(struct hs_space *space,
 
 static void on_allocate(void *context, struct hs_replay *replay, const struct hs_live_block *block)
 {
-	(void)replay;
 	struct hs_space *space = context;
 	uint64_t page = block->address >> space->page_shift;
 	if (*recent_slot(space, page) != page ||
 	    (block->address + block->size) >> space->page_shift != page)
 		add_block(space, block);
+	if (hs_unlikely(block->size >= HS_GLIBC_MMAP_THRESHOLD) &&
+	    !hs_space_maps_alone(space, block->address, block->size, &(struct hs_map_area){ 0 })) {
+		struct hs_gauge *big = &space->big_in_heaps;
+		big->bytes += hs_replay_weight(replay, block).bytes;
+		big->peak_bytes = HS_MAX(big->peak_bytes, big->bytes);
+	}
 }
 
 static void release(struct hs_space *space, struct hs_map_area area, bool was_surveyed)
@@ -90,11 +96,13 @@ static void release(struct hs_space *space, struct hs_map_area area, bool was_su
 
 static void on_free(void *context, struct hs_replay *replay, const struct hs_free *freed)
 {
-	(void)replay;
 	struct hs_space *space = context;
 	const struct hs_live_block *block = freed->block;
 	struct hs_map_area mapping;
 	bool is_alone = hs_space_maps_alone(space, block->address, block->size, &mapping);
+	if (hs_unlikely(block->size >= HS_GLIBC_MMAP_THRESHOLD) && !is_alone)
+		space->big_in_heaps.bytes -=
+			HS_MIN(space->big_in_heaps.bytes, hs_replay_weight(replay, block).bytes);
 	if (hs_likely(!is_alone && block->size <= MOST_TOUCHED_BYTES))
 		return;
 

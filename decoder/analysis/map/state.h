@@ -16,6 +16,7 @@
 enum {
 	HS_GLIBC_ARENA_BYTES = 64 << 20,   /* The size and alignment of a thread arena's heap. */
 	HS_GLIBC_MAPPED_HEADER_BYTES = 16, /* Before a block that has a mapping to itself. */
+	HS_GLIBC_MMAP_THRESHOLD = 128 << 10,
 	HS_GLIBC_HEADER_BYTES = 8,
 	HS_GLIBC_LEAST_CHUNK_BYTES = 32,
 };
@@ -56,6 +57,8 @@ struct hs_space {
 	struct hs_hash_map used_windows; /* A set of indexes. */
 
 	bool has_added_inherited;
+	struct hs_gauge
+		big_in_heaps; /* The blocks that glibc would have mapped alone at its start. */
 
 	bool has_sample;
 	struct hs_memory_note first_sample;
@@ -98,3 +101,4 @@ hs_area_list hs_space_resident(const struct hs_space *space);
 
 void hs_map_account(struct hs_map *map, const struct hs_space *space, const hs_area_list *layout,
                     struct hs_filter *filter);
+void hs_map_advise(struct hs_map *map, const struct hs_space *space);

@@ -1,5 +1,6 @@
 #include "decoder/output/check.h"
 #include "decoder/cli/command.h"
+#include "decoder/query/operands.h"
 
 enum {
 	DEFAULT_TOP = 5
@@ -67,13 +68,13 @@ static bool refuse_nonsense(struct hs_invocation *call, struct hs_error *err)
 	return true;
 }
 
-static bool check_trace(struct hs_invocation *call, const char *path, struct hs_error *err)
+static bool check_input(struct hs_invocation *call, struct hs_input *input, struct hs_error *err)
 {
-	hs_auto_input struct hs_input *input = hs_input_open(
-		&call->query, path, flags.limits.has_most_lost ? HS_INPUT_SNAPSHOT : 0, err);
+	const char *path = input->path;
 	hs_auto_check struct hs_check check = { 0 };
-	flags.limits.is_last = path == call->traces.items[call->traces.count - 1];
-	if (!input || (flags.baseline && !hs_input_open_baseline(input, flags.baseline, err)) ||
+	flags.limits.is_last = flags.limits.is_alone ||
+	                       strcmp(path, call->traces.items[call->traces.count - 1]) == 0;
+	if ((flags.baseline && !hs_input_open_baseline(input, flags.baseline, err)) ||
 	    !hs_check_input(&check, input, &flags.limits, err))
 		return false;
 	passed_count += check.has_passed;
@@ -93,7 +94,7 @@ static bool check_trace(struct hs_invocation *call, const char *path, struct hs_
 
 static void print_conclusion(const struct hs_invocation *call)
 {
-	const size_t count = call->traces.count;
+	const size_t count = flags.limits.is_alone ? 1 : call->traces.count;
 	const bool passed = call->status == HS_STATUS_DONE;
 	hs_print_styled(&call->out, passed ? HS_STYLE_GOOD : HS_STYLE_BAD, "The check %s",
 	                passed ? "passed" : "failed");
@@ -108,12 +109,17 @@ static bool run(struct hs_invocation *call, struct hs_error *err)
 {
 	if (!hs_find_traces(call, err) || !refuse_nonsense(call, err))
 		return false;
-	flags.limits.is_alone = call->traces.count == 1;
-	if (!hs_visit_traces(call, check_trace, err))
+	const bool merges = hs_merges(call, false);
+	flags.limits.is_alone = merges || call->traces.count == 1;
+	const unsigned needs = flags.limits.has_most_lost ? HS_INPUT_SNAPSHOT
+	                       : flags.limits.has_most_other[HS_FIGURE_MISUSE]
+	                               ? 0
+	                               : HS_INPUT_OWN_BLOCKS;
+	if (!hs_visit_traces(call, merges, needs | HS_INPUT_PROFILE, check_input, err))
 		return false;
 
 	hs_apply_strict(call);
-	if (passed_count < call->traces.count && call->status == HS_STATUS_DONE)
+	if (passed_count < (merges ? 1 : call->traces.count) && call->status == HS_STATUS_DONE)
 		call->status = HS_STATUS_CHECK_FAILED;
 	if (!call->options->json)
 		print_conclusion(call);
@@ -126,7 +132,7 @@ const struct hs_command hs_command_check = {
 	.description = "A gate for CI. Exits with 1, and shows the stacks that are the cause, if a "
 		       "trace is over a budget or above a baseline. So does a trace that proves "
 		       "nothing, such as one that lacks its end. Each of several traces, or of a "
-		       "folder of them, is checked by itself.",
+		       "folder of them, is checked by itself, unless you give --merge.",
 	.examples =
 		(const struct hs_example[]){
 			{ "heapscribe check --max-peak 200M --max-live 64K test.hst",
@@ -141,8 +147,9 @@ const struct hs_command hs_command_check = {
 	.operands = "TRACE...",
 	.least_operands = 1,
 	.most_operands = HS_ANY_NUMBER,
-	.takes = HS_TAKES_USUAL | HS_TAKES_TOP | HS_TAKES_BY | HS_TAKES_AT | HS_TAKES_RANGE |
-	         HS_TAKES_FILTERS | HS_TAKES_SUPPRESSIONS | HS_TAKES_STACKS,
+	.takes = HS_TAKES_GROUPING | HS_TAKES_MERGE | HS_TAKES_USUAL | HS_TAKES_TOP | HS_TAKES_BY |
+	         HS_TAKES_AT | HS_TAKES_RANGE | HS_TAKES_FILTERS | HS_TAKES_SUPPRESSIONS |
+	         HS_TAKES_STACKS,
 	.options = options,
 	.run = run,
 };

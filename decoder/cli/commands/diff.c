@@ -1,5 +1,7 @@
 #include "decoder/output/diff.h"
 #include "decoder/cli/command.h"
+#include "decoder/query/operands.h"
+#include "decoder/query/profile.h"
 
 enum {
 	DEFAULT_TOP = 5,
@@ -15,6 +17,7 @@ static bool compare(struct hs_invocation *call, const struct hs_input *input,
 		return hs_fail_usage(err, "a sampled trace cannot tell temporary blocks");
 
 	hs_auto_diff struct hs_diff diff = hs_diff_match(old, new);
+	hs_diff_group(&diff);
 	const struct hs_diff_view view = {
 		.style = &input->style,
 		.metric = options->has_by || input->baseline ? options->by : HS_METRIC_LIVE,
@@ -34,18 +37,22 @@ static bool compare_moments(struct hs_invocation *call, struct hs_error *err)
 		                     "there is nothing to compare '%s' with\n"
 		                     "Give a second trace, or a moment with --from.",
 		                     call->operands.items[0]);
+	if (call->options->by > HS_METRIC_MAPPED)
+		return hs_fail_usage(
+			err, "--by %s compares two runs\nFor one: heapscribe report --by %s",
+			hs_metric_names[call->options->by], hs_metric_names[call->options->by]);
 	hs_auto_input struct hs_input *input = hs_open_operand(call, 0, err);
 	if (!input)
 		return false;
 
-	hs_auto_sites struct hs_sites sites = { HS_SITES_HEAP, .uses_own_peak = true };
-	hs_input_listen(input, hs_sites_listener(&sites));
+	hs_auto_profile_sites struct hs_profile_sites sites = hs_profile_sites_new();
+	hs_input_listen_for_profile(input, &sites);
 	hs_input_play_to_from(input);
 	hs_auto_profile struct hs_profile old =
-		hs_profile_take(&sites, input->replay, &input->filter);
+		hs_profile_take(&sites, input->replay, &input->filter, HS_PROFILE_OF_MOMENT);
 	hs_input_play(input);
 	hs_auto_profile struct hs_profile new =
-		hs_profile_take(&sites, input->replay, &input->filter);
+		hs_profile_take(&sites, input->replay, &input->filter, HS_PROFILE_OF_MOMENT);
 	return compare(call, input, &old, &new, err);
 }
 
@@ -58,11 +65,14 @@ static bool compare_runs(struct hs_invocation *call, struct hs_error *err)
 		return hs_fail_usage(err, "'%s' is JSON\nOnly OLD may be a saved report.",
 		                     paths[HS_NEW]);
 
-	hs_auto_input struct hs_input *input = hs_input_open(&call->query, paths[HS_NEW], 0, err);
+	hs_auto_input struct hs_input *input = hs_operands_open(
+		&call->query, &(hs_word_list){ call->operands.items + HS_NEW, 1, 1 },
+		HS_INPUT_PROFILE, err);
 	if (!input || !hs_input_open_baseline(input, paths[HS_OLD], err))
 		return false;
-	const struct hs_profile *new = hs_input_profile(input);
-	return compare(call, input, hs_input_baseline_profile(input), new, err);
+	const struct hs_profile *new = hs_input_profile(input, err);
+	const struct hs_profile *old = new ? hs_input_baseline_profile(input, err) : NULL;
+	return old && compare(call, input, old, new, err);
 }
 
 static bool run(struct hs_invocation *call, struct hs_error *err)
@@ -87,7 +97,8 @@ const struct hs_command hs_command_diff = {
 	.operands = "[OLD] NEW",
 	.least_operands = 1,
 	.most_operands = 2,
-	.takes = HS_TAKES_USUAL | HS_TAKES_TOP | HS_TAKES_BY | HS_TAKES_AT | HS_TAKES_RANGE |
-	         HS_TAKES_FILTERS | HS_TAKES_SUPPRESSIONS | HS_TAKES_STACKS,
+	.takes = HS_TAKES_GROUPING | HS_TAKES_MERGE | HS_TAKES_USUAL | HS_TAKES_TOP | HS_TAKES_BY |
+	         HS_TAKES_AT | HS_TAKES_RANGE | HS_TAKES_FILTERS | HS_TAKES_SUPPRESSIONS |
+	         HS_TAKES_STACKS,
 	.run = run,
 };

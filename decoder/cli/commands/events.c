@@ -66,7 +66,8 @@ const struct hs_command hs_command_events = {
 	.operands = "TRACE",
 	.least_operands = 1,
 	.most_operands = 1,
-	.takes = HS_TAKES_USUAL | HS_TAKES_RANGE | HS_TAKES_FILTERS | HS_TAKES_STACKS,
+	.takes = HS_TAKES_MERGE | HS_TAKES_USUAL | HS_TAKES_RANGE | HS_TAKES_FILTERS |
+	         HS_TAKES_STACKS,
 	.options = options,
 	.run = run,
 };

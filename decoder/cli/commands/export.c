@@ -1,6 +1,7 @@
 #include "decoder/output/export/export.h"
 #include "decoder/cli/command.h"
 #include "decoder/cli/diagnostics.h"
+#include "decoder/query/profile.h"
 
 static struct {
 	unsigned format;
@@ -42,6 +43,8 @@ static const char *flag_not_heeded(const struct hs_options *shared, unsigned tra
 {
 	if (shared->has_by && !(traits & HS_EXPORT_BY))
 		return "--by";
+	if (shared->by >= HS_HEAP_METRICS && formats[flags.format] != &hs_export_folded)
+		return "that value of --by";
 	if (shared->suppression_files.count && !(traits & HS_EXPORT_SUPPRESSIONS))
 		return "--suppressions";
 	if (flags.has_clock && !(traits & HS_EXPORT_SNAPSHOTS))
@@ -68,15 +71,26 @@ static bool check_flags(struct hs_invocation *call, struct hs_error *err)
 	return !(traits & HS_EXPORT_BINARY) || hs_refuse_terminal(call, err);
 }
 
-static bool export_trace(struct hs_invocation *call, const char *path, void *writer,
-                         struct hs_error *err)
+static void *writer;
+
+/* What is mapped, lost or resident is not in the heap's sites. */
+static bool export_profile(struct hs_input *input, struct hs_error *err)
+{
+	const struct hs_profile *profile = hs_input_profile(input, err);
+	if (!profile)
+		return false;
+	hs_note_caveats(input);
+	formats[flags.format]->add(writer,
+	                           &(struct hs_export_trace){ input, { .list = profile->sites } });
+	return true;
+}
+
+static bool export_input(struct hs_invocation *call, struct hs_input *input, struct hs_error *err)
 {
 	const struct hs_export_format *format = formats[flags.format];
-	unsigned progress = isatty(fileno(call->out.file)) ? HS_INPUT_NO_PROGRESS : 0;
-	hs_auto_input struct hs_input *input =
-		hs_input_open(&call->query, path, HS_INPUT_FOR_PROGRAMS | progress, err);
-	if (!input)
-		return false;
+	const char *path = input->path;
+	if (call->options->by >= HS_HEAP_METRICS)
+		return export_profile(input, err);
 	if (input->process->sample_bytes && format->traits & HS_EXPORT_NO_WEIGHTS)
 		hs_print_warning(
 			"'%s' is sampled, and %s's format has no weights\n"
@@ -88,8 +102,11 @@ static bool export_trace(struct hs_invocation *call, const char *path, void *wri
 	struct hs_export_trace trace = {
 		input, { HS_SITES_HEAP, .uses_own_peak = input->from.event > 0 }
 	};
-	if (format->listen)
-		hs_input_listen_to_range(input, format->listen(writer, &trace));
+	if (format->listen) {
+		struct hs_listener listener = format->listen(writer, &trace);
+		listener.hears_exits = true;
+		hs_input_listen_to_range(input, listener);
+	}
 	if (!(format->traits & HS_EXPORT_NO_SITES))
 		hs_input_listen_to_range(input, hs_sites_listener(&trace.sites));
 	hs_input_play(input);
@@ -108,19 +125,21 @@ static bool run(struct hs_invocation *call, struct hs_error *err)
 		return false;
 
 	const struct hs_export_format *format = formats[flags.format];
-	if (call->traces.count > 1 && !(format->traits & HS_EXPORT_MANY_TRACES))
-		return hs_fail_usage(
-			err,
-			"--format %s takes one trace, not %zu\n"
-			"It shows one process over time. To merge traces: --format pprof",
-			format_names[flags.format], call->traces.count);
+	const bool takes_many = format->traits & HS_EXPORT_MANY_TRACES;
+	const bool merges = hs_merges(call, !takes_many);
+	if (call->traces.count > 1 && !takes_many && !merges)
+		return hs_fail_usage(err,
+		                     "--format %s shows one heap over time\nLeave out --no-merge.",
+		                     format_names[flags.format]);
 
 	flags.export.out = call->out.file;
 	flags.export.by = call->options->by;
-	void *writer = format->open(&flags.export);
-	bool done = true;
-	for (size_t i = 0; done && i < call->traces.count; i++)
-		done = export_trace(call, call->traces.items[i], writer, err);
+	writer = format->open(&flags.export);
+	const unsigned needs = HS_INPUT_FOR_PROGRAMS | HS_INPUT_OWN_BLOCKS | HS_INPUT_PROFILE |
+	                       (isatty(fileno(call->out.file)) ? HS_INPUT_NO_PROGRESS : 0);
+	bool done = hs_visit_traces(call, merges, needs, export_input, err);
+	if (done && call->status != HS_STATUS_DONE)
+		done = hs_fail(err, "nothing was exported, since a trace could not be used");
 	if (done && format->finish)
 		format->finish(writer);
 	format->close(writer);
@@ -130,13 +149,12 @@ static bool run(struct hs_invocation *call, struct hs_error *err)
 const struct hs_command hs_command_export = {
 	.name = "export",
 	.summary = "convert traces for pprof, flame graphs, massif, heaptrack or a spreadsheet",
-	.description = "Writes the heap of a trace in another tool's format. pprof, folded and csv "
-		       "take any "
-		       "number of traces, or folders of them. pprof's in-use figures are those of "
-		       "the end, "
-		       "or of --at. --by chooses the figure of folded and the order of csv "
-		       "(default: peak). "
-		       "massif takes no suppressions.",
+	.description =
+		"Writes the heap of a trace, or of a folder of them, in another tool's format. "
+		"pprof, folded and csv add up each trace's own figures, or with --merge give "
+		"those of the run as one heap, as the others always do. pprof's in-use figures "
+		"are those of the end, or of --at. --by chooses the figure of folded and the "
+		"order of csv (default: peak). massif takes no suppressions.",
 	.examples =
 		(const struct hs_example[]){
 			{ "heapscribe export --format pprof --at peak server.hst -o heap.pb.gz",
@@ -153,8 +171,9 @@ const struct hs_command hs_command_export = {
 	.operands = "TRACE...",
 	.least_operands = 1,
 	.most_operands = HS_ANY_NUMBER,
-	.takes = HS_TAKES_OUTPUT | HS_TAKES_BY | HS_TAKES_AT | HS_TAKES_RANGE | HS_TAKES_FILTERS |
-	         HS_TAKES_SUPPRESSIONS | HS_TAKES_WRAPPERS | HS_TAKES_SYMBOLS | HS_TAKES_STRICT,
+	.takes = HS_TAKES_MERGE | HS_TAKES_OUTPUT | HS_TAKES_BY | HS_TAKES_AT | HS_TAKES_RANGE |
+	         HS_TAKES_FILTERS | HS_TAKES_SUPPRESSIONS | HS_TAKES_WRAPPERS | HS_TAKES_SYMBOLS |
+	         HS_TAKES_STRICT,
 	.options = options,
 	.run = run,
 };

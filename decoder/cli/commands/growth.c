@@ -22,18 +22,18 @@ static bool run(struct hs_invocation *call, struct hs_error *err)
 	else
 		hs_print_growth(&call->out, &view);
 	hs_end_answer(call);
-	hs_vector_free(&sites);
+	hs_growing_sites_free(&sites);
 	return true;
 }
 
 const struct hs_command hs_command_growth = {
 	.name = "growth",
-	.summary = "show which stacks keep growing",
+	.summary = "show what keeps growing",
 	.description =
-		"Ranks stacks by steady growth, with the ages of their blocks, so that a slow "
-		"leak stands above a larger cache that filled once. It is meant for programs "
-		"that never exit: the trace may be sampled, and the process killed or still "
-		"running.",
+		"Ranks functions by steady growth in the heap, in pools and in mappings, so that "
+		"a slow leak stands above a larger cache that filled once. It also tells of RSS "
+		"that grows without them. The trace may be sampled, and the process killed or "
+		"still running.",
 	.examples =
 		(const struct hs_example[]){
 			{ "heapscribe growth server.hst", "Find what a server keeps piling up." },
@@ -43,7 +43,7 @@ const struct hs_command hs_command_growth = {
 	.operands = "TRACE",
 	.least_operands = 1,
 	.most_operands = 1,
-	.takes = HS_TAKES_USUAL | HS_TAKES_TOP | HS_TAKES_AT | HS_TAKES_RANGE | HS_TAKES_FILTERS |
-	         HS_TAKES_SUPPRESSIONS | HS_TAKES_STACKS,
+	.takes = HS_TAKES_GROUPING | HS_TAKES_MERGE | HS_TAKES_USUAL | HS_TAKES_TOP | HS_TAKES_AT |
+	         HS_TAKES_RANGE | HS_TAKES_FILTERS | HS_TAKES_SUPPRESSIONS | HS_TAKES_STACKS,
 	.run = run,
 };

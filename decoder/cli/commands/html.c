@@ -1,6 +1,7 @@
 #include "decoder/cli/command.h"
 #include "decoder/cli/diagnostics.h"
 #include "decoder/output/html/page.h"
+#include "decoder/query/operands.h"
 #include "decoder/query/snapshot.h"
 
 static struct {
@@ -58,8 +59,8 @@ const struct hs_command hs_command_html = {
 	.operands = "TRACE",
 	.least_operands = 1,
 	.most_operands = 1,
-	.takes = HS_TAKES_OUTPUT | HS_TAKES_SYMBOLS | HS_TAKES_STRICT | HS_TAKES_FILTERS |
-	         HS_TAKES_SUPPRESSIONS | HS_TAKES_STACKS,
+	.takes = HS_TAKES_GROUPING | HS_TAKES_MERGE | HS_TAKES_OUTPUT | HS_TAKES_SYMBOLS |
+	         HS_TAKES_STRICT | HS_TAKES_FILTERS | HS_TAKES_SUPPRESSIONS | HS_TAKES_STACKS,
 	.options = options,
 	.run = run,
 };

@@ -17,7 +17,9 @@ static bool run(struct hs_invocation *call, struct hs_error *err)
 	if (!hs_refuse_terminal(call, err))
 		return false;
 	hs_auto_input struct hs_input *input = hs_open_operand(
-		call, HS_INPUT_GRAPH | HS_GRAPH_ROOT_NAMES | HS_GRAPH_CONTENTS, err);
+		call,
+		HS_INPUT_GRAPH | HS_INPUT_ONE_PROCESS | HS_GRAPH_ROOT_NAMES | HS_GRAPH_CONTENTS,
+		err);
 	struct hs_graph *graph = input ? hs_input_graph(input, err) : NULL;
 	if (!graph)
 		return false;

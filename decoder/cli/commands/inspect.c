@@ -67,7 +67,9 @@ static void write_answer(struct hs_invocation *call, const struct hs_input *inpu
 static bool run(struct hs_invocation *call, struct hs_error *err)
 {
 	hs_auto_input struct hs_input *input = hs_open_operand(
-		call, HS_INPUT_GRAPH | HS_GRAPH_ROOT_NAMES | HS_GRAPH_CONTENTS, err);
+		call,
+		HS_INPUT_GRAPH | HS_INPUT_ONE_PROCESS | HS_GRAPH_ROOT_NAMES | HS_GRAPH_CONTENTS,
+		err);
 	node_list nodes = { 0 };
 	bool found = input && hs_input_graph(input, err);
 	for (size_t i = 1; found && i < call->operands.count; i++)

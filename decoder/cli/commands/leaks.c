@@ -1,6 +1,7 @@
 #include "decoder/cli/commands/leaks.h"
 
 #include "decoder/output/graph/graph.h"
+#include "decoder/query/leaks.h"
 #include "decoder/query/snapshot.h"
 
 enum {
@@ -21,42 +22,46 @@ static const struct hs_option options[] = {
 	{ 0 },
 };
 
-bool hs_write_leaks_of(struct hs_invocation *call, const char *path, struct hs_error *err)
+static bool write_leaks(struct hs_invocation *call, struct hs_input *input, struct hs_error *err)
 {
-	hs_auto_input struct hs_input *input =
-		hs_input_open(&call->query, path,
-	                      HS_INPUT_GRAPH | (flags.generates ? HS_INPUT_FOR_PROGRAMS : 0), err);
-	if (input && call->traces.count > 1 && hs_input_needs_no_snapshot(input))
+	if (call->traces.count > 1 && hs_input_needs_no_snapshot(input))
 		return true;
-	if (!input || !hs_input_graph(input, err))
+	hs_auto_leaks struct hs_leaks leaks = { 0 };
+	if (!hs_input_leaks(input, &leaks, NULL, NULL, err))
 		return false;
 
-	const struct hs_graph_view view = { input->graph, &input->style,
-		                            hs_top_limit(call->options, DEFAULT_TOP) };
-	struct hs_leaks leaks = hs_leaks_find(input->graph, &input->filter);
 	static struct hs_hash_map written;
+	const struct hs_graph_view view = { NULL, &input->style,
+		                            hs_top_limit(call->options, DEFAULT_TOP) };
 	if (flags.generates) {
 		hs_note_caveats(input);
 		hs_write_suppressions(call->out.file, input->stacks, &leaks, flags.reachable,
 		                      &written);
-	} else if (!input->graph->damage) {
-		if (hs_begin_answer(call, input))
-			hs_json_leaks_members(&call->json, &view, &leaks);
-		else
-			hs_print_leaks(&call->out, &view, &leaks, flags.reachable);
-		hs_end_answer(call);
-		if (call->traces.count > 1 && !call->options->json)
-			hs_print(&call->out, "\n");
+		return true;
 	}
-	hs_leaks_free(&leaks);
-	return hs_input_is_sound(input, err);
+	if (hs_begin_answer(call, input))
+		hs_json_leaks_members(&call->json, &view, &leaks);
+	else
+		hs_print_leaks(&call->out, &view, &leaks, flags.reachable);
+	hs_end_answer(call);
+	if (call->traces.count > 1 && !input->paths.count && !call->options->json)
+		hs_print(&call->out, "\n");
+	return !input->graph || hs_input_is_sound(input, err);
+}
+
+bool hs_write_leaks(struct hs_invocation *call, struct hs_error *err)
+{
+	return hs_visit_traces(call, hs_merges(call, !call->options->json),
+	                       HS_INPUT_GRAPH | (flags.generates ? HS_INPUT_FOR_PROGRAMS : 0),
+	                       write_leaks, err);
 }
 
 static bool run(struct hs_invocation *call, struct hs_error *err)
 {
-	if (flags.generates && call->options->json)
-		return hs_fail_usage(err, "--gen-suppressions does not go with --json");
-	return hs_find_traces(call, err) && hs_visit_traces(call, hs_write_leaks_of, err);
+	if (flags.generates && (call->options->json || call->options->has_grouping))
+		return hs_fail_usage(err, "--gen-suppressions does not go with %s",
+		                     call->options->json ? "--json" : "--group-by");
+	return hs_find_traces(call, err) && hs_write_leaks(call, err);
 }
 
 const struct hs_command hs_command_leaks = {
@@ -77,8 +82,8 @@ const struct hs_command hs_command_leaks = {
 	.operands = "TRACE|IMAGE...",
 	.least_operands = 1,
 	.most_operands = HS_ANY_NUMBER,
-	.takes = HS_TAKES_USUAL | HS_TAKES_TOP | HS_TAKES_AT | HS_TAKES_FILTERS |
-	         HS_TAKES_SUPPRESSIONS | HS_TAKES_STACKS,
+	.takes = HS_TAKES_GROUPING | HS_TAKES_MERGE | HS_TAKES_USUAL | HS_TAKES_TOP | HS_TAKES_AT |
+	         HS_TAKES_FILTERS | HS_TAKES_SUPPRESSIONS | HS_TAKES_STACKS,
 	.options = options,
 	.run = run,
 };

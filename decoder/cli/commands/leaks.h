@@ -3,4 +3,5 @@
 
 #include "decoder/cli/command.h"
 
-bool hs_write_leaks_of(struct hs_invocation *call, const char *path, struct hs_error *err);
+/* For the invocation's `traces`. */
+bool hs_write_leaks(struct hs_invocation *call, struct hs_error *err);

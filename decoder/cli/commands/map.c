@@ -265,7 +265,8 @@ static bool write_frame(struct job *job, size_t index, struct hs_error *err)
 
 static bool write_frames(struct job *job, struct hs_error *err)
 {
-	unsigned needs = HS_INPUT_NEEDS_ADDRESSES | (flags.frames > 1 ? HS_INPUT_FIRST_PASS : 0) |
+	unsigned needs = HS_INPUT_NEEDS_ADDRESSES | HS_INPUT_ONE_PROCESS |
+	                 (flags.frames > 1 ? HS_INPUT_FIRST_PASS : 0) |
 	                 (job->format == FORMAT_JSON ? HS_INPUT_FOR_PROGRAMS : 0);
 	hs_auto_input struct hs_input *input = job->input = hs_open_operand(job->call, needs, err);
 	if (!input || (flags.frames > 1 && !plan_series(job, err)))
@@ -327,8 +328,8 @@ const struct hs_command hs_command_map = {
 	.operands = "TRACE",
 	.least_operands = 1,
 	.most_operands = 1,
-	.takes = (HS_TAKES_USUAL & ~HS_TAKES_OUTPUT) | HS_TAKES_TOP | HS_TAKES_AT | HS_TAKES_RANGE |
-	         HS_TAKES_FILTERS | HS_TAKES_STACKS,
+	.takes = HS_TAKES_GROUPING | (HS_TAKES_USUAL & ~HS_TAKES_OUTPUT) | HS_TAKES_TOP |
+	         HS_TAKES_AT | HS_TAKES_RANGE | HS_TAKES_FILTERS | HS_TAKES_STACKS,
 	.options = options,
 	.run = run,
 };

@@ -32,6 +32,6 @@ const struct hs_command hs_command_modules = {
 	.operands = "TRACE",
 	.least_operands = 1,
 	.most_operands = 1,
-	.takes = HS_TAKES_USUAL,
+	.takes = HS_TAKES_MERGE | HS_TAKES_USUAL,
 	.run = run,
 };

@@ -80,8 +80,8 @@ static bool rank(struct hs_invocation *call, const struct hs_input *input, struc
 
 static bool run(struct hs_invocation *call, struct hs_error *err)
 {
-	hs_auto_input struct hs_input *input =
-		hs_open_operand(call, HS_INPUT_GRAPH | HS_GRAPH_ROOT_NAMES, err);
+	hs_auto_input struct hs_input *input = hs_open_operand(
+		call, HS_INPUT_GRAPH | HS_INPUT_ONE_PROCESS | HS_GRAPH_ROOT_NAMES, err);
 	if (!input || !hs_input_graph(input, err) ||
 	    !(flags.why ? explain(call, input, err) : rank(call, input, err)))
 		return false;

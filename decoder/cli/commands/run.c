@@ -172,19 +172,27 @@ static bool was_replaced(const hs_written_traces *traces, const struct hs_writte
 	return false;
 }
 
+static void warn_of_trace(struct hs_query *query, const struct hs_error *err)
+{
+	(void)query;
+	hs_print_warning("%s", err->message);
+}
+
 static void show_leaks(struct hs_invocation *call, const hs_written_traces *traces)
 {
+	struct hs_error err;
 	call->out = hs_printer_for(stderr);
-	call->query.rules.counts_inherited_once = traces->count > 1;
+	call->query.leave_out = warn_of_trace;
 	hs_vector_for_each(trace, traces) {
-		struct hs_error err;
-		if (trace->is_running || was_replaced(traces, trace))
-			continue;
-		if (hs_write_leaks_of(call, trace->path, &err))
-			hs_print(&call->out, "\n");
-		else
-			hs_print_warning("%s", err.message);
+		if (!trace->is_running && !was_replaced(traces, trace))
+			hs_vector_push(&call->traces, hs_strdup(trace->path));
 	}
+	if (!call->traces.count)
+		return;
+	if (hs_write_leaks(call, &err))
+		hs_print(&call->out, "\n");
+	else
+		warn_of_trace(&call->query, &err);
 	fflush(stderr);
 }
 

@@ -3,6 +3,7 @@
 #include "decoder/cli/command.h"
 #include "decoder/cli/screen.h"
 #include "decoder/cli/target.h"
+#include "decoder/query/operands.h"
 
 enum {
 	DEFAULT_SITES = 10,
@@ -87,7 +88,7 @@ static void follow(struct hs_invocation *call, struct hs_input *input, struct hs
 
 	for (uint64_t frames = 1;; frames++) {
 		look(input, watch);
-		if (frames == flags.count || !hs_replay_follow(input->replay))
+		if (frames == flags.count || !hs_input_follow(input))
 			break;
 		if (!present(call, &view, hs_clock_us(CLOCK_MONOTONIC) + flags.interval_us)) {
 			hs_screen_give_back();
@@ -110,7 +111,10 @@ static bool run(struct hs_invocation *call, struct hs_error *err)
 
 	hs_auto_free char *path = hs_target_path(call->operands.items[0], err);
 	hs_auto_input struct hs_input *input =
-		path ? hs_input_open(&call->query, path, HS_INPUT_MAY_BE_RUNNING, err) : NULL;
+		path ? hs_operands_open(&call->query,
+	                                &(hs_word_list){ &(const char *){ path }, 1, 1 },
+	                                HS_INPUT_MAY_BE_RUNNING | HS_INPUT_FOLLOWS, err)
+		     : NULL;
 	if (!input)
 		return false;
 
@@ -138,8 +142,8 @@ const struct hs_command hs_command_top = {
 	.operands = "PID|TRACE",
 	.least_operands = 1,
 	.most_operands = 1,
-	.takes = HS_TAKES_JSON | HS_TAKES_SYMBOLS | HS_TAKES_TOP | HS_TAKES_FILTERS |
-	         HS_TAKES_SUPPRESSIONS | HS_TAKES_STACKS,
+	.takes = HS_TAKES_GROUPING | HS_TAKES_MERGE | HS_TAKES_JSON | HS_TAKES_SYMBOLS |
+	         HS_TAKES_TOP | HS_TAKES_FILTERS | HS_TAKES_SUPPRESSIONS | HS_TAKES_STACKS,
 	.options = options,
 	.run = run,
 };

@@ -15,8 +15,7 @@
 #define SUFFIX ".hst"
 
 enum {
-	MOST_PATHS_PREFERRED = 3,
-	MOST_PATHS_LISTED = 12,
+	MOST_PATHS_PREFERRED = 3
 };
 
 static mode_t type_of(const char *path)
@@ -229,7 +228,7 @@ static char *shell_glob(const char *output, size_t count)
 	glob_t found = { 0 };
 	bool fits = glob(pattern, 0, NULL, &found) == 0 && found.gl_pathc == count;
 	globfree(&found);
-	if ((!fits && count <= MOST_PATHS_LISTED) || strchr(pattern, '\\'))
+	if (!fits || strchr(pattern, '\\'))
 		return NULL;
 
 	char *words = hs_strdup(*pattern == '-' ? "./" : "");
@@ -238,8 +237,19 @@ static char *shell_glob(const char *output, size_t count)
 		hs_auto_free char *quoted = *piece ? hs_shell_quote(piece) : hs_strdup("");
 		words = hs_format("%s%s%s", before, quoted, rest && *rest != '*' ? "*" : "");
 	}
-	hs_auto_free char *quoted_glob = words;
-	return hs_format("%s%s", quoted_glob, fits ? "" : "  # matches other files too");
+	return words;
+}
+
+static bool are_in_one_folder(const hs_written_traces *traces)
+{
+	hs_auto_free char *first = hs_strdup(traces->items->path);
+	const char *folder = dirname(first);
+	hs_vector_for_each(trace, traces) {
+		hs_auto_free char *path = hs_strdup(trace->path);
+		if (strcmp(dirname(path), folder) != 0)
+			return false;
+	}
+	return true;
 }
 
 char *hs_written_traces_words(const char *output, const hs_written_traces *traces)
@@ -248,6 +258,8 @@ char *hs_written_traces_words(const char *output, const hs_written_traces *trace
 		traces->count > MOST_PATHS_PREFERRED ? shell_glob(output, traces->count) : NULL;
 	if (words)
 		return words;
+	if (traces->count > MOST_PATHS_PREFERRED && are_in_one_folder(traces))
+		return hs_shell_join((const char *[]){ "--merge", traces->items->path }, 2);
 
 	size_t count = traces->count;
 	hs_auto_free const char **paths = hs_alloc(count, sizeof(*paths));

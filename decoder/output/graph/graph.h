@@ -8,7 +8,7 @@
 #include "decoder/output/text/stack.h"
 
 struct hs_graph_view {
-	struct hs_graph *graph;
+	struct hs_graph *graph; /* Leaks need none. */
 	const struct hs_stack_style *style;
 	size_t top;
 };

@@ -2,6 +2,7 @@
 
 #include "decoder/output/graph/graph.h"
 #include "decoder/output/json/stack.h"
+#include "decoder/output/text/ranking.h"
 
 enum {
 	MOST_PARTS_SHOWN = 5,
@@ -25,13 +26,13 @@ static void print_site(const struct hs_printer *out, const struct hs_graph_view 
 		hs_print(out, ", holding %s", hs_weight_text(site->held).text);
 	hs_print_styled(out, HS_STYLE_DIM, "  %s 0x%" PRIx64,
 	                site->weight.blocks > 1 ? "such as" : "at", site->example);
-	hs_print_stack(out, view->style, site->stack, hs_print(out, "\n%*s", STACK_INDENT, ""));
+	hs_print_callers(out, view->style, &site->shares, hs_print(out, "\n%*s", STACK_INDENT, ""));
 
 	const size_t shown = view->top == SIZE_MAX ? site->parts.count
 	                                           : HS_MIN(site->parts.count, MOST_PARTS_SHOWN);
 	for (size_t i = 0; i < shown; i++) {
 		const struct hs_leak_part *part = &site->parts.items[i];
-		const struct hs_frame frame = hs_allocating_frame(view->style->stacks, part->stack);
+		const struct hs_frame frame = hs_common_frame(view->style->stacks, &part->shares);
 		hs_print_frame(
 			out, view->style, &frame, HS_STYLE_PLAIN,
 			hs_print(out, "    holds %s from ", hs_weight_text(part->weight).text));
@@ -39,7 +40,7 @@ static void print_site(const struct hs_printer *out, const struct hs_graph_view 
 	}
 	if (shown < site->parts.count)
 		hs_print_styled(out, HS_STYLE_DIM, "    and blocks from %s\n",
-		                HS_COUNTED(site->parts.count - shown, "more stack"));
+		                hs_more_rows_text(view->style, site->parts.count - shown).text);
 }
 
 static void print_sites(const struct hs_printer *out, const struct hs_graph_view *view,
@@ -71,7 +72,7 @@ static void print_sites(const struct hs_printer *out, const struct hs_graph_view
 	if (rest.blocks)
 		hs_print_styled(out, HS_STYLE_DIM, "\n  and %s from %s (--top 0 shows all)\n",
 		                hs_weight_text(rest).text,
-		                HS_COUNTED(count - view->top, "more stack"));
+		                hs_more_rows_text(view->style, count - view->top).text);
 }
 
 static const struct {
@@ -98,12 +99,13 @@ static void print_ranges(const struct hs_printer *out, const struct hs_graph_vie
 		hs_print_styled(out, HS_STYLE_FIGURE, i ? "\n  %s in %s" : "  %s in %s",
 		                HS_SIZE(site->weight.bytes),
 		                HS_COUNTED(site->weight.blocks, range_kinds[kind].noun));
-		hs_print_stack(out, view->style, site->stack,
-		               hs_print(out, "\n%*s", STACK_INDENT, ""));
+		hs_print_callers(out, view->style, &site->shares,
+		                 hs_print(out, "\n%*s", STACK_INDENT, ""));
 	}
 	if (ranges->sites.count > view->top)
-		hs_print_styled(out, HS_STYLE_DIM, "\n  and %s (--top 0 shows all)\n",
-		                HS_COUNTED(ranges->sites.count - view->top, "more stack"));
+		hs_print_styled(
+			out, HS_STYLE_DIM, "\n  and %s (--top 0 shows all)\n",
+			hs_more_rows_text(view->style, ranges->sites.count - view->top).text);
 }
 
 void hs_print_lost(const struct hs_printer *out, const struct hs_graph_view *view,
@@ -156,7 +158,7 @@ void hs_print_leaks(const struct hs_printer *out, const struct hs_graph_view *vi
 		hs_print(out, "  Inherited at a fork, and counted with another process: %s.\n",
 		         hs_weight_text(leaks->inherited).text);
 
-	if (has_any && hs_snapshot_is_partial(&view->graph->snapshot))
+	if (has_any && leaks->is_partial)
 		hs_print_styled(out, HS_STYLE_WARNING,
 		                "\nThe snapshot is partial, so none of this is proved.\n");
 	if (!has_any)
@@ -169,17 +171,17 @@ void hs_print_leaks(const struct hs_printer *out, const struct hs_graph_view *vi
 }
 
 static void write_blocks(struct hs_json *json, struct hs_stacks *stacks, struct hs_weight weight,
-                         uint32_t stack)
+                         const hs_shares *shares)
 {
 	hs_json_uint(json, "bytes", weight.bytes);
 	hs_json_uint(json, "blocks", weight.blocks);
-	hs_json_stack_members(json, stacks, stack);
+	hs_json_row_members(json, stacks, shares);
 }
 
 void hs_json_leak_sites(struct hs_json *json, const struct hs_graph_view *view,
                         const struct hs_leaks *leaks, enum hs_reach mildest)
 {
-	struct hs_stacks *stacks = view->graph->stacks;
+	struct hs_stacks *stacks = view->style->stacks;
 	size_t counts[HS_REACH_COUNT] = { 0 };
 
 	hs_json_begin_array(json, "sites");
@@ -189,11 +191,11 @@ void hs_json_leak_sites(struct hs_json *json, const struct hs_graph_view *view,
 		hs_json_begin_object(json, NULL);
 		hs_json_string(json, "kind", hs_reach_key(site->reach));
 		hs_json_address(json, "address", site->example);
-		write_blocks(json, stacks, site->weight, site->stack);
+		write_blocks(json, stacks, site->weight, &site->shares);
 		hs_json_begin_array(json, "holds");
 		hs_vector_for_each(part, &site->parts) {
 			hs_json_begin_object(json, NULL);
-			write_blocks(json, stacks, part->weight, part->stack);
+			write_blocks(json, stacks, part->weight, &part->shares);
 			hs_json_end_object(json);
 		}
 		hs_json_end_array(json);
@@ -215,8 +217,8 @@ void hs_json_leaked_ranges(struct hs_json *json, const struct hs_graph_view *vie
 			hs_json_begin_object(json, NULL);
 			hs_json_uint(json, "count", ranges->sites.items[i].weight.blocks);
 			hs_json_uint(json, "bytes", ranges->sites.items[i].weight.bytes);
-			hs_json_stack_members(json, view->style->stacks,
-			                      ranges->sites.items[i].stack);
+			hs_json_row_members(json, view->style->stacks,
+			                    &ranges->sites.items[i].shares);
 			hs_json_end_object(json);
 		}
 		hs_json_end_array(json);

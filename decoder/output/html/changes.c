@@ -49,13 +49,13 @@ void hs_page_write_changes(struct hs_json *json, struct hs_diff *diff, struct hs
 	               row->node - (row == placed.items ? 0 : row[-1].node));
 
 	hs_json_begin_object(json, "now");
-	for (enum hs_metric metric = 0; metric < HS_METRIC_COUNT; metric++)
+	for (enum hs_metric metric = 0; metric < HS_HEAP_METRICS; metric++)
 		HS_JSON_COLUMN(json, hs_metric_names[metric], row, &placed,
 		               hs_figures_value(&row->figures[HS_NEW], metric));
 	hs_json_end_object(json);
 
 	hs_json_begin_object(json, "change");
-	for (enum hs_metric metric = 0; metric < HS_METRIC_COUNT; metric++)
+	for (enum hs_metric metric = 0; metric < HS_HEAP_METRICS; metric++)
 		HS_JSON_COLUMN(json, hs_metric_names[metric], row, &placed,
 		               hs_change_in(row->figures, metric));
 	hs_json_end_object(json);

@@ -44,3 +44,21 @@ void hs_json_stack_members(struct hs_json *json, struct hs_stacks *stacks, uint3
 	hs_json_stack(json, "stack", stacks, stack);
 	hs_json_string(json, "cut", cuts[hs_stack_end_of(stacks, stack)]);
 }
+
+void hs_json_row_members(struct hs_json *json, struct hs_stacks *stacks, const hs_shares *shares)
+{
+	const uint32_t heaviest = hs_heaviest_stack(shares);
+	if (stacks->grouping == HS_BY_STACK) {
+		hs_json_stack_members(json, stacks, heaviest);
+		return;
+	}
+	const struct hs_frame frame = hs_common_frame(stacks, shares);
+	hs_json_begin_array(json, "stack");
+	if (!hs_stack_is_root(heaviest))
+		hs_json_frame(json, NULL, &frame);
+	hs_json_end_array(json);
+	hs_json_string(json, "cut", "grouping");
+	hs_json_begin_object(json, "heaviest");
+	hs_json_stack_members(json, stacks, heaviest);
+	hs_json_end_object(json);
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "decoder/output/json/json.h"
+#include "decoder/stacks/group.h"
 #include "decoder/stacks/trim.h"
 
 void hs_json_frame(struct hs_json *json, const char *key, const struct hs_frame *frame);
@@ -15,3 +16,9 @@ void hs_json_stack(struct hs_json *json, const char *key, struct hs_stacks *stac
 
 /* The members "stack" and "cut", which is null, "depth" or "unwinding". */
 void hs_json_stack_members(struct hs_json *json, struct hs_stacks *stacks, uint32_t stack);
+
+/*
+ * The same for a row. Where that is a function or a line, "stack" has only the allocating frame,
+ * and "heaviest" is the stack that adds most.
+ */
+void hs_json_row_members(struct hs_json *json, struct hs_stacks *stacks, const hs_shares *shares);

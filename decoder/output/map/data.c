@@ -45,7 +45,7 @@ static void write_account(struct hs_json *json, const struct hs_map *map)
 	for (size_t part = 0; part < HS_RSS_PARTS; part++) {
 		bool needs_every_block = part > HS_RSS_LIVE && part <= HS_RSS_UNRETURNED;
 		hs_json_uint_or_null(json, hs_rss_part_names[part].member, rss->part_bytes[part],
-		                     map->knows_every_block || !needs_every_block);
+		                     rss->knows_free_space || !needs_every_block);
 	}
 	hs_json_int(json, "remainder_bytes", rss->remainder_bytes);
 	hs_json_bool(json, "estimated", rss->is_estimate);
@@ -53,6 +53,19 @@ static void write_account(struct hs_json *json, const struct hs_map *map)
 	hs_json_uint_or_null(json, "sample_bytes", rss->sample_rss_bytes, rss->has_sample);
 	hs_json_uint_or_null(json, "sample_time_us", rss->sample_time_us, rss->has_sample);
 	hs_json_end_object(json);
+}
+
+void hs_json_advice(struct hs_json *json, const struct hs_map *map)
+{
+	hs_json_begin_array(json, "advice");
+	hs_vector_for_each(advice, &map->advice) {
+		hs_json_begin_object(json, NULL);
+		hs_json_string(json, "setting", advice->setting);
+		hs_json_uint(json, "saved_bytes", advice->saved_bytes);
+		hs_json_string(json, "reason", advice->reason);
+		hs_json_end_object(json);
+	}
+	hs_json_end_array(json);
 }
 
 void hs_json_map_members(struct hs_json *json, const struct hs_map_frame *frame)
@@ -66,6 +79,10 @@ void hs_json_map_members(struct hs_json *json, const struct hs_map_frame *frame)
 	hs_json_uint(json, "pixel_bytes", frame->pixels->pixel_bytes);
 	write_areas(json, frame);
 	write_account(json, map);
+	hs_json_uint(json, "mapped_file_bytes", map->rss.file_bytes);
+	hs_json_uint_or_null(json, "free_in_arenas_bytes", map->rss.arena_bytes,
+	                     map->rss.knows_free_space);
+	hs_json_advice(json, map);
 
 	hs_json_begin_array(json, "pinning");
 	for (size_t i = 0; i < HS_MIN(map->pinning.count, frame->most_sites); i++) {
@@ -75,7 +92,7 @@ void hs_json_map_members(struct hs_json *json, const struct hs_map_frame *frame)
 		hs_json_uint(json, "pages", site->pages);
 		hs_json_uint(json, "live_bytes", site->live_bytes);
 		hs_json_uint(json, "live_blocks", site->live_blocks);
-		hs_json_stack_members(json, frame->input->stacks, site->stack);
+		hs_json_row_members(json, frame->input->stacks, &site->shares);
 		hs_json_end_object(json);
 	}
 	hs_json_end_array(json);

@@ -26,6 +26,7 @@ void hs_print_map_legend(const struct hs_printer *out, const struct hs_map_frame
 /* The RSS account, and the stacks that pin the most. */
 void hs_print_map_account(const struct hs_printer *out, const struct hs_map_frame *frame);
 
+void hs_json_advice(struct hs_json *json, const struct hs_map *map);
 void hs_json_map_members(struct hs_json *json, const struct hs_map_frame *frame);
 
 /* `room` is the largest that each band gets in the series, so that all its pictures are alike. */

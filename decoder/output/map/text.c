@@ -1,5 +1,6 @@
 /* decoder/output/map/text.c: the map in a terminal. */
 #include "decoder/output/map/map.h"
+#include "decoder/output/text/ranking.h"
 
 enum {
 	LABEL_COLUMNS = 32,
@@ -151,7 +152,17 @@ static void print_remark(const struct hs_printer *out, char *remark)
 static void print_remarks(const struct hs_printer *out, const struct hs_map *map)
 {
 	const struct hs_rss_account *rss = &map->rss;
-	if (!map->knows_every_block)
+	if (!map->knows_every_block && rss->knows_free_space)
+		print_remark(out, hs_strdup("The heap's parts are estimated from the sample."));
+	if (rss->arena_bytes > rss->rss_bytes / 100)
+		print_remark(out, hs_format("Of the free space, %s lies in %s for threads.",
+		                            HS_SIZE(rss->arena_bytes),
+		                            HS_COUNTED(rss->arena_count, "arena")));
+	if (rss->file_bytes > rss->rss_bytes / 100)
+		print_remark(out, hs_format("Of the mappings, %s is of files, which the kernel can "
+		                            "drop when it needs room.",
+		                            HS_SIZE(rss->file_bytes)));
+	if (!rss->knows_free_space)
 		print_remark(out, hs_strdup("The trace does not know every block, so what looks "
 		                            "free may be in use, and is left in the remainder."));
 	if (rss->is_estimate && rss->has_sample)
@@ -167,17 +178,24 @@ static void print_remarks(const struct hs_printer *out, const struct hs_map *map
 		print_remark(out, hs_strdup("The trace does not say which pages are resident here, "
 		                            "so those that blocks have used are taken to be."));
 
-	if (map->is_glibc && rss->part_bytes[HS_RSS_UNRETURNED] > rss->rss_bytes / 4)
-		print_remark(out,
-		             hs_strdup("By itself glibc returns only the free pages at the top of "
-		                       "a heap. malloc_trim(0) returns the others too."));
-
 	uint64_t absent = map->live_bytes - HS_MIN(rss->part_bytes[HS_RSS_LIVE], map->live_bytes);
 	if (absent > map->live_bytes / 20 && absent > rss->rss_bytes / 100)
 		print_remark(out,
 		             hs_format("Another %s of live blocks is not resident: it was never "
 		                       "written to, or is swapped out.",
 		                       HS_SIZE(absent)));
+}
+
+static void print_advice(const struct hs_printer *out, const struct hs_map *map)
+{
+	if (map->advice.count)
+		hs_print_heading(out, map->advice.count > 1 ? "Any one of these would help"
+		                                            : "What would help");
+	hs_vector_for_each(advice, &map->advice) {
+		hs_auto_free char *line = hs_format("%s saves about %s. %s", advice->setting,
+		                                    HS_SIZE(advice->saved_bytes), advice->reason);
+		hs_print_wrapped(out, hs_print(out, "  - "), line);
+	}
 }
 
 static void print_pinning(const struct hs_printer *out, const struct hs_map_frame *frame)
@@ -198,7 +216,7 @@ static void print_pinning(const struct hs_printer *out, const struct hs_map_fram
 			hs_print_styled(out, HS_STYLE_FIGURE, "  %9s", HS_SIZE(site->pinned_bytes));
 		used += hs_print(out, " %9s %9s  ", HS_SIZE(site->live_bytes),
 		                 HS_COUNT(site->live_blocks));
-		hs_print_stack(out, &style, site->stack, used);
+		hs_print_callers(out, &style, &site->shares, used);
 	}
 
 	uint64_t rest = 0;
@@ -207,7 +225,7 @@ static void print_pinning(const struct hs_printer *out, const struct hs_map_fram
 	if (rest) {
 		hs_print_styled(out, HS_STYLE_DIM, "  %9s %19s  in %s (--top 0 shows all)",
 		                HS_SIZE(rest), "",
-		                HS_COUNTED(map->pinning.count - shown, "more stack"));
+		                hs_more_rows_text(&style, map->pinning.count - shown).text);
 		hs_print(out, "\n");
 	}
 }
@@ -224,5 +242,6 @@ void hs_print_map_account(const struct hs_printer *out, const struct hs_map_fram
 	}
 	print_part(out, "not accounted for", rss->remainder_bytes, rss->rss_bytes);
 	print_remarks(out, frame->map);
+	print_advice(out, frame->map);
 	print_pinning(out, frame);
 }

@@ -1,8 +1,11 @@
 /* decoder/output/report/json.c: a report as one document. docs/reference/json.md lists its members.
  */
+#include "decoder/output/diff.h"
 #include "decoder/output/json/stack.h"
 #include "decoder/output/preamble.h"
+#include "decoder/output/report/compact.h"
 #include "decoder/output/report/report.h"
+#include "decoder/profile/ranking.h"
 #include "decoder/stacks/runtime.h"
 
 struct writer {
@@ -45,28 +48,45 @@ static void write_figures(const struct writer *writer, enum hs_sites_kind kind,
 		hs_json_uint(json, "suppressed_bytes", figures->suppressed_bytes);
 		hs_json_uint(json, "suppressed_blocks", figures->suppressed_blocks);
 	}
+	if (kind == HS_SITES_HEAP && writer->view->by >= HS_HEAP_METRICS)
+		hs_json_uint(json, hs_metric_member(writer->view->by),
+		             hs_figures_value(figures, writer->view->by));
 	if (is_sampled && kind == HS_SITES_HEAP)
 		write_margins(json, &figures->variance);
 }
 
-static void write_sites(const struct writer *writer, struct hs_sites *sites)
+static void write_row(const struct writer *writer, enum hs_sites_kind kind,
+                      const struct hs_ranked_row *row, enum hs_metric metric)
 {
 	struct hs_json *json = writer->json;
-	size_t count = HS_MIN(sites->list.count, hs_report_top(writer->view, SIZE_MAX));
+	const uint32_t stack = row->heaviest->stack;
+	hs_json_begin_object(json, NULL);
+	write_figures(writer, kind, &row->figures);
+	hs_json_string(json, "allocated_with",
+	               hs_function_name(hs_stack_function(writer->stacks, stack)));
+	hs_json_string(json, "runtime", hs_runtime_label(writer->stacks, stack));
+	hs_shares shares = hs_row_shares(row, metric);
+	hs_json_row_members(json, writer->stacks, &shares);
+	hs_vector_free(&shares);
+	hs_json_end_object(json);
+}
 
-	hs_sites_sort(&sites->list, writer->view->by);
-	hs_json_begin_array(json, "sites");
-	for (size_t i = 0; i < count; i++) {
-		const struct hs_site *site = &sites->list.items[i];
-		hs_json_begin_object(json, NULL);
-		write_figures(writer, sites->kind, &site->figures);
-		hs_json_string(json, "allocated_with",
-		               hs_function_name(hs_stack_function(writer->stacks, site->stack)));
-		hs_json_string(json, "runtime", hs_runtime_label(writer->stacks, site->stack));
-		hs_json_stack_members(json, writer->stacks, site->stack);
-		hs_json_end_object(json);
+static void write_sites(const struct writer *writer, enum hs_sites_kind kind,
+                        const hs_site_list *sites)
+{
+	const enum hs_metric by = writer->view->by;
+	const enum hs_metric metric =
+		kind == HS_SITES_HEAP || by < HS_HEAP_METRICS ? by : HS_METRIC_PEAK;
+	hs_auto_ranking struct hs_ranking ranking = hs_rank(sites, writer->stacks, metric, true);
+	ranking.rows.count = HS_MIN(ranking.rows.count, hs_report_top(writer->view, SIZE_MAX));
+	if (writer->view->is_compact && kind == HS_SITES_HEAP) {
+		hs_json_compact_sites(writer->json, writer->stacks, &ranking);
+		return;
 	}
-	hs_json_end_array(json);
+	hs_json_begin_array(writer->json, "sites");
+	hs_vector_for_each(row, &ranking.rows)
+		write_row(writer, kind, row, metric);
+	hs_json_end_array(writer->json);
 }
 
 static void write_totals(const struct writer *writer, const struct hs_report *report)
@@ -75,7 +95,13 @@ static void write_totals(const struct writer *writer, const struct hs_report *re
 	const struct hs_figures *total = &report->heap.total;
 
 	hs_json_begin_object(json, "totals");
-	write_figures(writer, HS_SITES_HEAP, total);
+	struct hs_figures figures = *total;
+	if (report->profile) {
+		figures.mapped_bytes = report->profile->total.mapped_bytes;
+		figures.lost_bytes = report->profile->total.lost_bytes;
+		figures.rss_bytes = report->profile->total.rss_bytes;
+	}
+	write_figures(writer, HS_SITES_HEAP, &figures);
 	hs_json_uint(json, "frees",
 	             total->allocations - total->live_blocks - total->suppressed_blocks);
 	hs_json_uint_or_null(json, "unmatched_frees", report->unmatched_frees,
@@ -101,7 +127,7 @@ static void write_group(const struct writer *writer, const char *key, struct hs_
 		hs_json_uint(writer->json, "blocks",
 		             writer->replay->totals.inherited.at_fork.blocks);
 	}
-	write_sites(writer, sites);
+	write_sites(writer, sites->kind, &sites->list);
 	hs_json_end_object(writer->json);
 }
 
@@ -208,6 +234,7 @@ static void write_threads(const struct writer *writer, const hs_thread_totals *t
 	hs_vector_for_each(total, threads) {
 		const struct hs_thread *thread = &writer->replay->threads.items[total->thread];
 		hs_json_begin_object(json, NULL);
+		hs_json_uint(json, "pid", hs_replay_process_of(writer->replay, total->thread)->pid);
 		hs_json_uint(json, "tid", thread->tid);
 		hs_json_string(json, "name", thread->name);
 		hs_json_uint(json, "allocations", total->allocations);
@@ -269,11 +296,11 @@ static void write_branches(const struct writer *writer, struct hs_call_tree *tre
 	hs_vector_free(&parts);
 }
 
-static void write_tree(const struct writer *writer, const struct hs_sites *heap)
+static void write_tree(const struct writer *writer, const hs_site_list *sites)
 {
 	const struct hs_report_view *view = writer->view;
 	struct hs_call_tree tree = { writer->stacks, view->tree, view->by, .full_names = true };
-	const struct hs_branch root = hs_call_tree_root(&tree, heap->list.items, heap->list.count);
+	const struct hs_branch root = hs_call_tree_root(&tree, sites->items, sites->count);
 
 	hs_json_begin_array(writer->json, "tree");
 	write_branches(writer, &tree, &root,
@@ -292,7 +319,11 @@ void hs_json_report(struct hs_json *json, struct hs_report *report,
 	hs_json_preamble_members(json, report->input);
 	write_blind_spots(&writer);
 	write_totals(&writer, report);
-	write_sites(&writer, &report->heap);
+	const hs_site_list *sites = report->profile ? &report->profile->sites : &report->heap.list;
+	hs_json_string(json, "group_by", hs_row_noun(writer.stacks));
+	if (report->input->paths.count)
+		hs_json_processes_members(json, report, view->by);
+	write_sites(&writer, HS_SITES_HEAP, sites);
 	write_beside_heap(&writer, report);
 	write_misuses(&writer, &report->misuses);
 
@@ -303,6 +334,6 @@ void hs_json_report(struct hs_json *json, struct hs_report *report,
 	if (report->parts.reallocs)
 		write_chains(&writer, &report->chains);
 	if (view->has_tree)
-		write_tree(&writer, &report->heap);
+		write_tree(&writer, sites);
 	hs_json_end_document(json);
 }

@@ -1,91 +1,133 @@
-/* decoder/output/report/processes.c: many traces as one tree of processes. */
+/* decoder/output/report/processes.c: the processes of a merged report. */
+#include "decoder/base/units.h"
 #include "decoder/output/escape.h"
 #include "decoder/output/preamble.h"
 #include "decoder/output/report/report.h"
+#include "decoder/query/caveats.h"
 
 enum {
+	DEFAULT_ROWS = 20,
 	MOST_INDENTS = 10,
 	MOST_COMMAND_COLUMNS = 200,
 };
 
-struct hs_process_summary hs_report_summarise(const struct hs_report *report)
+static const char *const descents[] = { "start", "fork", "exec" };
+
+static char *row_name(const struct hs_process_row *row)
 {
-	const struct hs_input *input = report->input;
-	struct hs_process_summary summary = {
-		.path = hs_strdup(input->path),
-		.command = hs_command_text(input->process),
-		.remark = hs_ending_is_unremarkable(&input->ending)
-		                  ? NULL
-		                  : hs_ending_text(&input->ending),
-		.figures = report->heap.total,
-		.record = *input->process,
-	};
-	hs_auto_caveats hs_caveats caveats = hs_caveats_of(input);
-	hs_vector_for_each(caveat, &caveats) {
-		if (caveat > caveats.items && caveat[-1].kind == caveat->kind)
-			continue;
-		hs_auto_free char *before = summary.remark;
-		summary.remark = hs_format("%s%s[%s]", before ? before : "", before ? " " : "",
-		                           caveat->kind);
-	}
-	return summary;
+	hs_auto_free char *whole = hs_command_text(&row->heaviest->record);
+	/* A program's name that needed quotes stays as it is. */
+	const char *slash = memrchr(whole, '/', strcspn(whole, " '"));
+	const char *command = !row->has_one_command
+	                              ? basename(row->heaviest->record.executable.bytes)
+	                      : slash ? slash + 1
+	                              : whole;
+	hs_auto_free char *times = hs_format("%s x ", HS_COUNT(row->count));
+	return hs_format("%s%s%s%s", row->count > 1 ? times : "",
+	                 row->descent ? descents[row->descent] : "", row->descent ? ": " : "",
+	                 command);
 }
 
-/* Leaves a program's name that needed quotes as it is. */
-static const char *without_folder(const char *command)
+static void print_row(const struct hs_printer *out, const struct hs_process_row *row,
+                      uint64_t whole)
 {
-	const char *slash = memrchr(command, '/', strcspn(command, " '"));
-	return slash ? slash + 1 : command;
-}
-
-static void print_process(const struct hs_printer *out, const struct hs_process_summary *process)
-{
-	const struct hs_figures *figures = &process->figures;
-	size_t indent = hs_print_styled(out, HS_STYLE_FIGURE, "%10s", HS_SIZE(figures->peak_bytes));
-	indent += hs_print(out, " %10s %12s %8u  %*s", HS_SIZE(figures->live_bytes),
-	                   HS_COUNT(figures->allocations), process->record.pid,
-	                   (int)HS_MIN(process->depth, MOST_INDENTS) * 2, "");
-
-	const char *origin = process->record.origin == HS_ORIGIN_FORK ? "fork: " : "";
-	size_t used = indent + hs_print_styled(out, HS_STYLE_DIM, "%s",
-	                                       process->is_exec ? "exec: " : origin);
-	hs_auto_free char *command =
-		hs_escape_to_fit(without_folder(process->command), MOST_COMMAND_COLUMNS);
-	hs_print_fitted(out, HS_STYLE_NAME, command, hs_printer_room(out, used));
+	const struct hs_figures *figures = &row->figures;
+	size_t indent = hs_print_styled(out, HS_STYLE_FIGURE, "%9s", HS_SIZE(figures->peak_bytes));
+	indent += hs_print(out, " %5s %9s %9s %11s  %*s", HS_PERCENT(figures->peak_bytes, whole),
+	                   HS_SIZE(row->own_peak_bytes), HS_SIZE(row->peak_rss_bytes),
+	                   HS_COUNT(figures->allocations),
+	                   (int)HS_MIN(row->depth, MOST_INDENTS) * 2, "");
+	hs_auto_free char *name = row_name(row);
+	hs_auto_free char *line = hs_escape_to_fit(name, MOST_COMMAND_COLUMNS);
+	hs_print_fitted(out, HS_STYLE_NAME, line, hs_printer_room(out, indent));
 
 	hs_print(out, "\n%*s", (int)indent, "");
-	hs_print_styled(out, HS_STYLE_DIM, "%s", basename(process->path)); /* Whole, to be typed. */
-	if (process->remark) {
+	hs_print_styled(out, HS_STYLE_DIM, "%s",
+	                basename(row->heaviest->path)); /* Whole, to be typed. */
+	if (row->unusual) {
+		hs_auto_free char *ending = hs_ending_text(&row->unusual->ending);
+		hs_auto_free char *remark = row->count == 1
+		                                    ? hs_strdup(ending)
+		                                    : hs_format("%s did not exit with 0; %u %s",
+		                                                HS_COUNT(row->unusual_count),
+		                                                row->unusual->record.pid, ending);
 		hs_print(out, "\n%*s", (int)indent, "");
-		hs_print_fitted(out, HS_STYLE_WARNING, process->remark,
-		                hs_printer_room(out, indent));
+		hs_print_fitted(out, HS_STYLE_WARNING, remark, hs_printer_room(out, indent));
 	}
 	hs_print(out, "\n");
 }
 
-void hs_print_process_tree(const struct hs_printer *out, const hs_process_tree *tree, size_t top)
+void hs_print_processes(const struct hs_printer *out, const struct hs_report *report,
+                        const struct hs_report_view *view)
 {
-	struct hs_figures total = { 0 };
-	bool any_sampled = false;
-	hs_vector_for_each(process, tree) {
-		hs_figures_add(&total, &process->figures);
-		any_sampled |= process->record.sample_bytes != 0;
-	}
-
-	hs_print_styled(out, HS_STYLE_HEADING, "%s, heaviest first",
-	                HS_COUNTED(tree->count, "trace"));
-	hs_print(out, "\nTogether they made %s of %s.\n",
-	         HS_COUNTED(total.allocations, "allocation"), HS_SIZE(total.allocated_bytes));
-	if (any_sampled)
-		hs_print(out, "The figures of sampled traces are estimates.\n");
-	hs_print(out, "\n");
-	hs_print_styled(out, HS_STYLE_DIM, "%10s %10s %12s %8s  %s", "peak heap", "still live",
-	                "allocations", "pid", "command, and trace");
+	hs_auto_process_tree struct hs_process_tree tree =
+		hs_process_tree_of(&report->input->replay->members, &report->processes, view->by);
+	if (!tree.rows.count)
+		return;
+	hs_print_heading(out, "Processes");
+	hs_print_styled(out, HS_STYLE_DIM, "%9s %5s %9s %9s %11s  %s", "at peak", "share",
+	                "own peak", "own RSS", "allocations", "program, and its heaviest trace");
 	hs_print(out, "\n");
 
-	size_t shown = HS_MIN(tree->count, top);
+	const size_t shown = HS_MIN(tree.rows.count, hs_report_top(view, DEFAULT_ROWS));
 	for (size_t i = 0; i < shown; i++)
-		print_process(out, &tree->items[i]);
-	if (shown < tree->count)
-		hs_print(out, "  and %s more; --top 0 shows all\n", HS_COUNT(tree->count - shown));
+		print_row(out, &tree.rows.items[i], report->heap.total.peak_bytes);
+	if (shown < tree.rows.count)
+		hs_print(out, "  and %s more; --top 0 shows all\n",
+		         HS_COUNT(tree.rows.count - shown));
+}
+
+static void write_figures(struct hs_json *json, const struct hs_figures *figures)
+{
+	hs_json_uint(json, "allocations", figures->allocations);
+	hs_json_uint(json, "allocated_bytes", figures->allocated_bytes);
+	hs_json_uint(json, "peak_bytes", figures->peak_bytes);
+	hs_json_uint(json, "live_bytes", figures->live_bytes);
+	hs_json_uint(json, "live_blocks", figures->live_blocks);
+}
+
+static void write_process(struct hs_json *json, const struct hs_member *member,
+                          const struct hs_process_node *node)
+{
+	hs_json_begin_object(json, NULL);
+	hs_json_string(json, "trace", member->path);
+	hs_json_command_members(json, &member->record);
+	hs_json_uint_or_null(json, "parent", node->parent, node->parent != HS_NO_PARENT);
+	hs_json_string(json, "descent", descents[node->descent]);
+	hs_json_uint(json, "program", node->row);
+	hs_json_uint(json, "start_us", member->start_us);
+	hs_json_uint(json, "duration_us", member->duration_us);
+	hs_json_ending(json, &member->ending);
+	write_figures(json, &node->figures);
+	hs_json_uint(json, "own_peak_bytes", member->totals.heap.peak_bytes);
+	hs_json_uint_or_null(json, "peak_rss_bytes", member->totals.peak_rss_bytes,
+	                     member->totals.peak_rss_bytes);
+	hs_json_end_object(json);
+}
+
+void hs_json_processes_members(struct hs_json *json, const struct hs_report *report,
+                               enum hs_metric metric)
+{
+	const hs_members *members = &report->input->replay->members;
+	hs_auto_process_tree struct hs_process_tree tree =
+		hs_process_tree_of(members, &report->processes, metric);
+	hs_json_begin_array(json, "processes");
+	for (size_t i = 0; i < members->count; i++)
+		write_process(json, members->items[i], &tree.nodes.items[i]);
+	hs_json_end_array(json);
+
+	hs_json_begin_array(json, "programs");
+	hs_vector_for_each(row, &tree.rows) {
+		hs_auto_free char *name = row_name(row);
+		hs_json_begin_object(json, NULL);
+		hs_json_string(json, "name", name);
+		hs_json_uint(json, "depth", row->depth);
+		hs_json_uint(json, "count", row->count);
+		write_figures(json, &row->figures);
+		hs_json_uint(json, "own_peak_bytes", row->own_peak_bytes);
+		hs_json_uint_or_null(json, "peak_rss_bytes", row->peak_rss_bytes,
+		                     row->peak_rss_bytes);
+		hs_json_end_object(json);
+	}
+	hs_json_end_array(json);
 }

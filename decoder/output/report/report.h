@@ -10,7 +10,8 @@ struct hs_report_view {
 	const struct hs_stack_style *style;
 	size_t top; /* 0 leaves it to each section. */
 	enum hs_metric by;
-	bool has_by; /* The text then has only that ranking. */
+	bool has_by;     /* The text then has only that ranking. */
+	bool is_compact; /* In JSON, each frame of the heap's sites is written once. */
 	bool has_tree;
 	enum hs_tree_direction tree;
 	double least_share; /* Of a branch of the tree, from 0 to 1. */
@@ -18,18 +19,19 @@ struct hs_report_view {
 
 void hs_print_report(const struct hs_printer *out, const struct hs_report *report,
                      const struct hs_report_view *view);
-/* Sorts the report's sites. */
+
 void hs_json_report(struct hs_json *json, struct hs_report *report,
                     const struct hs_report_view *view);
 
-/* The report's row in a tree of processes. */
-struct hs_process_summary hs_report_summarise(const struct hs_report *report);
-/* The tree is arranged already. */
-void hs_print_process_tree(const struct hs_printer *out, const hs_process_tree *tree, size_t top);
+/* "processes" and "programs", of a merged input. */
+void hs_json_processes_members(struct hs_json *json, const struct hs_report *report,
+                               enum hs_metric metric);
 
 /* The parts of hs_print_report(). */
 
 void hs_print_report_summary(const struct hs_printer *out, const struct hs_report *report);
+void hs_print_processes(const struct hs_printer *out, const struct hs_report *report,
+                        const struct hs_report_view *view);
 void hs_print_misuses(const struct hs_printer *out, const struct hs_report *report,
                       const struct hs_report_view *view);
 void hs_print_histograms(const struct hs_printer *out, const struct hs_histograms *histograms);

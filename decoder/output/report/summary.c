@@ -49,9 +49,13 @@ static void print_live(const struct hs_printer *out, const struct hs_report *rep
 	                                                               ? "all"
 	                                                               : HS_SIZE(runtime_bytes))
 	                                           : hs_strdup("");
-	print_row(out, "still live", HS_SIZE(total->live_bytes), "%sin %s%s",
+	print_row(out, "still live", HS_SIZE(total->live_bytes), "%sin %s%s%s",
 	          margin_prefix(report, HS_METRIC_LIVE).text,
-	          HS_COUNTED(total->live_blocks, "block"), runtime);
+	          HS_COUNTED(total->live_blocks, "block"),
+	          report->input->paths.count && report->input->replay->ended
+	                  ? ", as each process ended"
+	                  : "",
+	          runtime);
 	if (total->suppressed_blocks)
 		print_row(out, "suppressed", HS_SIZE(total->suppressed_bytes),
 		          "in %s, live but not counted above",
@@ -84,6 +88,8 @@ static void print_inherited(const struct hs_printer *out, const struct hs_report
 {
 	const struct hs_replay *replay = report->input->replay;
 	const struct hs_inherited_totals *inherited = &replay->totals.inherited;
+	if (replay->members.count)
+		return;
 
 	if (replay->inheritance == HS_INHERITS_KNOWN)
 		print_row(out, "inherited", HS_SIZE(inherited->at_fork.bytes),
@@ -116,8 +122,9 @@ static void print_beside_heap(const struct hs_printer *out, const struct hs_repo
 		print_row(out, "no access", HS_SIZE(report->reserved.peak_bytes),
 		          "of those mappings, at first only reserved");
 	if (report->peak_rss_bytes)
-		print_row(out, "peak RSS", HS_SIZE(report->peak_rss_bytes),
-		          "with code, stacks and the tracer");
+		print_row(out, "peak RSS", HS_SIZE(report->peak_rss_bytes), "%s",
+		          report->input->paths.count ? "an estimate, with shared pages counted once"
+		                                     : "with code, stacks and the tracer");
 	if (report->failed)
 		print_row(out, "failed", HS_COUNT(report->failed), "of the calls to allocate");
 	if (report->unmatched_frees && hs_replay_knows_every_block(report->input->replay))

@@ -15,6 +15,9 @@ static const char *const titles[HS_METRIC_COUNT] = {
 	[HS_METRIC_ALLOCATIONS] = "Most allocations",
 	[HS_METRIC_BYTES] = "Most bytes allocated",
 	[HS_METRIC_TEMPORARY] = "Most temporary allocations",
+	[HS_METRIC_MAPPED] = "Mappings, at their peak",
+	[HS_METRIC_LOST] = "Lost",
+	[HS_METRIC_RSS] = "Resident, at the highest RSS",
 };
 
 struct sections {
@@ -148,14 +151,21 @@ static void print_next_steps(const struct sections *sections)
 	print_symbol_advice(sections);
 	hs_print_wrapped(
 		sections->out, 0,
-		"For more: --top N, --stack-depth N, --tree top-down, --histograms, --help");
+		"Containers and wrappers are charged to their callers; to see them, give "
+		"--no-skip-common-wrappers. For more: --top N, --group-by line, --stack-depth N, "
+		"--tree top-down, --histograms, --help");
 }
 
 static void print_chosen_ranking(const struct sections *sections)
 {
 	const struct hs_report_view *view = sections->view;
-	const struct hs_ranking_view ranking =
+	struct hs_ranking_view ranking =
 		ranking_of(sections, &sections->report->heap, view->by, ONLY_RANKING_TOP);
+	if (sections->report->profile) {
+		ranking.sites = &sections->report->profile->sites;
+		ranking.omits_blocks = true;
+		ranking.is_sampled = false;
+	}
 
 	hs_print_heading(sections->out, "%s", titles[view->by]);
 	if (view->by == HS_METRIC_TEMPORARY && ranking.is_sampled)
@@ -173,6 +183,7 @@ void hs_print_report(const struct hs_printer *out, const struct hs_report *repor
 	const struct hs_report_parts *parts = &report->parts;
 
 	hs_print_report_summary(out, report);
+	hs_print_processes(out, report, view);
 	hs_print_misuses(out, report, view);
 	if (view->has_by || view->has_tree) {
 		print_chosen_ranking(&sections);

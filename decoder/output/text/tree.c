@@ -73,18 +73,24 @@ static size_t start_row(const struct hs_tree_text *text, const struct hs_figures
 		{ { "  ", "│ " }, { "└ ", "├ " } },
 	};
 	const struct hs_printer *out = text->out;
-	size_t used = figures ? hs_tree_print_figures(text, figures, HS_STYLE_DIM)
-	                      : hs_print(out, "%*s  ",
-	                                 VALUE_COLUMNS + SHARE_COLUMNS + detail_columns(text), "");
+	const size_t columns = VALUE_COLUMNS + SHARE_COLUMNS + detail_columns(text) + 2;
+	size_t used =
+		figures && !text->indent
+			? hs_tree_print_figures(text, figures, HS_STYLE_DIM)
+			: hs_print(out, "%*s", (int)(text->indent ? text->indent : columns), "");
 
 	/* In a ranking, callers stand in from the function that they belong to. */
 	size_t count = text->forks.count;
-	if (text->is_brief)
+	if (text->is_brief && !text->indent)
 		used += hs_print(out, "  ");
 	for (size_t i = count - HS_MIN(count, MOST_FORKS_DRAWN); i < count; i++)
 		used += hs_print_styled(
 			out, HS_STYLE_DIM, "%s",
 			lines[out->unicode][is_twig && i == count - 1][text->forks.items[i]]);
+	if (figures && text->indent)
+		used += hs_print_styled(
+			out, HS_STYLE_DIM, "%s ",
+			HS_PERCENT(hs_figures_value(figures, text->tree->metric), text->whole));
 	return used;
 }
 

@@ -12,6 +12,7 @@ struct hs_tree_text {
 	uint64_t whole; /* What the shares are of. */
 	bool sampled;
 	bool omits_blocks;
+	size_t indent; /* If not 0, rows begin there, and have only their share for figures. */
 
 	/* Which parts of a branch are shown. */
 	enum hs_split split;
