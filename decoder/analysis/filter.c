@@ -1,13 +1,16 @@
 #include "decoder/analysis/filter.h"
 
 #include "decoder/base/match.h"
+#include "decoder/stacks/names.h"
 #include "decoder/stacks/short_name.h"
+#include "decoder/stacks/trim.h"
 #include "decoder/symbols/aliases.h"
 
 enum match {
 	MATCH_KNOWN = 1,
 	MATCH_FOCUS = 2,
 	MATCH_IGNORE = 4,
+	MATCH_SEARCH = 8,
 };
 
 bool hs_patterns_add(hs_patterns *patterns, const char *text, struct hs_error *err)
@@ -27,6 +30,34 @@ bool hs_patterns_add(hs_patterns *patterns, const char *text, struct hs_error *e
 	return true;
 }
 
+void hs_filter_rules_search(struct hs_filter_rules *rules, const char *text)
+{
+	hs_auto_free char *regex = hs_alloc(2 * strlen(text) + 1, 1);
+	char *next = regex, *alternative = regex;
+	for (const char *at = text; *at; at++) {
+		if (*at == '|') {
+			if (next > alternative && at[strspn(at, "|")])
+				*next++ = '|';
+			alternative = next;
+		} else if (strncmp(at, ".*", 2) == 0) {
+			next = stpcpy(next, ".*");
+			at++;
+		} else if ((*at == '^' && next == alternative) ||
+		           (*at == '$' && strchr("|", at[1]))) {
+			*next++ = *at;
+		} else {
+			at += *at == '\\' && at[1];
+			if (strchr("\\^$.|?*+()[{", *at))
+				*next++ = '\\';
+			*next++ = *at;
+		}
+	}
+	struct hs_pattern pattern = { .text = text };
+	if (regcomp(&pattern.regex, regex, REG_EXTENDED | REG_NOSUB | REG_ICASE) != 0)
+		hs_out_of_memory();
+	hs_vector_push(&rules->search, pattern);
+}
+
 static void free_patterns(hs_patterns *patterns)
 {
 	hs_vector_for_each(pattern, patterns)
@@ -38,6 +69,7 @@ void hs_filter_rules_free(struct hs_filter_rules *rules)
 {
 	free_patterns(&rules->focus);
 	free_patterns(&rules->ignore);
+	free_patterns(&rules->search);
 	hs_suppressions_free(&rules->suppressions);
 	hs_hash_map_free(&rules->lost_blocks);
 }
@@ -46,6 +78,7 @@ void hs_filter_free(struct hs_filter *filter)
 {
 	hs_vector_free(&filter->matches_by_stack);
 	hs_vector_free(&filter->matches_by_location);
+	hs_vector_free(&filter->matches_by_frame);
 	hs_vector_free(&filter->suppression_by_location);
 	hs_vector_free(&filter->kept_by_thread);
 }
@@ -58,38 +91,62 @@ static bool names_thread(const char *rule, const struct hs_thread *thread, uint3
 	       (strcmp(rule, "main") == 0 && thread->tid == pid);
 }
 
-const char *hs_filter_choose_threads(struct hs_filter *filter, const hs_thread_list *threads,
-                                     uint32_t pid, const hs_members *members)
+static bool names_process(const char *rule, const struct hs_member *member)
 {
-	const char *unused = NULL;
+	hs_auto_free char *pid = hs_format("%u", member->record.pid);
+	const char *program = member->record.executable.bytes;
+	return strcmp(rule, pid) == 0 || strcmp(rule, program) == 0 ||
+	       hs_glob_matches(rule, basename(program), 0) ||
+	       strcmp(basename(rule), basename(member->path)) == 0;
+}
 
-	for (size_t i = 0; i < filter->rules->thread_count; i++) {
-		const char *rule = filter->rules->threads[i];
+const char *hs_filter_choose_threads(struct hs_filter *filter, const hs_thread_list *threads,
+                                     const hs_members *members)
+{
+	const struct hs_filter_rules *rules = filter->rules;
+	const char *unused = NULL;
+	hs_auto_free bool *is_chosen = hs_alloc(members->count, sizeof(bool));
+	hs_vector_for_each(rule, &rules->processes) {
 		bool used = false;
-		for (size_t thread = 1; thread < threads->count; thread++) {
-			const struct hs_thread *at = &threads->items[thread];
-			if (names_thread(rule, at,
-			                 members ? members->items[at->member]->record.pid : pid))
-				used = *hs_vector_at_grown(&filter->kept_by_thread, thread) = true;
+		for (size_t i = 0; i < members->count; i++) {
+			if (names_process(*rule, members->items[i]))
+				used = is_chosen[i] = true;
 		}
-		unused = used ? unused : rule;
+		unused = used ? unused : *rule;
 	}
+
+	hs_auto_free bool *is_used = hs_alloc(rules->thread_count, sizeof(bool));
+	for (size_t index = 0; hs_filter_rules_choose_threads(rules) && index < threads->count;
+	     index++) {
+		const struct hs_thread *thread = &threads->items[index];
+		bool is_named = !rules->thread_count;
+		for (size_t i = 0; thread->serial + thread->tid && i < rules->thread_count; i++) {
+			if (names_thread(rules->threads[i], thread,
+			                 members->items[thread->member]->record.pid))
+				is_named = is_used[i] = true;
+		}
+		*hs_vector_at_grown(&filter->kept_by_thread, index) =
+			is_named && (!rules->processes.count || is_chosen[thread->member]);
+	}
+	for (size_t i = 0; i < rules->thread_count; i++)
+		unused = is_used[i] ? unused : rules->threads[i];
 	return unused;
 }
 
 static bool filters_stacks(const struct hs_filter *filter)
 {
-	return filter->rules->focus.count || filter->rules->ignore.count;
+	return filter->rules->focus.count || filter->rules->ignore.count ||
+	       filter->rules->search.count;
 }
 
 bool hs_filter_is_active(const struct hs_filter *filter)
 {
-	return filters_stacks(filter) || filter->rules->thread_count;
+	return filters_stacks(filter) || hs_filter_rules_choose_threads(filter->rules);
 }
 
 bool hs_filter_keeps_thread(const struct hs_filter *filter, uint32_t thread)
 {
-	return !filter->rules->thread_count ||
+	return !hs_filter_rules_choose_threads(filter->rules) ||
 	       (thread < filter->kept_by_thread.count && filter->kept_by_thread.items[thread]);
 }
 
@@ -132,6 +189,33 @@ static uint8_t location_matches(struct hs_filter *filter, uint32_t location)
 	return *matches;
 }
 
+static bool frame_is_found(struct hs_filter *filter, struct hs_frame_cursor at)
+{
+	struct hs_stacks *stacks = filter->stacks;
+	uint8_t *matches = hs_vector_at_grown(&filter->matches_by_frame, hs_frame_id(stacks, at));
+	if (!*matches) {
+		const struct hs_pattern *pattern = filter->rules->search.items;
+		const struct hs_frame frame = hs_frame_at(stacks, at);
+		hs_auto_free char *name = hs_frame_name(
+			&(struct hs_stack_style){ stacks, .full_names = stacks->groups_full_names },
+			&frame);
+		const bool is_found = matches_text(pattern, name) ||
+		                      matches_path(pattern, frame.file ? frame.file : frame.module);
+		*matches = MATCH_KNOWN | (is_found ? MATCH_SEARCH : 0);
+	}
+	return *matches & MATCH_SEARCH;
+}
+
+static bool stack_is_found(struct hs_filter *filter, uint32_t stack)
+{
+	struct hs_frame_cursor at = hs_frames_of(filter->stacks, stack), shown;
+	while (hs_frame_next_shown(filter->stacks, &at, &shown)) {
+		if (frame_is_found(filter, shown))
+			return true;
+	}
+	return false;
+}
+
 bool hs_filter_keeps_stack(struct hs_filter *filter, uint32_t stack)
 {
 	if (!filters_stacks(filter))
@@ -140,11 +224,15 @@ bool hs_filter_keeps_stack(struct hs_filter *filter, uint32_t stack)
 	const struct hs_stacks *stacks = filter->stacks;
 	uint8_t *matches = hs_vector_at_grown(&filter->matches_by_stack, stack);
 	if (!*matches) {
-		*matches = MATCH_KNOWN;
-		for (; !hs_stack_is_root(stack); stack = hs_stack_parent(stacks, stack))
+		const struct hs_filter_rules *rules = filter->rules;
+		*matches =
+			MATCH_KNOWN |
+			(!rules->search.count || stack_is_found(filter, stack) ? MATCH_SEARCH : 0);
+		for (; (rules->focus.count || rules->ignore.count) && !hs_stack_is_root(stack);
+		     stack = hs_stack_parent(stacks, stack))
 			*matches |= location_matches(filter, hs_stack_location(stacks, stack));
 	}
-	return !(*matches & MATCH_IGNORE) &&
+	return !(*matches & MATCH_IGNORE) && *matches & MATCH_SEARCH &&
 	       (*matches & MATCH_FOCUS || !filter->rules->focus.count);
 }
 

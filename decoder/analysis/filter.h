@@ -22,6 +22,8 @@ struct hs_filter_rules {
 	hs_patterns ignore;
 	const char *const *threads; /* Tids, or globs for names. Borrowed. */
 	size_t thread_count;
+	hs_word_list processes; /* Pids, or the names of programs or traces. Borrowed. */
+	hs_patterns search;     /* At most one. */
 	hs_suppressions suppressions;
 
 	/* If there are several traces: the lost blocks met so far, as a fork's children inherit
@@ -32,6 +34,11 @@ struct hs_filter_rules {
 
 /* `text` is a POSIX extended regular expression. */
 bool hs_patterns_add(hs_patterns *patterns, const char *text, struct hs_error *err);
+/*
+ * `text` is plain but for "|" between alternatives, "^" and "$" at their ends, ".*", and a
+ * backslash before any of these. The page's search box does the same, in web/stacks.js.
+ */
+void hs_filter_rules_search(struct hs_filter_rules *rules, const char *text);
 void hs_filter_rules_free(struct hs_filter_rules *rules);
 
 /* The rules, applied to one input. Set the first two members, and leave the rest zero. */
@@ -41,6 +48,7 @@ struct hs_filter {
 
 	HS_VECTOR(uint8_t) matches_by_stack;
 	HS_VECTOR(uint8_t) matches_by_location;
+	HS_VECTOR(uint8_t) matches_by_frame;
 	hs_suppression_cache suppression_by_location;
 	HS_VECTOR(bool) kept_by_thread;
 };
@@ -49,11 +57,15 @@ void hs_filter_free(struct hs_filter *filter);
 
 /*
  * Threads are chosen by their last names, so call this once the whole trace has been played, before
- * the pass that is filtered. `members` is NULL unless the replay is merged. Returns a rule that
- * names no thread, or NULL.
+ * the pass that is filtered. Returns a rule that names no thread or process, or NULL.
  */
 const char *hs_filter_choose_threads(struct hs_filter *filter, const hs_thread_list *threads,
-                                     uint32_t pid, const hs_members *members);
+                                     const hs_members *members);
+
+static inline bool hs_filter_rules_choose_threads(const struct hs_filter_rules *rules)
+{
+	return rules->thread_count || rules->processes.count;
+}
 
 /* Does it leave anything out? Suppressions do not count. */
 bool hs_filter_is_active(const struct hs_filter *filter);

@@ -69,6 +69,7 @@ HS_INLINE struct hs_growth_track *track_of(struct hs_growth *growth, const struc
 	if (hs_unlikely(replay->now.time_us >= growth->slice_end_us))
 		advance(growth, replay->now.time_us);
 
+	growth->changed_us = replay->now.time_us;
 	uint32_t *number = hs_vector_at_grown(&growth->number_by_stack, stack);
 	if (hs_unlikely(!*number)) {
 		hs_vector_push(&growth->tracks, { .stack = stack });

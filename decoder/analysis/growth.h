@@ -55,7 +55,8 @@ typedef HS_VECTOR(struct hs_growing_site) hs_growing_sites;
 /* All zeroes starts at time 0. It must not move while it listens. */
 struct hs_growth {
 	uint64_t from_us;
-	size_t slice_count; /* Those that are over. */
+	size_t slice_count;  /* Those that are over. */
+	uint64_t changed_us; /* When a block or mapping last came or went. */
 
 	/* Private. */
 	unsigned doublings;

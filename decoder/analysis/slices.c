@@ -115,12 +115,18 @@ static void follow_heap(struct hs_slices *slices, const struct hs_replay *replay
 }
 
 static struct hs_slice_cell *cell_to_change(struct hs_slices *slices,
-                                            const struct hs_replay *replay, uint32_t stack,
-                                            uint16_t born)
+                                            const struct hs_replay *replay,
+                                            const struct hs_live_block *block, uint16_t born)
 {
-	size_t index = slices->first_open_cell + hs_pair_table_id(&slices->open_cells, stack, born);
+	const uint32_t stack = block->stack;
+	const uint32_t part =
+		slices->part_by_member
+			? slices->part_by_member[replay->threads.items[block->thread].member]
+			: 0;
+	size_t index = slices->first_open_cell +
+	               hs_pair_table_id(&slices->open_cells, stack, hs_pair_key(part, born));
 	if (index == slices->cells.count)
-		hs_vector_push(&slices->cells, { stack, born, (uint16_t)slices->list.count,
+		hs_vector_push(&slices->cells, { stack, born, (uint16_t)slices->list.count, part,
 		                                 .saved_for_peak = UINT64_MAX });
 
 	struct hs_slice_cell *cell = &slices->cells.items[index];
@@ -140,8 +146,13 @@ void hs_slice_cells_add(hs_slice_cells *cells, struct hs_pair_table *index,
                         const struct hs_slice_cell *cell)
 {
 	struct hs_slice_cell *sum = hs_vector_at_grown(
-		cells, hs_pair_table_id(index, cell->stack, hs_pair_key(cell->slice, cell->born)));
+		cells, hs_pair_table_id(
+			       index, cell->stack,
+			       hs_pair_key(cell->part, (uint32_t)cell->slice << 16 | cell->born)));
 	sum->stack = cell->stack;
+	sum->part = cell->part;
+	sum->left_blocks += cell->left_blocks;
+	sum->left_bytes += cell->left_bytes;
 	sum->born = cell->born;
 	sum->slice = cell->slice;
 	sum->allocations += cell->allocations;
@@ -162,7 +173,7 @@ static void on_allocate(void *context, struct hs_replay *replay, const struct hs
 	*hs_vector_at_grown(&slices->born_by_block, hs_replay_block_id(replay, block)) = born;
 
 	struct hs_weight weight = hs_replay_weight(replay, block);
-	struct hs_slice_cell *cell = cell_to_change(slices, replay, block->stack, born);
+	struct hs_slice_cell *cell = cell_to_change(slices, replay, block, born);
 	cell->allocations += weight.blocks;
 	cell->allocated_bytes += weight.bytes;
 	change_live(cell, weight.blocks, weight.bytes);
@@ -178,9 +189,13 @@ static void on_free(void *context, struct hs_replay *replay, const struct hs_fre
 
 	uint16_t born = slices->born_by_block.items[hs_replay_block_id(replay, block)];
 	struct hs_weight weight = hs_replay_weight(replay, block);
-	struct hs_slice_cell *cell = cell_to_change(slices, replay, block->stack, born);
+	struct hs_slice_cell *cell = cell_to_change(slices, replay, block, born);
 	cell->temporary += freed->temporary ? weight.blocks : 0;
 	change_live(cell, -weight.blocks, -weight.bytes);
+	if (freed->at_exit) {
+		cell->left_blocks += weight.blocks;
+		cell->left_bytes += weight.bytes;
+	}
 }
 
 static void on_mark(void *context, struct hs_replay *replay, const char *name)
@@ -204,6 +219,7 @@ struct hs_listener hs_slices_listener(struct hs_slices *slices)
 	slices->next_cut_us = slices->step_us;
 	return (struct hs_listener){
 		.context = slices,
+		.hears_exits = true,
 		.allocate = on_allocate,
 		.free = on_free,
 		.mark = on_mark,

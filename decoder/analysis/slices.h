@@ -22,6 +22,7 @@ struct hs_slice_cell {
 	uint32_t stack;
 	uint16_t born;
 	uint16_t slice;
+	uint32_t part; /* Of the run: see `part_by_member`. */
 	uint64_t allocations;
 	uint64_t allocated_bytes;
 	uint64_t temporary;
@@ -29,6 +30,9 @@ struct hs_slice_cell {
 	int64_t live_bytes;
 	int64_t peak_bytes; /* The change in live bytes from the slice's start to its peak. */
 	uint64_t saved_for_peak;
+	/* What ended processes took with them. It is live again in a range that reaches the end. */
+	uint64_t left_blocks;
+	uint64_t left_bytes;
 };
 
 typedef HS_VECTOR(struct hs_slice_cell) hs_slice_cells;
@@ -41,13 +45,14 @@ enum {
 	HS_SLICES_MOST_MARKS = 64 /* Later marks end no slice. */
 };
 
-/* Set the first four members, and leave the rest zero. */
+/* Set the first five members, and leave the rest zero. */
 struct hs_slices {
 	struct hs_filter *filter;
 	uint64_t step_us; /* At least a thousandth of the run. */
 	/* While there are more cells than this, the step doubles, up to `longest_step_us`. */
 	size_t most_cells;
 	uint64_t longest_step_us;
+	const uint32_t *part_by_member; /* Of a merged replay: what is to be told apart. Or NULL. */
 
 	HS_VECTOR(struct hs_slice) list;
 	hs_slice_cells cells; /* By rising `slice`. */

@@ -116,3 +116,20 @@ struct hs_short_text hs_signal_text(unsigned number)
 	const char *name = number < HS_COUNT_OF(signal_names) ? signal_names[number] : NULL;
 	return name ? short_text("SIG%s", name) : short_text("signal %u", number);
 }
+
+struct hs_short_text hs_rate_text(double bytes_per_second)
+{
+	static const struct {
+		const char *name;
+		double seconds;
+	} units[] = { { "s", 1 }, { "min", 60 }, { "h", 3600 }, { "d", 86400 } };
+
+	size_t unit = 0;
+	while (unit + 1 < HS_COUNT_OF(units) && bytes_per_second * units[unit].seconds < 100)
+		unit++;
+	double bytes = HS_MIN(bytes_per_second * units[unit].seconds + 0.5, 0x1p62);
+	struct hs_short_text result;
+	snprintf(result.text, sizeof(result.text), "%.16s/%s", HS_SIZE_CHANGE((int64_t)bytes),
+	         units[unit].name);
+	return result;
+}

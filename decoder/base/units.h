@@ -15,6 +15,8 @@ struct hs_short_text hs_duration_text(uint64_t time_us);
 struct hs_short_text hs_percent_text(uint64_t part, uint64_t whole);
 /* "+/-3.1%": the margin of an estimate. */
 struct hs_short_text hs_margin_text(uint64_t estimate, uint64_t margin);
+/* "+1.50 MiB/s". A slow rate is given by the minute, the hour or the day. */
+struct hs_short_text hs_rate_text(double bytes_per_second);
 struct hs_short_text hs_signal_text(unsigned number);
 
 /* These strings last to the end of the statement, so they are for use as arguments. */

@@ -130,3 +130,9 @@ void hs_leave_out(struct hs_query *query, const struct hs_error *err)
 {
 	hs_report_failure((void *)((char *)query - offsetof(struct hs_invocation, query)), err);
 }
+
+void hs_warn_of_trace(struct hs_query *query, const struct hs_error *err)
+{
+	(void)query;
+	hs_print_warning("%s", err->message);
+}

@@ -101,3 +101,5 @@ void hs_apply_strict(struct hs_invocation *call);
 
 /* The `leave_out` of an invocation's query. */
 void hs_leave_out(struct hs_query *query, const struct hs_error *err);
+/* Another, which leaves the status alone. */
+void hs_warn_of_trace(struct hs_query *query, const struct hs_error *err);

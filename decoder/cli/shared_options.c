@@ -29,11 +29,13 @@ const struct hs_shared_option hs_shared_option_table[] = {
 	    HS_OPTION_SWITCH(&values.merge), .given = &values.has_merge } },
 	{ HS_TAKES_AT,
 	  { "at", 0, "MOMENT",
-	    "look at this moment: start, peak, end, a time such as 2.5s, or mark:NAME",
+	    "look at this moment: start, peak, end, a time such as 2.5s, event:N, mark:NAME, or "
+	    "mark:NAME#N for the N-th of that name",
 	    HS_OPTION_MOMENT(&values.at) } },
 	{ HS_TAKES_RANGE,
 	  { "from", 0, "MOMENT",
-	    "begin at this moment: start, peak, a time such as 2.5s, or mark:NAME",
+	    "begin at this moment: start, peak, a time such as 2.5s, event:N, mark:NAME, or "
+	    "mark:NAME#N for the N-th of that name",
 	    HS_OPTION_MOMENT(&values.from) } },
 	{ HS_TAKES_RANGE,
 	  { "to", 0, "MOMENT", "end at this moment", HS_OPTION_MOMENT(&values.to) } },
@@ -46,6 +48,14 @@ const struct hs_shared_option hs_shared_option_table[] = {
 	{ HS_TAKES_FILTERS,
 	  { "thread", 0, "THREAD", "keep only what this thread allocated: a tid, a name or a glob",
 	    HS_OPTION_LIST(&values.threads) } },
+	{ HS_TAKES_FILTERS,
+	  { "process", 0, "PROCESS",
+	    "keep only what this process allocated: a pid, or the name of its program or trace",
+	    HS_OPTION_LIST(&values.processes) } },
+	{ HS_TAKES_FILTERS,
+	  { "search", 0, "TEXT",
+	    "keep only stacks in which a function or file, as shown, has this text in any case",
+	    HS_OPTION_TEXT(&values.search) } },
 	{ HS_TAKES_SUPPRESSIONS,
 	  { "suppressions", 0, "FILE",
 	    "do not count what the file's leak:GLOB lines match as live or lost",
@@ -67,7 +77,8 @@ const struct hs_shared_option hs_shared_option_table[] = {
 	  { "full-names", .summary = "in text, keep template arguments, parameters and whole paths",
 	    HS_OPTION_SWITCH(&values.full_names) } },
 	{ HS_TAKES_STACK_TEXT,
-	  { "source", .summary = "in text, show the source line under each of the top frames",
+	  { "source",
+	    .summary = "show the source line under each of the top frames; put source in a page",
 	    HS_OPTION_SWITCH(&values.source) } },
 
 	{ HS_TAKES_SYMBOLS,
@@ -108,6 +119,6 @@ bool hs_option_parse_duration(const struct hs_option *option, const char *value,
 bool hs_option_parse_moment(const struct hs_option *option, const char *value, struct hs_error *err)
 {
 	return hs_moment_parse(value, option->target) ||
-	       hs_fail(err, "It must be start, peak, end, a time such as 2.5s, 300ms or 10min, or "
-	                    "mark:NAME.");
+	       hs_fail(err, "It must be start, peak, end, a time such as 2.5s, 300ms or 10min, "
+	                    "event:N, or mark:NAME.");
 }

@@ -2,12 +2,19 @@
 
 #include "decoder/graph/dominators.h"
 
+struct part {
+	uint64_t bytes;
+	uint32_t largest_plus_one;
+};
+
 struct grouper {
 	struct hs_graph *graph;
 	struct hs_retainers result;
 	HS_VECTOR(uint64_t) call_by_group;
 	HS_VECTOR(uint64_t) call_by_stack; /* Plus one. */
 	struct hs_pair_table steps; /* (group, call), with the group that follows plus one. */
+	struct hs_pair_table parts; /* (group, stack) */
+	HS_VECTOR(struct part) part_by_id;
 };
 
 uint64_t hs_graph_call_key(struct hs_graph *graph, uint32_t block)
@@ -60,9 +67,20 @@ static uint32_t add_block(struct grouper *grouper, uint32_t above, uint32_t bloc
 	const uint32_t index = *group_plus_one - 1;
 	struct hs_retainer *group = &grouper->result.items.items[index];
 	hs_weight_add(&group->own, hs_graph_weight(graph, block));
-	if (graph->nodes[block].size > graph->nodes[group->node].size &&
-	    grouper->call_by_group.items[index] == *known)
-		group->node = block;
+	if (grouper->call_by_group.items[index] != *known)
+		return index;
+
+	struct part *part = hs_vector_at_grown(
+		&grouper->part_by_id,
+		hs_pair_table_id(&grouper->parts, index, hs_graph_stack(graph, block)));
+	part->bytes += graph->nodes[block].size;
+	if (!part->largest_plus_one ||
+	    graph->nodes[block].size > graph->nodes[part->largest_plus_one - 1].size)
+		part->largest_plus_one = block + 1;
+	if (part->bytes >= group->stack_bytes) {
+		group->stack_bytes = part->bytes;
+		group->node = part->largest_plus_one - 1;
+	}
 	return index;
 }
 
@@ -119,6 +137,8 @@ struct hs_retainers hs_retainers_find(struct hs_graph *graph)
 	hs_vector_free(&grouper.call_by_group);
 	hs_vector_free(&grouper.call_by_stack);
 	hs_pair_table_free(&grouper.steps);
+	hs_pair_table_free(&grouper.parts);
+	hs_vector_free(&grouper.part_by_id);
 	return *result;
 }
 

@@ -13,10 +13,14 @@ enum {
 };
 
 struct hs_retainer {
-	/* A root, or a group's largest block. HS_NO_NODE for what several roots share. */
+	/*
+	 * A root, or the largest block of the stack that has most in the group. HS_NO_NODE for what
+	 * several roots share.
+	 */
 	uint32_t node;
-	uint32_t parent; /* An index; its own at the top. */
-	uint32_t depth;  /* 0 at the top, where the roots are. */
+	uint64_t stack_bytes; /* What that stack has. */
+	uint32_t parent;      /* An index; its own at the top. */
+	uint32_t depth;       /* 0 at the top, where the roots are. */
 	struct hs_weight own;
 	struct hs_weight retained;    /* With the groups below it. */
 	HS_VECTOR(uint32_t) children; /* Indexes, the heaviest first. */

@@ -246,6 +246,19 @@ void hs_json_changes(struct hs_json *json, const char *key, struct hs_diff *diff
 	hs_json_end_array(json);
 }
 
+/* Has anything moved between the stacks of one row? */
+static bool has_moved(const struct hs_diff *diff, enum hs_metric metric)
+{
+	hs_vector_for_each(row, &diff->changes) {
+		hs_vector_for_each(part, &row->parts) {
+			if (hs_change_in(part->figures, metric) ||
+			    hs_change_in(part->figures, HS_METRIC_ALLOCATIONS))
+				return true;
+		}
+	}
+	return false;
+}
+
 /* Without the other side's caveats. */
 static struct hs_input side_of(const struct hs_input *input, enum hs_side side)
 {
@@ -281,7 +294,8 @@ void hs_print_diff(const struct hs_printer *out, const struct hs_input *input, s
 		has_any = true;
 	}
 	if (!has_any)
-		hs_print(out, "\nNo %s differs by the measures that are ranked.\n", noun);
+		hs_print(out, "\nNo %s differs by the measures that are ranked.\n",
+		         has_moved(diff, first) ? noun : "stack");
 }
 
 void hs_json_diff(struct hs_json *json, const struct hs_input *input, struct hs_diff *diff,

@@ -41,23 +41,6 @@ void hs_print_growing_row(const struct hs_printer *out, const struct hs_stack_st
 	hs_print_styled(out, HS_STYLE_DIM, "\n%*sfor its parts: heapscribe map\n", (int)used, "");
 }
 
-struct hs_short_text hs_rate_text(double bytes_per_second)
-{
-	static const struct {
-		const char *name;
-		double seconds;
-	} units[] = { { "s", 1 }, { "min", 60 }, { "h", 3600 }, { "d", 86400 } };
-
-	size_t unit = 0;
-	while (unit + 1 < HS_COUNT_OF(units) && bytes_per_second * units[unit].seconds < 100)
-		unit++;
-	double bytes = HS_MIN(bytes_per_second * units[unit].seconds + 0.5, 0x1p62);
-	struct hs_short_text result;
-	snprintf(result.text, sizeof(result.text), "%.16s/%s", HS_SIZE_CHANGE((int64_t)bytes),
-	         units[unit].name);
-	return result;
-}
-
 static void print_history(const struct hs_printer *out, const struct hs_growth_view *view,
                           const struct hs_growing_site *site)
 {
@@ -145,7 +128,7 @@ void hs_print_growth(const struct hs_printer *out, const struct hs_growth_view *
 		hs_print(out, "\n%s is too short a time to tell a trend.\n",
 		         HS_DURATION(view->now_us - view->growth->from_us));
 	else if (!view->sites->count || view->sites->items[0].trend != HS_TREND_STEADY)
-		hs_print(out, "\nNo %s is growing steadily.\n", hs_row_noun(view->input->stacks));
+		hs_print(out, "\nNo stack is growing steadily.\n");
 	for (enum hs_trend trend = 0; trend < HS_TREND_COUNT; trend++)
 		print_trend(out, view, trend);
 }

@@ -19,9 +19,6 @@ void hs_print_growth(const struct hs_printer *out, const struct hs_growth_view *
 /* The members "slice_us", "age_step_us", "sites" and "unexplained_rss". */
 void hs_json_growth_members(struct hs_json *json, const struct hs_growth_view *view);
 
-/* "+1.50 MiB/s". A slow rate is given by the minute, the hour or the day. */
-struct hs_short_text hs_rate_text(double bytes_per_second);
-
 /* What the row is and who calls it, as hs_print_callers() does. */
 void hs_print_growing_row(const struct hs_printer *out, const struct hs_stack_style *style,
                           const struct hs_growing_site *site, size_t used);

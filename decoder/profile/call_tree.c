@@ -162,6 +162,11 @@ static int compare_branches(const void *left, const void *right, void *metric)
 {
 	const struct hs_branch *a = left, *b = right;
 	int order = hs_figures_compare(&a->figures, &b->figures, *(enum hs_metric *)metric);
+	/* By name, so that a saved report shows the same of equal branches as its trace does. */
+	if (!order && a->frame.function && b->frame.function)
+		order = strcmp(a->frame.function, b->frame.function);
+	order = order ? order : hs_compare_u64(a->frame.line, b->frame.line);
+	order = order ? order : hs_compare_u64(a->kind, b->kind);
 	return order ? order : hs_compare_u64(a->heaviest_stack, b->heaviest_stack);
 }
 

@@ -194,65 +194,70 @@ struct hs_diff hs_diff_match(const struct hs_profile *old, const struct hs_profi
 	return matcher.diff;
 }
 
-/* As hs_group_key(), but the same for a build in another folder. */
-static uint64_t loose_key(struct hs_stacks *stacks, uint32_t stack)
+/* As hs_group_key_by(), but the same for a build in another folder. */
+static uint64_t loose_key(struct hs_stacks *stacks, uint32_t stack, enum hs_grouping grouping)
 {
 	struct hs_frame frame = hs_allocating_frame(stacks, stack);
 	frame.file = hs_stacks_string(stacks, frame.file ? basename(frame.file) : NULL);
 	frame.module = hs_stacks_string(stacks, frame.module ? basename(frame.module) : NULL);
-	return hs_frame_key(stacks, &frame, stacks->grouping == HS_BY_LINE,
-	                    stacks->groups_full_names) +
-	       1;
+	return hs_frame_key(stacks, &frame, grouping == HS_BY_LINE, stacks->groups_full_names) + 1;
 }
 
 /*
  * A stack that is gone joins the row that the other stacks of its old row have gone to, since lines
  * shift; else the new row of the same name.
  */
-static uint64_t row_key(struct hs_stacks *stacks, const struct hs_hash_map *new_by_old,
-                        const struct hs_change *change)
+uint64_t *hs_diff_row_keys(const struct hs_diff *diff, enum hs_grouping grouping)
 {
-	const uint32_t stack = change->site[hs_change_side(change)]->stack;
-	const uint64_t key = hs_group_key(stacks, stack);
-	if (change->site[HS_NEW])
-		return key;
-	const uint64_t *moved = hs_hash_map_find(new_by_old, key);
-	moved = moved ? moved : hs_hash_map_find(new_by_old, loose_key(stacks, stack));
-	return moved ? *moved : key;
+	struct hs_stacks *stacks = diff->profile[HS_NEW]->stacks;
+	uint64_t *keys = hs_alloc(diff->changes.count, sizeof(*keys));
+	struct hs_hash_map new_by_old = { 0 };
+	for (size_t i = 0; i < diff->changes.count; i++) {
+		const struct hs_site *const *site = diff->changes.items[i].site;
+		keys[i] = hs_group_key_by(stacks, site[site[HS_NEW] ? HS_NEW : HS_OLD]->stack,
+		                          grouping);
+		if (site[HS_NEW])
+			*hs_hash_map_put(&new_by_old,
+			                 loose_key(stacks, site[HS_NEW]->stack, grouping), NULL) =
+				keys[i];
+		if (site[HS_NEW] && site[HS_OLD])
+			*hs_hash_map_put(&new_by_old,
+			                 hs_group_key_by(stacks, site[HS_OLD]->stack, grouping),
+			                 NULL) = keys[i];
+	}
+	for (size_t i = 0; i < diff->changes.count; i++) {
+		const struct hs_site *const *site = diff->changes.items[i].site;
+		if (site[HS_NEW])
+			continue;
+		const uint64_t *moved = hs_hash_map_find(&new_by_old, keys[i]);
+		if (!moved)
+			moved = hs_hash_map_find(&new_by_old,
+			                         loose_key(stacks, site[HS_OLD]->stack, grouping));
+		keys[i] = moved ? *moved : keys[i];
+	}
+	hs_hash_map_free(&new_by_old);
+	return keys;
 }
 
 void hs_diff_group(struct hs_diff *diff)
 {
-	struct hs_stacks *stacks = diff->profile[HS_NEW]->stacks;
-	if (stacks->grouping == HS_BY_STACK)
+	const enum hs_grouping grouping = diff->profile[HS_NEW]->stacks->grouping;
+	if (grouping == HS_BY_STACK)
 		return;
-	struct hs_hash_map new_by_old = { 0 };
-	hs_vector_for_each(change, &diff->changes) {
-		if (!change->site[HS_NEW])
-			continue;
-		const uint64_t key = hs_group_key(stacks, change->site[HS_NEW]->stack);
-		*hs_hash_map_put(&new_by_old, loose_key(stacks, change->site[HS_NEW]->stack),
-		                 NULL) = key;
-		if (change->site[HS_OLD])
-			*hs_hash_map_put(&new_by_old,
-			                 hs_group_key(stacks, change->site[HS_OLD]->stack), NULL) =
-				key;
-	}
-
+	hs_auto_free uint64_t *keys = hs_diff_row_keys(diff, grouping);
 	struct hs_diff rows = { .profile = { diff->profile[HS_OLD], diff->profile[HS_NEW] } };
-	struct hs_pair_table keys = { 0 };
-	hs_vector_for_each(change, &diff->changes) {
-		struct hs_change *row = hs_vector_at_grown(
-			&rows.changes,
-			hs_pair_table_id(&keys, 0, row_key(stacks, &new_by_old, change)));
+	struct hs_pair_table numbers = { 0 };
+	for (size_t i = 0; i < diff->changes.count; i++) {
+		const struct hs_change *change = &diff->changes.items[i];
+		struct hs_change *row =
+			hs_vector_at_grown(&rows.changes, hs_pair_table_id(&numbers, 0, keys[i]));
 		for (enum hs_side side = 0; side < HS_SIDES; side++) {
 			hs_figures_add(&row->figures[side], &change->figures[side]);
 			row->site[side] = row->site[side] ? row->site[side] : change->site[side];
 		}
 		hs_vector_push(&row->parts, *change);
 	}
-	hs_pair_table_free(&keys);
-	hs_hash_map_free(&new_by_old);
+	hs_pair_table_free(&numbers);
 	hs_diff_free(diff);
 	*diff = rows;
 }

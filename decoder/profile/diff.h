@@ -33,6 +33,8 @@ struct hs_diff {
 struct hs_diff hs_diff_match(const struct hs_profile *old, const struct hs_profile *new);
 /* Adds the changes up into the rows of stacks/group.h, so that they are judged together. */
 void hs_diff_group(struct hs_diff *diff);
+/* The row of each change, by function or by line. The caller frees the array. */
+uint64_t *hs_diff_row_keys(const struct hs_diff *diff, enum hs_grouping grouping);
 void hs_diff_free(struct hs_diff *diff);
 
 /* The stacks that changed as their row did, by how much. The caller frees the vector. */

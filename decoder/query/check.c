@@ -15,7 +15,7 @@ static void find_problems(struct hs_check *check, const struct hs_input *input,
 {
 	const struct hs_replay *replay = input->replay;
 	const struct hs_options *options = input->query->options;
-	bool filters_names = options->focus.count || options->ignore.count;
+	bool filters_names = options->focus.count || options->ignore.count || options->search;
 	/* A mark that was reached ends the range, whatever became of the process later. */
 	bool needs_end = !limits->allows_incomplete && options->to.kind != HS_MOMENT_MARK &&
 	                 options->at.kind != HS_MOMENT_MARK;
@@ -66,7 +66,7 @@ static void doubt_patterns(struct hs_check *check, const struct hs_input *input,
 static void doubt_filters(struct hs_check *check, struct hs_input *input,
                           const struct hs_limits *limits, const struct hs_profile *profile)
 {
-	const size_t known_problems = check->problems.count;
+
 	hs_filter_try_patterns(&input->filter, input->replay);
 	if (limits->is_last) {
 		doubt_patterns(check, input, "--focus", &input->filter.rules->focus);
@@ -74,13 +74,13 @@ static void doubt_filters(struct hs_check *check, struct hs_input *input,
 	}
 	if (input->unknown_thread && limits->is_alone) {
 		hs_auto_free char *text =
-			hs_format("--thread '%s' names no thread. Correct it, or leave it out.",
+			hs_format("'%s' names no thread or process. Correct it, or leave it out.",
 		                  input->unknown_thread);
 		hs_vector_push(&check->problems, hs_stacks_string(input->stacks, text));
 	}
 	const bool expects_none =
 		limits->has_most[HS_METRIC_ALLOCATIONS] && !limits->most[HS_METRIC_ALLOCATIONS];
-	if (!profile->total.allocations && !expects_none && check->problems.count == known_problems)
+	if (!profile->total.allocations && !expects_none)
 		hs_vector_push(&check->problems,
 		               "No allocation passes the filters. If that is what you want to "
 		               "check, give --max-allocations 0.");

@@ -39,11 +39,19 @@ static void note_end(struct hs_input *input)
 
 static void choose_threads(struct hs_input *input, const hs_thread_list *threads)
 {
-	const char *unused =
-		hs_filter_choose_threads(&input->filter, threads, input->process->pid,
-	                                 input->paths.count ? &input->replay->members : NULL);
-	input->unknown_thread = unused;
-	if (unused)
+	struct hs_member self = { (char *)input->path, .record = *input->process }, *only = &self;
+	const hs_word_list *processes = &input->filter.rules->processes;
+	const char *unused = input->unknown_thread = hs_filter_choose_threads(
+		&input->filter, threads,
+		input->paths.count ? &input->replay->members : &(hs_members){ &only, 1, 1 });
+	bool is_process = false;
+	hs_vector_for_each(rule, processes)
+		is_process |= *rule == unused;
+	if (is_process && !input->query->has_many_traces)
+		hs_warn(&input->query->warner,
+		        "no process in '%s' is '%s'\nTo list them: heapscribe report --top 0",
+		        input->path, unused);
+	else if (unused && !is_process)
 		hs_warn(&input->query->warner,
 		        "no thread in '%s' is '%s'\nTo list them: heapscribe report --threads",
 		        input->path, unused);
@@ -71,8 +79,8 @@ static bool make_first_pass(struct hs_input *input, struct hs_error *err)
 {
 	const struct hs_options *options = input->query->options;
 	struct hs_sought_moment range[] = {
-		{ options->from, HS_INSTANT_START },
-		{ has_at(options) ? options->at : options->to, HS_INSTANT_END },
+		{ options->from, .instant = HS_INSTANT_START },
+		{ has_at(options) ? options->at : options->to, .instant = HS_INSTANT_END },
 	};
 	if (options->at.kind != HS_MOMENT_NONE && options->to.kind != HS_MOMENT_NONE)
 		return hs_fail_usage(err, "--at and --to both say where to stop\nGive only one.");
@@ -109,8 +117,8 @@ static bool open_trace(struct hs_input *input, struct hs_error *err)
 {
 	const struct hs_options *options = input->query->options;
 	bool takes_first_pass = input->flags & (HS_INPUT_FIRST_PASS | HS_INPUT_SNAPSHOT) ||
-	                        options->threads.count || options->from.kind || options->to.kind ||
-	                        has_at(options);
+	                        options->threads.count || options->processes.count ||
+	                        options->from.kind || options->to.kind || has_at(options);
 	const struct hs_replay_options replay_options = {
 		.open.rewindable = takes_first_pass || input->flags & HS_INPUT_REWINDABLE,
 		.stacks = input->stacks,

@@ -81,6 +81,7 @@ struct hs_input {
 	HS_VECTOR(struct hs_judged_process) judged;
 	size_t left_out_count;
 	size_t warned_count;
+	bool has_member_snapshot;
 	size_t chosen_among; /* With HS_INPUT_ONE_PROCESS. */
 
 	/* Where --from, and --to or --at, fall: else HS_INSTANT_START and HS_INSTANT_END. */

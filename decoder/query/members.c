@@ -46,8 +46,16 @@ void hs_input_leave_out(struct hs_input *input, const struct hs_error *err)
 	input->query->leave_out(input->query, err);
 }
 
+static void on_note(void *context, struct hs_replay *member, uint32_t type, const void *fields,
+                    size_t size)
+{
+	(void)member, (void)fields, (void)size;
+	((struct hs_input *)context)->has_member_snapshot |= type == HS_NOTE_SNAPSHOT;
+}
+
 static void on_opened(void *context, struct hs_replay *member)
 {
+	hs_replay_listen(member, (struct hs_listener){ context, .other_note = on_note });
 	hs_input_note_opened(context, member);
 }
 

@@ -2,6 +2,7 @@ decoder_sources += files(
   'caveats.c',
   'check.c',
   'filtered_listener.c',
+  'findings.c',
   'input.c',
   'leaks.c',
   'members.c',

@@ -29,6 +29,13 @@ bool hs_parse_duration(const char *text, uint64_t *time_us)
 	return false;
 }
 
+static bool parse_number(const char *text, uint64_t *number)
+{
+	const size_t digits = strspn(text, "0123456789");
+	*number = strtoull(text, NULL, 10);
+	return digits && digits < 19 && !text[digits];
+}
+
 bool hs_moment_parse(const char *text, struct hs_moment *moment)
 {
 	*moment = (struct hs_moment){ .text = text };
@@ -42,6 +49,9 @@ bool hs_moment_parse(const char *text, struct hs_moment *moment)
 	} else if (strncasecmp(text, "mark:", 5) == 0 && text[5]) {
 		moment->kind = HS_MOMENT_MARK;
 		moment->mark = text + 5;
+	} else if (strncasecmp(text, "event:", 6) == 0) {
+		if (parse_number(text + 6, &moment->event))
+			moment->kind = HS_MOMENT_EVENT;
 	} else if (hs_parse_duration(text, &moment->time_us)) {
 		moment->kind = HS_MOMENT_TIME;
 	}
@@ -63,15 +73,27 @@ static bool is_found(const struct hs_sought_moment *sought)
 	return sought->instant.event != UINT64_MAX;
 }
 
+static void count_namesake(struct hs_sought_moment *sought, const char *name, struct hs_instant now)
+{
+	const char *sign = strrchr(sought->moment.mark, '#');
+	uint64_t number;
+	if (sign && parse_number(sign + 1, &number) &&
+	    strlen(name) == (size_t)(sign - sought->moment.mark) &&
+	    strncmp(name, sought->moment.mark, strlen(name)) == 0 && ++sought->namesakes == number)
+		sought->numbered = now;
+}
+
 static void on_mark(void *context, struct hs_replay *replay, const char *name)
 {
 	struct search *search = context;
 
 	for (size_t i = 0; i < search->count; i++) {
 		struct hs_sought_moment *sought = &search->moments[i];
-		if (sought->moment.kind == HS_MOMENT_MARK && !is_found(sought) &&
-		    strcmp(sought->moment.mark, name) == 0)
+		if (sought->moment.kind != HS_MOMENT_MARK || is_found(sought))
+			continue;
+		if (strcmp(sought->moment.mark, name) == 0)
 			sought->instant = replay->now;
+		count_namesake(sought, name, replay->now);
 	}
 
 	hs_vector_for_each(mark, &search->marks) {
@@ -82,29 +104,39 @@ static void on_mark(void *context, struct hs_replay *replay, const char *name)
 		hs_vector_push(&search->marks, hs_strdup(name));
 }
 
-static struct hs_sought_moment *earliest_open_time(const struct search *search)
+/* The earliest event and the earliest time that are still sought. */
+static struct hs_instant next_stop(const struct search *search)
 {
-	struct hs_sought_moment *earliest = NULL;
-
+	struct hs_instant stop = HS_INSTANT_END;
 	for (size_t i = 0; i < search->count; i++) {
-		struct hs_sought_moment *sought = &search->moments[i];
-		if (sought->moment.kind == HS_MOMENT_TIME && !is_found(sought) &&
-		    (!earliest || sought->moment.time_us < earliest->moment.time_us))
-			earliest = sought;
+		const struct hs_moment *moment = &search->moments[i].moment;
+		if (moment->kind == HS_MOMENT_TIME && !is_found(&search->moments[i]))
+			stop.time_us = HS_MIN(stop.time_us, moment->time_us);
+		if (moment->kind == HS_MOMENT_EVENT && !is_found(&search->moments[i]))
+			stop.event = HS_MIN(stop.event, moment->event);
 	}
-	return earliest;
+	return stop;
 }
 
 static void play(const struct search *search, struct hs_replay *replay)
 {
-	for (struct hs_sought_moment *sought; (sought = earliest_open_time(search));) {
-		bool ended = replay->ended || hs_replay_run_to_time(replay, sought->moment.time_us);
-		sought->instant = replay->now;
-		if (!ended)
-			sought->instant.time_us = sought->moment.time_us;
+	for (bool ended = false; !ended;) {
+		const struct hs_instant stop = next_stop(search);
+		ended = hs_replay_run_until(replay, stop);
+		const bool is_at_event = replay->now.event >= stop.event;
+		for (size_t i = 0; i < search->count; i++) {
+			struct hs_sought_moment *sought = &search->moments[i];
+			const struct hs_moment *moment = &sought->moment;
+			const bool is_time = moment->kind == HS_MOMENT_TIME;
+			if (is_found(sought) || (!is_time && moment->kind != HS_MOMENT_EVENT))
+				continue;
+			if (ended || (!is_time && replay->now.event >= moment->event))
+				sought->instant = replay->now;
+			else if (is_time && !is_at_event && moment->time_us == stop.time_us)
+				sought->instant =
+					(struct hs_instant){ replay->now.event, stop.time_us };
+		}
 	}
-	if (!replay->ended)
-		hs_replay_run(replay);
 }
 
 static bool fail_for_mark(const struct search *search, const char *path, const char *name,
@@ -144,6 +176,8 @@ bool hs_moments_find(struct hs_replay *replay, struct hs_sought_moment *moments,
 			sought->instant = replay->totals.heap.peak;
 		else if (sought->moment.kind == HS_MOMENT_END)
 			sought->instant = replay->now;
+		else if (!is_found(sought) && sought->numbered.event)
+			sought->instant = sought->numbered;
 		else if (sought->moment.kind == HS_MOMENT_MARK && !is_found(sought))
 			found_all = fail_for_mark(&search, replay->path, sought->moment.mark, err);
 	}

@@ -9,12 +9,14 @@ enum hs_moment_kind {
 	HS_MOMENT_PEAK, /* Just after the event that first took the whole heap to its peak. */
 	HS_MOMENT_END,
 	HS_MOMENT_TIME, /* After every event up to that time. */
-	HS_MOMENT_MARK, /* At the first mark of that name. */
+	HS_MOMENT_MARK, /* At the first mark of that name; else, for NAME#N, at the N-th. */
+	HS_MOMENT_EVENT,
 };
 
 struct hs_moment {
 	enum hs_moment_kind kind;
 	uint64_t time_us;
+	uint64_t event;
 	const char *mark;
 	const char *text; /* As it was typed. */
 };
@@ -32,6 +34,8 @@ bool hs_parse_duration(const char *text, uint64_t *time_us);
 struct hs_sought_moment {
 	struct hs_moment moment;
 	struct hs_instant instant; /* Left as it is for HS_MOMENT_NONE. */
+	uint64_t namesakes;        /* Private, as is the next. */
+	struct hs_instant numbered;
 };
 
 /*

@@ -32,7 +32,8 @@ static void add_resident_blocks(struct hs_profile *profile, struct hs_input *inp
 		                    (double)resident / (double)block->size);
 	}
 	hs_vector_for_each(area, &map->areas) {
-		if (area->kind == HS_AREA_MAPPING && !input->filter.rules->thread_count &&
+		if (area->kind == HS_AREA_MAPPING &&
+		    !hs_filter_rules_choose_threads(input->filter.rules) &&
 		    hs_filter_keeps_stack(&input->filter, area->id))
 			*hs_vector_at_grown(&bytes_by_stack, area->id) += area->resident_bytes;
 	}

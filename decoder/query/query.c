@@ -29,6 +29,9 @@ bool hs_query_prepare(struct hs_query *query, struct hs_error *err)
 	struct hs_filter_rules *rules = &query->rules;
 	rules->threads = options->threads.items;
 	rules->thread_count = options->threads.count;
+	rules->processes = options->processes;
+	if (options->search && *options->search)
+		hs_filter_rules_search(rules, options->search);
 	if (!add_patterns(&rules->focus, &options->focus, err) ||
 	    !add_patterns(&rules->ignore, &options->ignore, err)) {
 		err->is_usage = true;

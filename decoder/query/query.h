@@ -26,6 +26,8 @@ struct hs_options {
 	hs_word_list focus;
 	hs_word_list ignore;
 	hs_word_list threads;
+	hs_word_list processes;
+	const char *search;
 	hs_word_list suppression_files;
 
 	hs_word_list wrappers;

@@ -140,6 +140,7 @@ static void take_heap_block(struct reader *in, struct hs_live_block block)
 	in->fields.failed |= *hs_live_link(live, block.address) != 0;
 	if (in->fields.failed)
 		return;
+	hs_stack_set_function(in->player->replay.stacks, block.stack, block.function);
 	uint32_t id = hs_live_take_record(live);
 	live->blocks.items[id] = block;
 	hs_live_insert(live, id);

@@ -306,7 +306,7 @@ void hs_map_account(struct hs_map *map, const struct hs_space *space, const hs_a
 		parts[HS_RSS_CODE] =
 			HS_MIN(space->replay->totals.memory.rss_file_bytes, HS_ADDRESS_LIMIT);
 		/* What a forked child starts with is its parent's heap, which is counted. */
-		if (space->replay->process->origin == HS_ORIGIN_EXEC)
+		if (space->replay->inheritance != HS_INHERITS_KNOWN)
 			unexplained += HS_MIN(minus(first->rss_bytes, first->rss_file_bytes),
 			                      HS_ADDRESS_LIMIT);
 	}

@@ -70,6 +70,7 @@ struct hs_map {
 	struct hs_instant at;
 	uint64_t page_bytes;
 	uint64_t live_bytes; /* Inherited blocks included. An estimate in a sampled trace. */
+	uint64_t inherited_bytes;
 	/* If not, what looks free may be in use: there is no pinning, and the account says less. */
 	bool knows_every_block;
 	bool is_glibc;

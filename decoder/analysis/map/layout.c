@@ -173,6 +173,7 @@ static void add_runs(hs_area_list *runs, const struct hs_space *space, uint64_t 
 /* What was allocated or mapped since the last survey is taken to have been written to. */
 hs_area_list hs_space_resident(const struct hs_space *space)
 {
+	const uint64_t most = space->most_rss_bytes ? space->most_rss_bytes : UINT64_MAX;
 	hs_area_list runs = { 0 };
 	hs_vector_for_each(window, &space->windows) {
 		uint64_t bits[HS_WINDOW_WORDS];
@@ -182,12 +183,15 @@ hs_area_list hs_space_resident(const struct hs_space *space)
 	}
 
 	const struct hs_hash_entry *big;
-	for (size_t at = 0; (big = hs_hash_map_next(&space->new_big_sizes, &at));)
-		hs_vector_push(&runs, hs_space_pages_of(space, big->key, big->value, 0));
+	for (size_t at = 0; (big = hs_hash_map_next(&space->new_big_sizes, &at));) {
+		if (big->value <= most)
+			hs_vector_push(&runs, hs_space_pages_of(space, big->key, big->value, 0));
+	}
 
 	for (const struct hs_mapping *mapping = hs_replay_mapping_from(space->replay, 0); mapping;
 	     mapping = hs_replay_mapping_from(space->replay, mapping->address + mapping->size)) {
 		if ((!space->has_pages || mapping->event > space->survey_event) &&
+		    mapping->size <= most &&
 		    !(mapping->flags & (HS_MAP_ALLOCATOR | HS_MAP_RESERVED | HS_MAP_FILE)))
 			hs_vector_push(&runs, hs_space_pages_of(space, mapping->address,
 			                                        mapping->size, 0));

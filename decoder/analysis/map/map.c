@@ -64,6 +64,7 @@ struct hs_map hs_map_take(const struct hs_space *space, struct hs_filter *filter
 		.at = replay->now,
 		.page_bytes = hs_space_page_bytes(space),
 		.live_bytes = replay->totals.heap.live_bytes + replay->totals.inherited.live.bytes,
+		.inherited_bytes = replay->totals.inherited.live.bytes,
 		.knows_every_block = hs_replay_knows_every_block(replay),
 		.is_glibc = space->is_glibc,
 		.resident = hs_space_resident(space),
@@ -90,9 +91,10 @@ void hs_map_free(struct hs_map *map)
 
 static void add_piece(struct hs_map *map, struct hs_map_area piece)
 {
-	piece.live_bytes = piece.end - piece.start;
 	piece.resident_bytes = hs_areas_cover(&map->resident, piece.start, piece.end);
-	if (piece.live_bytes)
+	if (piece.kind >= HS_AREA_LARGE_BLOCK)
+		piece.live_bytes = piece.end - piece.start;
+	if (piece.end > piece.start)
 		hs_vector_push(&map->areas, piece);
 }
 
@@ -107,6 +109,8 @@ static void add_without_holes(struct hs_map *map, const struct hs_map_area *mapp
 		if (run.start >= piece.end + LEAST_HOLE_BYTES) {
 			map->hidden_bytes += run.start - piece.end;
 			add_piece(map, piece);
+			if (piece.end > piece.start)
+				piece.live_bytes = piece.live_blocks = 0;
 			piece.start = run.start;
 		}
 		piece.end = HS_MIN(run.end, mapping->end);
@@ -119,7 +123,7 @@ void hs_map_hide_untouched(struct hs_map *map)
 	uint64_t untouched = 0, all = 0;
 	hs_vector_for_each(area, &map->areas) {
 		all += area->end - area->start;
-		if (area->kind == HS_AREA_MAPPING)
+		if (area->kind >= HS_AREA_ALLOCATOR)
 			untouched += area->end - area->start - area->resident_bytes;
 	}
 	if (untouched <= all / 2)
@@ -128,7 +132,7 @@ void hs_map_hide_untouched(struct hs_map *map)
 	__auto_type whole = map->areas;
 	memset(&map->areas, 0, sizeof(map->areas));
 	hs_vector_for_each(area, &whole) {
-		if (area->kind == HS_AREA_MAPPING)
+		if (area->kind >= HS_AREA_ALLOCATOR)
 			add_without_holes(map, area);
 		else
 			hs_vector_push(&map->areas, *area);

@@ -24,7 +24,7 @@ struct hs_map hs_map_take(const struct hs_space *space, struct hs_filter *filter
 void hs_map_free(struct hs_map *map);
 
 /*
- * For a picture. Where the program's mappings are mostly untouched and would dwarf the heap, as a
+ * For a picture. Where mappings or large blocks are mostly untouched and would dwarf the heap, as a
  * virtual machine's do, this takes their long untouched stretches out of the areas.
  */
 void hs_map_hide_untouched(struct hs_map *map);

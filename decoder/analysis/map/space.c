@@ -317,3 +317,8 @@ void hs_space_free(struct hs_space *space)
 	hs_hash_map_free(&space->used_windows);
 	free(space);
 }
+
+void hs_space_limit_rss(struct hs_space *space, uint64_t most_bytes)
+{
+	space->most_rss_bytes = most_bytes;
+}

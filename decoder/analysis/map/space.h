@@ -17,3 +17,6 @@ static inline void hs_cleanup_space(struct hs_space **space)
 }
 
 #define hs_auto_space __attribute__((cleanup(hs_cleanup_space)))
+
+/* From an earlier pass: a new block or mapping that is larger cannot have been written to. */
+void hs_space_limit_rss(struct hs_space *space, uint64_t most_bytes);

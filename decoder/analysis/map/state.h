@@ -31,6 +31,7 @@ struct hs_space {
 	const struct hs_replay *replay;
 	unsigned page_shift;
 	bool is_glibc;
+	uint64_t most_rss_bytes; /* Of the whole run; 0 if that is not known. */
 
 	/* The last survey. */
 	uint64_t survey_event; /* 0: there has been none. */

@@ -23,6 +23,9 @@ static bool run(struct hs_invocation *call, struct hs_error *err)
 {
 	if (!hs_refuse_terminal(call, err))
 		return false;
+	if (call->options->search)
+		return hs_fail_usage(err, "the page has a search box in place of --search\n"
+		                          "To leave stacks out of it, give --focus or --ignore.");
 	if (flags.baseline && strcmp(flags.baseline, "-") == 0 &&
 	    strcmp(call->operands.items[0], "-") == 0)
 		return hs_fail_usage(err, "standard input can be read only once");
@@ -33,9 +36,12 @@ static bool run(struct hs_invocation *call, struct hs_error *err)
 		return false;
 
 	hs_auto_overview struct hs_overview overview = { 0 };
-	hs_overview_gather(&overview, input, flags.max_stacks != 0);
-	/* The other views are still worth having where the snapshot cannot be used. */
-	if (input->chosen.note.serial && !hs_input_graph(input, err))
+	if (!hs_overview_gather(&overview, input, flags.max_stacks != 0, err))
+		return false;
+
+	/* The other views are still worth having where a snapshot cannot be used. */
+	call->query.leave_out = hs_warn_of_trace;
+	if (!hs_overview_add_leaks(&overview, input, err))
 		hs_print_warning("the page has no leaks or retainers: %s", err->message);
 	hs_write_page(call->out.file, input, &overview, flags.max_stacks);
 	return true;
@@ -45,10 +51,11 @@ const struct hs_command hs_command_html = {
 	.name = "html",
 	.summary = "write one page that shows everything, and works offline",
 	.description =
-		"Writes a page with the timeline, a flame graph, a table of sites, the heap map, "
-		"the modules' verdicts and, where there is a snapshot, leaks and retainers. "
-		"Dragging on the timeline narrows the figures to that range. The file holds all "
-		"that it needs, and makes no network request.",
+		"Writes a page that opens on what was found, with the timeline, a flame graph, "
+		"tables of functions, lines and stacks, growth, the heap map and, where there is "
+		"a snapshot, leaks and retainers. A folder gives one page for the whole run. "
+		"Each view shows the command that prints its figures. Source code is in the page "
+		"only with --source. The file makes no network request.",
 	.examples =
 		(const struct hs_example[]){
 			{ "heapscribe html server.hst -o server.html", "Make the page." },

@@ -148,6 +148,7 @@ static void play_to_frame(const struct job *job, size_t index)
 static bool plan_series(struct job *job, struct hs_error *err)
 {
 	hs_auto_space struct hs_space *space = hs_space_listen(job->input->replay);
+	hs_space_limit_rss(space, job->input->totals.peak_rss_bytes);
 	hs_input_play_to_from(job->input);
 	for (size_t i = 0; i < flags.frames; i++) {
 		play_to_frame(job, i);
@@ -274,6 +275,7 @@ static bool write_frames(struct job *job, struct hs_error *err)
 
 	hs_auto_space struct hs_space *space = hs_space_listen(input->replay);
 	job->space = space;
+	hs_space_limit_rss(space, input->totals.peak_rss_bytes);
 	hs_auto_timeline struct hs_timeline *timeline = job->timeline = hs_timeline_new();
 	hs_input_listen(input, hs_timeline_listener(timeline));
 	hs_input_play_to_from(input);

@@ -172,17 +172,11 @@ static bool was_replaced(const hs_written_traces *traces, const struct hs_writte
 	return false;
 }
 
-static void warn_of_trace(struct hs_query *query, const struct hs_error *err)
-{
-	(void)query;
-	hs_print_warning("%s", err->message);
-}
-
 static void show_leaks(struct hs_invocation *call, const hs_written_traces *traces)
 {
 	struct hs_error err;
 	call->out = hs_printer_for(stderr);
-	call->query.leave_out = warn_of_trace;
+	call->query.leave_out = hs_warn_of_trace;
 	hs_vector_for_each(trace, traces) {
 		if (!trace->is_running && !was_replaced(traces, trace))
 			hs_vector_push(&call->traces, hs_strdup(trace->path));
@@ -192,7 +186,7 @@ static void show_leaks(struct hs_invocation *call, const hs_written_traces *trac
 	if (hs_write_leaks(call, &err))
 		hs_print(&call->out, "\n");
 	else
-		warn_of_trace(&call->query, &err);
+		hs_warn_of_trace(&call->query, &err);
 	fflush(stderr);
 }
 

@@ -104,10 +104,11 @@ static bool run(struct hs_invocation *call, struct hs_error *err)
 {
 	if (flags.interval_us < LEAST_INTERVAL_US)
 		return hs_fail_usage(err, "--interval must be at least 10ms");
-	if (call->options->threads.count)
-		return hs_fail_usage(err,
-		                     "'top' cannot choose threads, since that takes two passes\n"
-		                     "Use 'heapscribe growth --thread' on the running trace.");
+	if (call->options->threads.count || call->options->processes.count)
+		return hs_fail_usage(
+			err,
+			"'top' cannot choose threads or processes, since that takes two passes\n"
+			"Use 'heapscribe growth --thread' on the running trace.");
 
 	hs_auto_free char *path = hs_target_path(call->operands.items[0], err);
 	hs_auto_input struct hs_input *input =

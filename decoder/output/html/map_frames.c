@@ -2,6 +2,7 @@
 
 #include "decoder/output/html/columns.h"
 #include "decoder/output/map/bands.h"
+#include "decoder/output/map/map.h"
 
 enum {
 	MOST_PINNING_SITES = 10
@@ -89,7 +90,7 @@ static void write_pinning(struct hs_json *json, struct hs_site_table *sites,
 	for (size_t i = 0; i < HS_MIN(map->pinning.count, MOST_PINNING_SITES); i++) {
 		const struct hs_pinning_site *site = &map->pinning.items[i];
 		hs_json_begin_object(json, NULL);
-		hs_json_uint(json, "node", hs_site_table_node(sites, site->stack));
+		hs_stack_table_write_row(json, &sites->stacks, &site->shares);
 		hs_json_uint(json, "pinned_bytes", site->pinned_bytes);
 		hs_json_uint(json, "live_bytes", site->live_bytes);
 		hs_json_uint(json, "live_blocks", site->live_blocks);
@@ -114,6 +115,8 @@ void hs_page_write_map(struct hs_json *json, const struct hs_drawn_map *drawn,
 	hs_json_end_array(json);
 	write_runs(json, sites, &drawn->pixels);
 	write_rss(json, &drawn->map.rss);
+	hs_json_uint(json, "hidden_bytes", drawn->map.hidden_bytes);
+	hs_json_advice(json, &drawn->map);
 	write_pinning(json, sites, &drawn->map);
 	hs_json_end_object(json);
 }
@@ -129,7 +132,10 @@ void hs_page_write_map_list(struct hs_json *json, const struct hs_overview *over
 		most_pixels = HS_MAX(most_pixels, drawn->pixels.count);
 		hs_json_begin_object(json, NULL);
 		hs_json_uint(json, "time_us", drawn->map.at.time_us);
-		hs_json_uint(json, "live_bytes", drawn->map.live_bytes);
+		hs_json_uint(json, "event", drawn->map.at.event);
+		hs_json_uint(json, "live_bytes",
+		             drawn->map.live_bytes - drawn->map.inherited_bytes);
+		hs_json_uint(json, "inherited_bytes", drawn->map.inherited_bytes);
 		hs_json_bool(json, "is_peak", drawn->map.at.event == peak.event);
 		hs_json_end_object(json);
 	}

@@ -18,19 +18,50 @@ struct writer {
 	struct hs_stack_table *stacks;
 };
 
+static void write_shares(const struct writer *writer, const hs_shares *shares)
+{
+	hs_stack_table_write_row(writer->json, writer->stacks, shares);
+}
+
+static void write_ranges(const struct writer *writer, const struct hs_leaks *leaks,
+                         enum hs_range_kind kind)
+{
+	static const char *const keys[] = { [HS_RANGE_UNJOINED_THREAD] = "unjoined_threads",
+		                            [HS_RANGE_LOST_MAPPING] = "lost_mappings" };
+	const struct hs_range_leaks *ranges = &leaks->ranges[kind];
+	struct hs_json *json = writer->json;
+	if (!ranges->total.blocks)
+		return;
+	hs_json_begin_object(json, NULL);
+	hs_json_string(json, "key", keys[kind]);
+	hs_json_string(json, "label",
+	               kind == HS_RANGE_LOST_MAPPING ? "lost mappings" : "threads never joined");
+	hs_json_weight(json, "total", ranges->total);
+	hs_json_begin_array(json, "sites");
+	for (size_t i = 0; i < HS_MIN(ranges->sites.count, MOST_SITES_OF_KIND); i++) {
+		hs_json_begin_object(json, NULL);
+		write_shares(writer, &ranges->sites.items[i].shares);
+		hs_json_weight(json, "own", ranges->sites.items[i].weight);
+		hs_json_end_object(json);
+	}
+	hs_json_end_array(json);
+	hs_json_uint(json, "site_count", ranges->sites.count);
+	hs_json_end_object(json);
+}
+
 static void write_leak_site(const struct writer *writer, const struct hs_leak_site *site)
 {
 	struct hs_json *json = writer->json;
 
 	hs_json_begin_object(json, NULL);
-	hs_json_uint(json, "node", hs_stack_table_add(writer->stacks, site->stack));
+	write_shares(writer, &site->shares);
 	hs_json_weight(json, "own", site->weight);
 	hs_json_weight(json, "held", site->held);
 	hs_json_begin_array(json, "parts");
 	for (size_t i = 0; i < HS_MIN(site->parts.count, MOST_HELD_PARTS); i++) {
 		const struct hs_leak_part *part = &site->parts.items[i];
 		hs_json_begin_object(json, NULL);
-		hs_json_uint(json, "node", hs_stack_table_add(writer->stacks, part->stack));
+		write_shares(writer, &part->shares);
 		hs_json_weight(json, "own", part->weight);
 		hs_json_end_object(json);
 	}
@@ -58,16 +89,19 @@ static void write_kind(const struct writer *writer, const struct hs_leaks *leaks
 	hs_json_end_object(json);
 }
 
-static void write_leaks(const struct writer *writer, struct hs_filter *filter)
+void hs_page_write_leaks(struct hs_json *json, const struct hs_leaks *leaks,
+                         struct hs_stack_table *stacks)
 {
-	struct hs_leaks leaks = hs_leaks_find(writer->graph, filter);
-
-	hs_json_weight(writer->json, "suppressed", leaks.suppressed);
-	hs_json_begin_array(writer->json, "kinds");
+	const struct writer writer = { json, NULL, stacks };
+	hs_json_begin_object(json, NULL);
+	hs_json_weight(json, "suppressed", leaks->suppressed);
+	hs_json_begin_array(json, "kinds");
 	for (enum hs_reach reach = 0; reach < HS_REACH_COUNT; reach++)
-		write_kind(writer, &leaks, reach);
-	hs_json_end_array(writer->json);
-	hs_leaks_free(&leaks);
+		write_kind(&writer, leaks, reach);
+	for (enum hs_range_kind kind = 0; kind < HS_RANGE_KINDS; kind++)
+		write_ranges(&writer, leaks, kind);
+	hs_json_end_array(json);
+	hs_json_end_object(json);
 }
 
 static void write_identity(const struct writer *writer, uint32_t node)
@@ -95,6 +129,7 @@ static void write_retainer(const struct writer *writer, const struct hs_retainer
 
 	hs_json_begin_object(writer->json, NULL);
 	write_identity(writer, retainer->node);
+	hs_json_uint(writer->json, "stack_bytes", retainer->stack_bytes);
 	hs_json_weight(writer->json, "own", retainer->own);
 	hs_json_weight(writer->json, "retained", retainer->retained);
 	hs_json_begin_array(writer->json, "children");
@@ -121,7 +156,7 @@ static void write_retainers(const struct writer *writer)
 	hs_retainers_free(&retainers);
 }
 
-void hs_page_write_snapshot(struct hs_json *json, struct hs_graph *graph, struct hs_filter *filter,
+void hs_page_write_snapshot(struct hs_json *json, struct hs_graph *graph,
                             struct hs_stack_table *stacks)
 {
 
@@ -130,9 +165,6 @@ void hs_page_write_snapshot(struct hs_json *json, struct hs_graph *graph, struct
 	hs_json_begin_object(json, NULL);
 	hs_json_string(json, "name", graph->snapshot.note.name.bytes);
 	hs_json_uint(json, "time_us", graph->snapshot.instant.time_us);
-	hs_json_uint(json, "running_threads", graph->snapshot.note.running_threads);
-	hs_json_string(json, "blind_spot", hs_snapshot_blind_spot(&graph->snapshot));
-	write_leaks(&writer, filter);
 	write_retainers(&writer);
 	hs_json_end_object(json);
 }

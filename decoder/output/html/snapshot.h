@@ -1,10 +1,12 @@
-/* decoder/output/html/snapshot.h: a snapshot's leaks and retainers, as a section of a page. */
+/* decoder/output/html/snapshot.h: leaks and retainers, as sections of a page. */
 #pragma once
 
-#include "decoder/analysis/filter.h"
-#include "decoder/graph/graph.h"
+#include "decoder/graph/leaks.h"
 #include "decoder/output/html/stack_table.h"
 
+void hs_page_write_leaks(struct hs_json *json, const struct hs_leaks *leaks,
+                         struct hs_stack_table *stacks);
+
 /* The graph has HS_GRAPH_ROOT_NAMES. */
-void hs_page_write_snapshot(struct hs_json *json, struct hs_graph *graph, struct hs_filter *filter,
+void hs_page_write_snapshot(struct hs_json *json, struct hs_graph *graph,
                             struct hs_stack_table *stacks);

@@ -1,11 +1,17 @@
 #include "decoder/output/html/stack_table.h"
 
+#include "decoder/base/units.h"
 #include "decoder/output/html/columns.h"
+#include "decoder/stacks/runtime.h"
+
+enum {
+	MOST_STACKS_OF_ROW = 3
+};
 
 /* What the frames have in common is written once. */
 struct symbols {
 	struct hs_pair_table strings;   /* (0, a string of the store). */
-	struct hs_pair_table functions; /* (name, its file's or module's last part). */
+	struct hs_pair_table functions; /* (name, its file or module). */
 	struct hs_pair_table symbols;   /* (full name, file and module), with a function. */
 };
 
@@ -41,6 +47,44 @@ uint32_t hs_stack_table_add_folded(struct hs_stack_table *table, uint32_t stack)
 	                                   "(small stacks, folded)"));
 }
 
+static int compare_heaviest_first(const void *left, const void *right)
+{
+	const struct hs_share *a = left, *b = right;
+	return a->value != b->value ? hs_compare_u64(b->value, a->value)
+	                            : hs_compare_u64(a->stack, b->stack);
+}
+
+void hs_stack_table_write_row(struct hs_json *json, struct hs_stack_table *table,
+                              const hs_shares *shares)
+{
+	struct hs_stacks *stacks = table->style.stacks;
+	const struct hs_frame frame = hs_common_frame(stacks, shares);
+	const char *label = hs_runtime_label(stacks, hs_heaviest_stack(shares));
+	hs_auto_free char *name =
+		label ? hs_format("[runtime] %s", label) : hs_frame_name(&table->style, &frame);
+	hs_auto_free char *place = hs_frame_place(&table->style, &frame);
+	hs_json_string(json, "name", name);
+	hs_json_string(json, "place", label ? "" : place);
+
+	hs_shares sorted = { 0 };
+	uint64_t whole = 0;
+	hs_vector_for_each(share, shares) {
+		hs_vector_push(&sorted, *share);
+		whole += share->value;
+	}
+	hs_vector_sort(&sorted, compare_heaviest_first);
+	hs_json_uint(json, "stack_count", sorted.count);
+	hs_json_begin_array(json, "stacks");
+	for (size_t i = 0; i < HS_MIN(sorted.count, MOST_STACKS_OF_ROW); i++) {
+		hs_json_begin_object(json, NULL);
+		hs_json_uint(json, "node", hs_stack_table_add(table, sorted.items[i].stack));
+		hs_json_string(json, "share", HS_PERCENT(sorted.items[i].value, whole));
+		hs_json_end_object(json);
+	}
+	hs_json_end_array(json);
+	hs_vector_free(&sorted);
+}
+
 static uint32_t string_id(struct symbols *known, const struct hs_stack_table *table,
                           const char *text)
 {
@@ -54,8 +98,8 @@ static uint32_t symbol_id(struct symbols *known, const struct hs_stack_table *ta
 	hs_auto_free char *name = hs_frame_name(&table->style, frame);
 	const char *home = frame->file ? frame->file : frame->module;
 	uint32_t name_id = string_id(known, table, name);
-	uint32_t function = hs_pair_table_id(&known->functions, name_id,
-	                                     string_id(known, table, home ? basename(home) : NULL));
+	uint32_t function =
+		hs_pair_table_id(&known->functions, name_id, string_id(known, table, home));
 
 	uint32_t full_name = string_id(known, table, frame->function ? frame->function : name);
 	uint32_t file = string_id(known, table, frame->file);

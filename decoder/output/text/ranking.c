@@ -45,15 +45,22 @@ static void print_function_row(struct hs_tree_text *text, const struct hs_branch
 	size_t depth = text->style->depth ? text->style->depth : DEFAULT_DEPTH;
 	hs_branch_list lines = hs_branch_split(text->tree, function, HS_SPLIT_BY_LINE);
 
-	used = hs_print_branch(text->out, text->style, function, HS_STYLE_NAME, used);
-	if (lines.count == 1)
+	const uint64_t most = hs_figures_value(&lines.items->figures, text->tree->metric);
+	/* Under a row of another ranking, a line that has nearly all stands for its function. */
+	const bool is_one = lines.count == 1 || (text->indent && most > text->whole / 5 * 4);
+	used = hs_print_branch(text->out, text->style, is_one ? lines.items : function,
+	                       HS_STYLE_NAME, used);
+	if (is_one && lines.count > 1)
+		used += hs_print_styled(text->out, HS_STYLE_DIM, "  (%s)",
+		                        HS_PERCENT(most, text->whole));
+	if (is_one)
 		hs_print_skipped(text->out, text->style, function->heaviest_stack, used);
 	hs_print(text->out, "\n");
-
-	if (lines.count > 1) {
+	if (!is_one) {
 		hs_tree_print_parts(text, lines, depth);
 		return;
 	}
+
 	hs_tree_print_source(text, function);
 	if (function->kind == HS_BRANCH_FRAME && depth > 1)
 		hs_tree_print_parts(text, hs_branch_split(text->tree, lines.items, text->split),

@@ -102,6 +102,12 @@ void hs_tree_print_source(const struct hs_tree_text *text, const struct hs_branc
 		hs_print_source(text->out, source, start_row(text, NULL, false));
 }
 
+/* Under a row of another ranking there is little room, so each fork asks more of its parts. */
+static uint64_t least_value(const struct hs_tree_text *text)
+{
+	return text->least_value * (text->indent ? 1 + text->forks.count : 1);
+}
+
 static void print_branch(struct hs_tree_text *text, const struct hs_branch *branch,
                          const struct hs_figures *figures, bool is_twig, size_t depth)
 {
@@ -141,7 +147,7 @@ static void print_fork(struct hs_tree_text *text, const hs_branch_list *parts, s
 		const struct hs_branch *part = &parts->items[i];
 		bool is_mere_example =
 			!part->is_line_of_parent &&
-			hs_figures_value(&part->figures, text->tree->metric) < text->least_value;
+			hs_figures_value(&part->figures, text->tree->metric) < least_value(text);
 		print_branch(text, part, &part->figures, true, is_mere_example ? 1 : depth);
 	}
 	if (shown < rows) {
@@ -164,7 +170,7 @@ void hs_tree_print_parts(struct hs_tree_text *text, hs_branch_list parts, size_t
 	uint64_t hidden_value = 0;
 	hs_vector_for_each(part, &parts) {
 		uint64_t value = hs_figures_value(&part->figures, text->tree->metric);
-		bool is_shown = value >= text->least_value;
+		bool is_shown = value >= least_value(text);
 		if (text->is_brief)
 			is_shown = !shown || (is_shown && shown < MOST_BRIEF_PARTS);
 		shown += is_shown;
@@ -172,7 +178,8 @@ void hs_tree_print_parts(struct hs_tree_text *text, hs_branch_list parts, size_t
 	}
 
 	/* The figures tell when a little went elsewhere; when much did, it gets a row. */
-	bool with_rest = hidden_value > (text->is_brief ? shown_value : text->least_value);
+	bool with_rest = !(text->indent && text->forks.count) &&
+	                 hidden_value > (text->is_brief ? shown_value : text->least_value);
 	if (shown == 1 && !with_rest)
 		print_branch(text, parts.items, parts.count > 1 ? &parts.items->figures : NULL,
 		             false, depth);

@@ -1,5 +1,6 @@
 // The flame graph, with its controls.
 
+import { heapCommands } from "web/commands.js";
 import { fill, html } from "web/dom.js";
 import { layOut, paint, Palette, ROW_HEIGHT } from "web/flame_picture.js";
 import { FlameTree, ownWeights } from "web/flame_tree.js";
@@ -12,6 +13,7 @@ import { baselineChooser, chooser, figure, hideTooltip, legend, searchBox, showT
 /** @import { Page } from "web/page.js" */
 
 const LONG_TRUNK = 8;
+const MOST_PLACES = 4;
 
 export class FlameView {
   /** @param {Page} page */
@@ -88,6 +90,23 @@ export class FlameView {
       page.baseline && !page.range().isWhole && " Only whole runs are compared with the baseline.");
   }
 
+  commands() {
+    return heapCommands(this.page, ["--tree", this.page.store.state.inverted ? "bottom-up" : "top-down"]);
+  }
+
+  /**
+   * The places that a box merges, the heaviest first.
+   * @param {Branch} branch
+   */
+  placesOf(branch) {
+    const places = this.tree().placesOf(branch);
+    return [
+      ...places.slice(0, MOST_PLACES).map(({ frame, width }) => html("p", "dim where",
+        frame.path, frame.inlined && " (inlined)", places.length > 1 && `: ${percent(width, branch.width)}`)),
+      places.length > MOST_PLACES && html("p", "dim", `and ${counted(places.length - MOST_PLACES, "more line")}`),
+    ];
+  }
+
   /** @param {Branch} branch */
   nameOf(branch) {
     return branch.parent ? this.page.stacks.functionName(branch.id) : "all";
@@ -111,7 +130,8 @@ export class FlameView {
       `, ${percent(zoomed.value, this.tree().root.value)} of all, in `,
       html("b", {}, this.nameOf(zoomed)),
       " ",
-      html("button", { class: "link", click: () => this.zoomTo(this.tree().root) }, "Reset zoom"),
+      html("button", { class: "link", click: () => this.zoomTo(this.tree().root) }, "Reset zoom"), " · ",
+        html("button", { class: "link", "data-function": this.nameOf(zoomed) }, "Callers and lines"),
     ]);
   }
 
@@ -156,13 +176,13 @@ export class FlameView {
     if (!pointer) this.outline.scrollIntoView({ block: "nearest" });
     const { left, bottom } = this.outline.getBoundingClientRect();
     const { branch } = box;
-    const frame = branch.parent && this.page.stacks.describe(this.tree().heaviestNode(branch));
+    const frame = branch.parent && this.tree().placesOf(branch)[0].frame;
 
     showTooltip(pointer ?? { clientX: left, clientY: bottom },
       html("p", "name", this.nameOf(branch)),
       html("p", {}, this.amountOf(branch), `, ${percent(branch.value, this.tree().root.value)} of all`),
       frame && frame.fullName !== frame.name && html("p", "dim signature", frame.fullName),
-      frame && html("p", "dim", frame.path, frame.inlined && " (inlined)"));
+      frame && this.placesOf(branch));
   }
 
   /** @param {Branch | undefined} branch */

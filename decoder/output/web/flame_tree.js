@@ -151,11 +151,18 @@ export class FlameTree {
   }
 
   /**
-   * Of the nodes that a branch merges, the one with the most.
+   * The lines that a branch merges, the widest first.
    * @param {Branch} branch
    */
-  heaviestNode({ nodes, origins }) {
-    const { width } = this.weights;
-    return nodes[origins.reduce((best, origin, i) => (width[origin] > width[origins[best]] ? i : best), 0)];
+  placesOf({ nodes, origins }) {
+    /** @type {Map<string, { frame: Frame, width: number }>} */
+    const places = new Map();
+    nodes.forEach((node, i) => {
+      const frame = this.stacks.describe(node);
+      const place = places.get(frame.path) ?? { frame, width: 0 };
+      place.width += this.weights.width[origins[i]];
+      places.set(frame.path, place);
+    });
+    return [...places.values()].sort((a, b) => b.width - a.width);
   }
 }

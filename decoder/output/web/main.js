@@ -1,27 +1,38 @@
 // Puts the page together.
 
+import { showCommands } from "web/commands.js";
 import { fill, html, set } from "web/dom.js";
+import { findings } from "web/findings.js";
 import { FlameView } from "web/flame.js";
 import { count, counted } from "web/format.js";
+import { FunctionView } from "web/function.js";
+import { BesideView, GrowthView } from "web/growth.js";
 import { MapView } from "web/map.js";
 import { header, totals } from "web/overview.js";
 import { Page } from "web/page.js";
 import { decodePayload } from "web/payload.js";
+import { ProcessesView } from "web/processes.js";
 import { SitesView } from "web/sites.js";
 import { LeaksView, RetainersView } from "web/snapshot.js";
 import { SummaryView } from "web/summary.js";
 import { Timeline } from "web/timeline.js";
 import { hideTooltip } from "web/widgets.js";
 
-/** @typedef {{ element: HTMLElement, render(): void, momentUs?(): number }} View */
+/** @import { Command } from "web/commands.js" */
+
+/** @typedef {{ element: HTMLElement, render(): void, commands(): Command[], momentUs?(): number }} View */
 
 /** @type {{ name: string, label: string, section: string, View: new (page: Page) => View }[]} */
 const VIEWS = [
   { name: "flame", label: "Flame graph", section: "profile", View: FlameView },
   { name: "sites", label: "Sites", section: "profile", View: SitesView },
+  { name: "function", label: "Function", section: "profile", View: FunctionView },
+  { name: "processes", label: "Processes", section: "processes", View: ProcessesView },
+  { name: "growth", label: "Growth", section: "growth", View: GrowthView },
   { name: "map", label: "Heap map", section: "map", View: MapView },
-  { name: "leaks", label: "Leaks", section: "snapshot", View: LeaksView },
+  { name: "leaks", label: "Leaks", section: "leaks", View: LeaksView },
   { name: "retainers", label: "Retainers", section: "snapshot", View: RetainersView },
+  { name: "beside", label: "Beside the heap", section: "beside", View: BesideView },
   { name: "summary", label: "Summary", section: "report", View: SummaryView },
 ];
 
@@ -46,7 +57,7 @@ function foldingNote({ profile, baseline }) {
     `The run has ${counted(stack_count, "stack")}`,
     !folded_stack_count ? ", and none was folded away."
       : `. The ${count(folded_stack_count)} smallest keep only their allocating line, under ` +
-        "“(small stacks, folded)”, and still count in every total.",
+        "“(small stacks, folded)”, and still count in every total. A search does not find their callers.",
     !!baseline?.folded_stack_count && ` Of those that only the baseline has, ${
       count(baseline.folded_stack_count)} were folded.`);
 }
@@ -56,8 +67,9 @@ function foldingNote({ profile, baseline }) {
  * @param {Page} page
  * @param {HTMLElement} main
  * @param {Timeline} timeline
+ * @param {HTMLElement} commands
  */
-function showViews(page, main, timeline) {
+function showViews(page, main, timeline, commands) {
   /** @type {Map<string, View>} */
   const made = new Map();
   page.store.watch((state) => {
@@ -70,6 +82,7 @@ function showViews(page, main, timeline) {
     }
     timeline.render(view?.momentUs?.());
     view?.render();
+    showCommands(commands, view?.commands() ?? []);
   });
 }
 
@@ -101,11 +114,16 @@ async function start() {
   const page = new Page(payload, views.map(({ name }) => name));
   const timeline = new Timeline(page);
   const main = html("main");
+  const commands = html("div", { class: "commands", "aria-label": "The command that prints this" });
 
   followTheme(page);
-  fill(document.body, header(page), totals(page), timeline.element, tabs(page, views), main,
-    foldingNote(page));
-  showViews(page, main, timeline);
+  fill(document.body, header(page), findings(page), totals(page), timeline.element, tabs(page, views),
+    commands, main, foldingNote(page));
+  showViews(page, main, timeline, commands);
+  main.addEventListener("click", ({ target }) => {
+    if (target instanceof HTMLElement && target.dataset.function)
+      page.store.update({ view: "function", function: target.dataset.function });
+  });
   listenForKeys(page);
   addEventListener("resize", () => page.store.notify());
 }

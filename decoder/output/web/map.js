@@ -1,9 +1,10 @@
 // The heap map over time, with what RSS is made of and which stacks pin pages.
 
+import { command } from "web/commands.js";
 import { fill, html, set } from "web/dom.js";
 import { counted, duration, percent, signed, size } from "web/format.js";
 import { freeKinds, MapPicture } from "web/map_picture.js";
-import { frameLabel, stackList } from "web/stack_view.js";
+import { frameLabel, rowStacks, stackList } from "web/stack_view.js";
 import { bar, card, disclosure, figure, hideTooltip, legend, searchBox, showTooltip, table } from "web/widgets.js";
 
 /** @import { Page } from "web/page.js" */
@@ -65,6 +66,11 @@ export class MapView {
     return { first, last, current };
   }
 
+  commands() {
+    const at = `event:${this.frames[this.choice().current].event}`;
+    return [command(this.page, "map", ["--at", at, "--group-by", this.page.about.grouping], { suppressions: false })];
+  }
+
   momentUs() {
     return this.frames[this.choice().current].time_us;
   }
@@ -90,17 +96,19 @@ export class MapView {
     const { page } = this;
     const { first, last, current } = this.choice();
     const frame = page.payload.read(`map-frame-${current}`);
-    const { time_us, live_bytes, is_peak } = this.frames[current];
+    const { time_us, live_bytes, inherited_bytes, is_peak } = this.frames[current];
 
     set(this.slider, { min: first, max: last, "aria-valuetext": duration(time_us) }).valueAsNumber = current;
     fill(this.status,
       html("b", {}, `At ${duration(time_us)}${is_peak ? ", the peak" : ""}: `,
         figure(live_bytes, page.format("live", live_bytes))),
-      ` live. A pixel is ${size(frame.pixel_bytes).replace(/\.0+ /, " ")}.`,
+      ` live${inherited_bytes ? `, beside ${size(inherited_bytes)} inherited` : ""}.`,
+      frame.hidden_bytes > 0 && ` ${size(frame.hidden_bytes)} that is reserved and not resident is folded away.`,
+      ` A pixel is ${size(frame.pixel_bytes).replace(/\.0+ /, " ")}.`,
       time_us < page.profile.boundaryUs(page.range().from) && " This is the last picture before the range.",
       !frame.knows_every_block && " Only the recorded blocks are drawn.");
     fill(this.key, mapLegend(frame));
-    fill(this.side, rssCard(frame.rss), pinningCard(page, frame));
+    fill(this.side, rssCard(frame.rss), adviceCard(frame), pinningCard(page, frame));
     this.point(-1);
     this.shown = new MapPicture(frame, this.picture.clientWidth, this.series.most_pixels);
     this.shown.paint(this.canvas, page.stacks, page.stacks.search(page.store.state.search));
@@ -124,6 +132,7 @@ export class MapView {
     showTooltip(pointer ?? { clientX: left, clientY: bottom },
       html("p", "dim", `0x${address.toString(16)}, ${band.name}`),
       html("p", {}, value < 255 && html("b", {}, `${percent(255 - value, 255)} allocated`),
+        value === 0 && shown.kinds[pixel] === 2 && ", and not resident",
         value > 0 && (value < 255 ? "; the rest is " : "") + freeKinds(shown.frame)[shown.kinds[pixel]].text),
       shown.owners[pixel] > 0 && stackList(this.page.stacks, shown.owners[pixel], 8));
   }
@@ -156,15 +165,21 @@ function rssCard({ bytes, is_estimate, parts, remainder_bytes }) {
   ]));
 }
 
+/** @param {MapFrameData} frame */
+function adviceCard({ advice }) {
+  return advice.length > 0 && card("What would help", advice.map(({ setting, saved_bytes, reason }) =>
+    html("p", "advice", html("code", {}, setting), ` saves about ${size(saved_bytes)}. `, html("span", "dim", reason))));
+}
+
 /**
  * @param {Page} page
  * @param {MapFrameData} frame
  */
 function pinningCard({ stacks }, { pinning }) {
   return pinning.length > 0 && card("Stacks that pin the most", table(["", ">"], pinning.map((site) => [
-    disclosure([frameLabel(stacks.describe(site.node))], () => [
+    disclosure([frameLabel(site)], () => [
       html("p", "dim", `${size(site.live_bytes)} live in ${counted(site.live_blocks, "block")}`),
-      stackList(stacks, site.node, 8),
+      ...rowStacks(stacks, site),
     ]),
     figure(site.pinned_bytes, size(site.pinned_bytes)),
   ])));

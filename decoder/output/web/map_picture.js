@@ -8,6 +8,7 @@ const WANTED_HEIGHT = 520;
 const TONES = ["used", "used-1", "used-2", "used-3"];
 const LABEL_HEIGHT = 22;
 const BAND_GAP = 8;
+const ABSENT = 2;
 
 /** The custom properties that colour free bytes, by enum hs_free_kind, and what they mean. */
 const FREE_KINDS = [
@@ -103,7 +104,7 @@ export class MapPicture {
       const full = toneOf(this.owners[first + i]);
       const empty = free[this.kinds[first + i]];
       // The least block must show: those that pin pages are often tiny.
-      const share = value === 255 ? 0 : 0.3 + 0.7 * (1 - value / 255);
+      const share = value === 255 ? 0 : !value && this.kinds[first + i] === ABSENT ? 0.15 : 0.3 + 0.7 * (1 - value / 255);
       for (let c = 0; c < 3; c++) image.data[4 * i + c] = empty[c] + (full[c] - empty[c]) * share;
       image.data[4 * i + 3] = 255;
     }

@@ -1,11 +1,15 @@
 # The page's sources go into the decoder as they are, so building needs no JavaScript tools.
 web_files = files(
   'base.css',
+  'commands.js',
   'dom.js',
+  'findings.js',
   'flame.js',
   'flame_picture.js',
   'flame_tree.js',
   'format.js',
+  'function.js',
+  'growth.js',
   'main.js',
   'map.js',
   'map_picture.js',
@@ -13,6 +17,7 @@ web_files = files(
   'page.html',
   'page.js',
   'payload.js',
+  'processes.js',
   'profile.js',
   'sites.js',
   'snapshot.js',

@@ -8,13 +8,13 @@ import { chooser, figure } from "web/widgets.js";
 /** @import { Page } from "web/page.js" */
 
 /** @param {Page} page */
-function cautions({ report, payload }) {
-  const { filters } = payload.read("about");
+function cautions({ report, about }) {
+  const filters = about.filters.map(shellQuote).join(" ");
   return [
     ...report.caveats.map((caveat) => caveat.text),
     filters && `Only part of the heap is counted: ${filters}`,
-    report.misuse.length > 0 && "Some calls were wrong or failed. The summary lists them.",
-  ].filter((text) => typeof text === "string");
+    
+  ].filter((text) => text);
 }
 
 /** @param {Page} page */
@@ -29,7 +29,8 @@ export function header(page) {
       html("h1", { title: about.command },
         basename(program), " ", html("span", "dim", rest.map(shellQuote).join(" "))),
       chooser(page.store, "theme", "Theme", [["auto", "Auto"], ["light", "Light"], ["dark", "Dark"]])),
-    html("p", "dim", `Process ${process.pid} ${about.ending} after ${duration(duration_us)}.`),
+    html("p", "dim", `${page.report.merged ? `${count(page.report.merged)} processes together. The run`
+      : `Process ${process.pid}`} ${about.ending} after ${duration(duration_us)}.`),
     cautions(page).map((text) => html("p", "caution", text)));
 }
 
@@ -39,7 +40,7 @@ export function header(page) {
  */
 function remark(page, metric) {
   const { totals, peakUs, isWhole } = page.range();
-  const suppressed = isWhole && page.report.totals.suppressed_bytes;
+  const suppressed = isWhole && !page.store.state.part && page.report.totals.suppressed_bytes;
   const seconds = (page.profile.boundaryUs(page.range().to) -
     page.profile.boundaryUs(page.range().from)) / 1e6;
 
@@ -68,8 +69,8 @@ function tile(page, metric) {
   const change = sum(page.comparedBaseline()?.change[metric] ?? []);
   const members = /** @type {Record<string, string>} */ (
     { peak: "peak_bytes", live: "live_bytes", bytes: "allocated_bytes" });
-  const margin = isWhole && page.report.totals.margins?.[members[metric] ?? metric];
-  const label = metric !== "live" ? METRICS[metric].label
+  const margin = isWhole && !page.store.state.part && page.report.totals.margins?.[members[metric] ?? metric];
+  const label = metric === "peak" && page.store.state.part ? "At the peak of all" : metric !== "live" ? METRICS[metric].label
     : isWhole ? "Live at the end" : "Left live by the range";
 
   return html("div", { "data-metric": metric },

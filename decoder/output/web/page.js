@@ -1,8 +1,8 @@
 // All that the views share: the data, the state, and what follows from the two.
 
-import { signed } from "web/format.js";
+import { basename, signed } from "web/format.js";
 import { runningSum } from "web/payload.js";
-import { Profile, METRICS } from "web/profile.js";
+import { Profile, METRICS, rowsOf } from "web/profile.js";
 import { Stacks } from "web/stacks.js";
 import { Store } from "web/state.js";
 
@@ -25,8 +25,12 @@ export class Page {
   constructor(payload, views) {
     this.payload = payload;
     this.views = views;
+    /** @type {{ name: string, parts: Set<number> | null } | null} */
+    this.chosen = null;
     this.stacks = new Stacks(payload.read("stacks"));
     this.report = payload.read("report");
+    this.about = payload.read("about");
+    this.labels = payload.read("labels");
     this.profile = new Profile(payload.read("profile"));
     this.baseline = payload.has("baseline") ? payload.read("baseline") : null;
 
@@ -49,6 +53,7 @@ export class Page {
       view: oneOf(state.view, this.views),
       by: oneOf(state.by, this.metrics),
       group: oneOf(state.group, ["function", "line", "stack"]),
+      part: this.partsOf(state.part) ? state.part : "",
       theme: oneOf(state.theme, ["auto", "light", "dark"]),
       from: Math.max(0, Math.min(state.from, (to < 0 ? last : to) - 1)),
       to,
@@ -57,21 +62,37 @@ export class Page {
 
   /** The figures of the selected range. */
   range() {
-    const { from, to } = this.store.state;
-    return this.profile.range(from, to < 0 ? undefined : to);
+    const { from, to, part } = this.store.state;
+    return this.profile.range(from, to < 0 ? undefined : to, this.partsOf(part));
+  }
+
+  /**
+   * The parts of a run that --process would choose.
+   * @param {string} name A program's path, or a trace's name.
+   * @returns {Set<number> | null} null unless the page can tell just those apart.
+   */
+  partsOf(name) {
+    if (this.chosen?.name === name)
+      return this.chosen.parts;
+    const isChosen = (this.report.processes ?? []).map(({ executable, trace }) =>
+      executable === name || basename(trace) === name);
+    const parts = new Set(this.about.parts.filter((_, i) => isChosen[i]));
+    const isExact = parts.size > 0 && this.about.parts.every((part, i) => parts.has(part) === isChosen[i]);
+    this.chosen = { name, parts: isExact ? parts : null };
+    return this.chosen.parts;
   }
 
   /** The baseline, if it is being compared with. Two runs have no part of time in common. */
   comparedBaseline() {
-    return this.store.state.compare && this.range().isWhole ? this.baseline : null;
+    return this.store.state.compare && this.range().isWhole && !this.store.state.part ? this.baseline : null;
   }
 
   /** @returns {SiteFigures} */
   sites() {
     const baseline = this.comparedBaseline();
     return baseline
-      ? { nodes: runningSum(baseline.node_step), now: baseline.now, change: baseline.change }
-      : { nodes: this.profile.nodes, now: this.range().sites, change: null };
+      ? { nodes: runningSum(baseline.node_step), rows: rowsOf(baseline), now: baseline.now, change: baseline.change }
+      : { nodes: this.profile.nodes, rows: this.profile.rows, now: this.range().sites, change: null };
   }
 
   /**

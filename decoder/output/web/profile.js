@@ -19,6 +19,15 @@ export function sum(values) {
   return total;
 }
 
+/**
+ * For each grouping, the row that the commands put each site in.
+ * @param {SiteColumns} sites
+ * @returns {SiteFigures["rows"]}
+ */
+export function rowsOf(sites) {
+  return { function: sites.function, line: sites.line, stack: runningSum(sites.stack_step) };
+}
+
 export class Profile {
   /** @param {ProfileData} data */
   constructor(data) {
@@ -26,6 +35,7 @@ export class Profile {
     this.slices = data.slices;
     /** Of each site. */
     this.nodes = runningSum(data.sites.node_step);
+    this.rows = rowsOf(data.sites);
     this.cellSites = runningSum(data.cells.site_step);
     this.cellSlices = runningSum(data.cells.slice_step);
     /** @type {RangeFigures | null} */
@@ -51,19 +61,23 @@ export class Profile {
   /**
    * @param {number} [from] A boundary.
    * @param {number} [to]
+   * @param {Set<number> | null} [parts] Of a run; null for all.
    */
-  range(from = 0, to = this.slices.length) {
-    if (this.latest?.from !== from || this.latest.to !== to) this.latest = this.addUp(from, to);
+  range(from = 0, to = this.slices.length, parts = null) {
+    if (this.latest?.from !== from || this.latest.to !== to || this.latest.parts !== parts)
+      this.latest = this.addUp(from, to, parts);
     return this.latest;
   }
 
   /**
    * @param {number} from
    * @param {number} to
+   * @param {Set<number> | null} [parts]
    * @returns {RangeFigures}
    */
-  addUp(from, to) {
-    const { cells, sites: { suppressed } } = this.data;
+  addUp(from, to, parts = null) {
+    const { cells, sites: { suppressed, part } } = this.data;
+    const hasEnded = Number(this.slices[to - 1].event === this.slices[this.slices.length - 1].event);
     const column = () => new Float64Array(this.nodes.length);
     const [peak, live, blocks, allocations, bytes, temporary] = Array.from({ length: 6 }, column);
 
@@ -74,21 +88,42 @@ export class Profile {
     for (let cell = 0; cell < this.cellSites.length; cell++) {
       const site = this.cellSites[cell];
       const slice = this.cellSlices[cell];
-      if (slice <= top) peak[site] += slice < top ? cells.live_bytes[cell] : cells.peak_bytes[cell];
+      if (parts && !parts.has(part[site]))
+        continue;
+      if (slice <= top)
+        peak[site] += slice < top ? cells.live_bytes[cell] : cells.peak_bytes[cell];
       if (slice >= to || slice - cells.age[cell] < from) continue;
 
       allocations[site] += cells.allocations[cell];
       bytes[site] += cells.allocated_bytes[cell];
       temporary[site] += cells.temporary[cell];
       if (suppressed[site]) continue;
-      live[site] += cells.live_bytes[cell];
-      blocks[site] += cells.live_blocks[cell];
+      live[site] += cells.live_bytes[cell] + hasEnded * cells.left_bytes[cell];
+      blocks[site] += cells.live_blocks[cell] + hasEnded * cells.left_blocks[cell];
     }
 
     const sites = { peak, live, blocks, allocations, bytes, temporary };
     const totals = /** @type {RangeFigures["totals"]} */ (Object.fromEntries(
       Object.entries(sites).map(([name, values]) => [name, sum(values)])));
     const isWhole = from === 0 && to === this.slices.length;
-    return { from, to, isWhole, peakUs: this.slices[top].peak_us, sites, totals };
+    const { peak_us: peakUs, peak_event: peakEvent } = this.slices[top];
+    return { from, to, parts, isWhole, peakUs, peakEvent, sites, totals };
+  }
+
+  /**
+   * What some parts of a run held at the peak of each slice.
+   * @param {Set<number>} parts
+   */
+  heldBy(parts) {
+    const { cells, sites: { part } } = this.data;
+    const [changes, atPeak] = [new Float64Array(this.slices.length), new Float64Array(this.slices.length)];
+    this.cellSites.forEach((site, cell) => {
+      if (!parts.has(part[site]))
+        return;
+      changes[this.cellSlices[cell]] += cells.live_bytes[cell];
+      atPeak[this.cellSlices[cell]] += cells.peak_bytes[cell];
+    });
+    let held = 0;
+    return Array.from(changes, (change, slice) => (held += change) - change + atPeak[slice]);
   }
 }

@@ -1,5 +1,6 @@
 // The table of allocation sites.
 
+import { heapCommands } from "web/commands.js";
 import { fill, html, set } from "web/dom.js";
 import { count, counted, percent } from "web/format.js";
 import { METRICS, sum } from "web/profile.js";
@@ -10,6 +11,7 @@ import { bar, baselineChooser, chooser, disclosure, figure, searchBox } from "we
 
 /**
  * @typedef {object} Row
+ * @property {number} key
  * @property {number} node Of any of its sites.
  * @property {number[]} sites
  * @property {Record<Metric, number>} now
@@ -50,18 +52,17 @@ export class SitesView {
     const { page } = this;
     const { stacks } = page;
     const { group, search } = page.store.state;
-    const keys = group === "function" ? stacks.function : group === "line" ? stacks.frame : null;
     const matches = stacks.search(search);
     /** @type {Map<number, Row>} */
     const rows = new Map();
 
-    const { nodes, now, change } = page.sites();
+    const { nodes, now, change, rows: { [group]: keys } } = page.sites();
     nodes.forEach((node, site) => {
       const isIdle = !now.allocations[site] && !now.peak[site] && !change?.allocations[site];
       if (isIdle || matches?.stacks[node] === 0) return;
-      const key = keys ? keys[node] : node;
+      const key = keys[site];
       let row = rows.get(key);
-      if (!row) rows.set(key, (row = { node, sites: [], now: noFigures(), change: noFigures() }));
+      if (!row) rows.set(key, (row = { key, node, sites: [], now: noFigures(), change: noFigures() }));
       row.sites.push(site);
       for (const metric of page.metrics) {
         row.now[metric] += now[metric][site];
@@ -90,6 +91,10 @@ export class SitesView {
     this.append(rows);
   }
 
+  commands() {
+    return heapCommands(this.page, ["--group-by", this.page.store.state.group]);
+  }
+
   /** @param {Row[]} rows Those that are not shown yet. */
   append(rows) {
     this.body.append(...rows.slice(0, PAGE_ROWS).map((row) => this.rowElement(row)));
@@ -104,9 +109,10 @@ export class SitesView {
     const { stacks } = page;
     const { group, by } = page.store.state;
     const frame = stacks.describe(row.node);
-    const label = group === "function"
-      ? { name: frame.name, place: frame.place && stacks.functionHome(stacks.function[row.node]) }
-      : frame;
+    const runtime = group !== "stack" && page.labels[row.key];
+    const label = runtime ? { name: `[runtime] ${runtime}`, place: "" }
+      : group === "function" ? { name: frame.name, place: frame.place && stacks.functionHome(stacks.function[row.node]) }
+      : { ...frame, fullName: row.sites.length > 1 ? frame.name : frame.fullName };
     const total = page.range().totals[by];
 
     return html("tr", {},

@@ -1,9 +1,10 @@
 // What a snapshot shows: the blocks that are lost, and what keeps the others alive.
 
+import { command } from "web/commands.js";
 import { html } from "web/dom.js";
 import { basename, count, counted, duration, percent, size } from "web/format.js";
 import { sum } from "web/profile.js";
-import { frameLabel, stackLabel, stackList } from "web/stack_view.js";
+import { frameLabel, rowStacks, stackList } from "web/stack_view.js";
 import { bar, card, disclosure, figure } from "web/widgets.js";
 
 /** @import { Child } from "web/dom.js" */
@@ -15,6 +16,8 @@ const MEANINGS = /** @type {Record<string, string>} */ ({
   definitely_lost: "No pointer leads to these blocks.",
   indirectly_lost: "Only lost blocks point to these.",
   possibly_lost: "Every way to these has a pointer into the middle of a block.",
+  unjoined_threads: "Each keeps its stack. A block here is a thread.",
+  lost_mappings: "No pointer leads into these. A block here is a mapping.",
   reachable: "The program could still use these, so they are no leak.",
 });
 
@@ -40,18 +43,19 @@ class SnapshotView {
    * @param {string} explanation
    */
   constructor(page, explanation) {
+    this.page = page;
     this.stacks = page.stacks;
+    /** A run has one for each process, and so only their leaks. */
     this.snapshot = page.payload.read("snapshot");
-    const { name, time_us, running_threads, blind_spot } = this.snapshot;
-    this.element = html("section", "tree",
-      html("p", "status", html("b", {}, `Snapshot “${name}”, at ${duration(time_us)}. `), explanation),
-      running_threads > 0 && html("p", "caution",
-        `${counted(running_threads, "thread")} did not stop, so a block in use may be shown as lost.`),
-      blind_spot !== null && html("p", "caution", blind_spot));
+    this.element = html("section", "tree", html("p", "status", html("b", {}, this.snapshot
+      ? `Snapshot “${this.snapshot.name}”, at ${duration(this.snapshot.time_us)}. `
+      : "The last snapshot of each process. "), explanation),
+      page.report.caveats.filter(({ kind }) => ["partial_snapshot", "blind_spot", "left_out"].includes(kind))
+        .map(({ text }) => html("p", "caution", text)));
   }
 
   momentUs() {
-    return this.snapshot.time_us;
+    return this.snapshot?.time_us;
   }
 
   render() {}
@@ -61,7 +65,7 @@ export class LeaksView extends SnapshotView {
   /** @param {Page} page */
   constructor(page) {
     super(page, "A lost block is counted with all that hangs from it.");
-    const { kinds, suppressed } = this.snapshot;
+    const { kinds, suppressed } = page.payload.read("leaks");
     const [definite, indirect] = kinds;
 
     this.element.append(
@@ -75,8 +79,12 @@ export class LeaksView extends SnapshotView {
         this.kindCard(kind, kind.total.bytes + (kind === definite ? indirect.total.bytes : 0))));
   }
 
+  commands() {
+    return [command(this.page, "leaks", ["--reachable", "--group-by", this.page.about.grouping])];
+  }
+
   /**
-   * @param {SnapshotData["kinds"][number]} kind
+   * @param {LeaksData["kinds"][number]} kind
    * @param {number} wholeBytes
    */
   kindCard({ key, label, sites, site_count }, wholeBytes) {
@@ -85,7 +93,7 @@ export class LeaksView extends SnapshotView {
     return card(label,
       html("p", "dim", MEANINGS[key]),
       lines(sites.slice(0, OPEN_SITES)),
-      rest.length > 0 && disclosure([html("span", "label dim", counted(site_count - OPEN_SITES, "more stack"))], () => [
+      rest.length > 0 && disclosure([html("span", "label dim", counted(site_count - OPEN_SITES, `more ${this.page.about.grouping}`))], () => [
         ...lines(rest),
         site_count > sites.length &&
           html("p", "dim", `heapscribe leaks --json lists the other ${count(site_count - sites.length)}.`),
@@ -97,10 +105,11 @@ export class LeaksView extends SnapshotView {
    * @param {number} wholeBytes
    * @returns {HTMLElement}
    */
-  siteLine({ node, own, held = { bytes: 0, blocks: 0 }, parts = [] }, wholeBytes) {
+  siteLine(site, wholeBytes) {
+    const { own, held = { bytes: 0, blocks: 0 }, parts = [] } = site;
     const weight = { bytes: own.bytes + held.bytes, blocks: own.blocks + held.blocks };
-    return disclosure(line(stackLabel(this.stacks, node), weight, wholeBytes), () => [
-      stackList(this.stacks, node),
+    return disclosure(line(frameLabel(site), weight, wholeBytes), () => [
+      ...rowStacks(this.stacks, site),
       held.blocks > 0 && html("p", "dim", `${size(own.bytes)} of its own, and ${size(held.bytes)} that hangs from it:`),
       ...parts.map((part) => this.siteLine(part, wholeBytes)),
     ]);
@@ -113,6 +122,10 @@ export class RetainersView extends SnapshotView {
     super(page, "Each line has what would be lost without it. Blocks go by the call that allocated them.");
     const { roots, reached } = this.snapshot;
     this.element.append(...this.lines(roots.toSorted((a, b) => b.retained.bytes - a.retained.bytes), reached, 0));
+  }
+
+  commands() {
+    return [command(this.page, "retainers", [], { filters: false, suppressions: false })];
   }
 
   /**
@@ -136,14 +149,17 @@ export class RetainersView extends SnapshotView {
    * @param {number} depth
    * @param {boolean} isOpen
    */
-  retainerLine({ node, name = "", path, line: number, own, retained, children }, depth, isOpen) {
+  retainerLine({ node, name = "", path, line: number, own, stack_bytes, retained, children }, depth, isOpen) {
     const place = basename(path ?? "") + (number ? `:${number}` : "");
-    const label = frameLabel(node ? this.stacks.describe(node) : { name, place, path: path ?? "" });
+    const label = frameLabel(node ? this.stacks.describe(node) : { name, place, path: path ?? "" }, !!node);
     const below = { bytes: retained.bytes - own.bytes, blocks: retained.blocks - own.blocks };
 
     const details = disclosure(line(label, retained, this.snapshot.reached.bytes), () => [
       !!node && disclosure(line(html("span", "dim", "its own blocks"), own, this.snapshot.reached.bytes),
-        () => stackList(this.stacks, node)),
+        () => [
+          stack_bytes < own.bytes && html("p", "dim", `${percent(stack_bytes, own.bytes)} by`),
+          stackList(this.stacks, node),
+        ]),
       ...this.lines(children, below, isOpen ? depth + 1 : Infinity),
     ]);
     details.open = isOpen;

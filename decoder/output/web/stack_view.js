@@ -2,17 +2,23 @@
 
 import { html } from "web/dom.js";
 import { counted } from "web/format.js";
+import { disclosure } from "web/widgets.js";
 
 /** @import { Stacks } from "web/stacks.js" */
 
 /**
+ * main.js listens to the buttons that open a function.
  * @param {Pick<Frame, "name" | "place"> & Partial<Frame>} frame
+ * @param {boolean} [isFunction]
  */
-export function frameLabel(frame) {
+export function frameLabel(frame, isFunction = !/^[[(]/.test(frame.name)) {
   return html("span", "frame",
     html("span", { class: "name", title: frame.fullName }, frame.name),
     html("span", { class: "place", title: frame.path },
-      frame.place, frame.inlined && " (inlined)"));
+      frame.place, frame.inlined && " (inlined)"),
+    isFunction && html("button", {
+      class: "open", "data-function": frame.name, title: "Callers and lines", "aria-label": `Open ${frame.name}`,
+    }));
 }
 
 /**
@@ -43,4 +49,25 @@ export function stackList(stacks, node, depth = 12) {
       html("button", { class: "link", click }, counted(path.length - depth, "more frame"))));
   }
   return list;
+}
+
+/**
+ * The stacks that add most to a row.
+ * @param {Stacks} stacks
+ * @param {StackRow} row
+ */
+export function rowStacks(stacks, { stacks: heaviest, stack_count }) {
+  return [
+    ...heaviest.flatMap(({ node, share }) =>
+      [stack_count > 1 && html("p", "dim", `${share} by`), stackList(stacks, node, 8)]),
+    stack_count > heaviest.length && html("p", "dim", `and ${counted(stack_count - heaviest.length, "more stack")}`),
+  ];
+}
+
+/**
+ * @param {Stacks} stacks
+ * @param {StackRow} row
+ */
+export function rowDisclosure(stacks, row) {
+  return disclosure([frameLabel(row)], () => rowStacks(stacks, row));
 }

@@ -35,7 +35,7 @@ export class Stacks {
    * @param {number} id Of a function.
    */
   functionHome(id) {
-    return this.data.strings[this.data.functions.home[id]];
+    return basename(this.data.strings[this.data.functions.home[id]]);
   }
 
   /** @param {number} node */
@@ -67,6 +67,22 @@ export class Stacks {
   }
 
   /**
+   * Does it stand for frames that are not there?
+   * @param {number} id Of a function.
+   */
+  isLabel(id) {
+    return !this.functionHome(id) && /^(\[|\(small stacks)/.test(this.functionName(id));
+  }
+
+  /**
+   * The query that finds just the functions of this name.
+   * @param {string} name
+   */
+  exactly(name) {
+    return `^${name.replace(/[\\|^$*]/g, "\\$&")}$`;
+  }
+
+  /**
    * The nodes of a stack, innermost first.
    * @param {number} node
    */
@@ -77,7 +93,7 @@ export class Stacks {
   }
 
   /**
-   * Which functions contain `query`, as text or as a regular expression, and which stacks have one.
+   * Which functions match `query`, and which stacks have one.
    * @param {string} query
    * @returns {Matches | null} null for an empty query.
    */
@@ -87,7 +103,7 @@ export class Stacks {
 
     const matches = matcher(query);
     const functions = Uint8Array.from(this.data.functions.name, (_, id) =>
-      Number(matches(this.functionName(id)) || matches(this.functionHome(id))));
+      Number(!this.isLabel(id) && (matches(this.functionName(id)) || matches(this.functionHome(id)))));
     const stacks = new Uint8Array(this.count);
     for (let node = 1; node < this.count; node++)
       stacks[node] = functions[this.function[node]] | stacks[this.parent[node]];
@@ -95,16 +111,28 @@ export class Stacks {
   }
 }
 
+/** @param {string} text */
+function asciiLowerCase(text) {
+  return text.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
+}
+
 /**
+ * As --search: see hs_filter_rules_search().
  * @param {string} query
  * @returns {(text: string) => boolean}
  */
 function matcher(query) {
-  const literal = query.toLowerCase();
-  try {
-    const pattern = new RegExp(query, "i");
-    return (text) => pattern.test(text) || text.toLowerCase().includes(literal);
-  } catch {
-    return (text) => text.toLowerCase().includes(literal);
+  /** @type {string[][]} */
+  const alternatives = [[]];
+  for (const token of asciiLowerCase(query).match(/\\.|\.\*|./gs) ?? []) {
+    if (token === "|")
+      alternatives.push([]);
+    else
+      alternatives[alternatives.length - 1].push(token);
   }
+  const sources = alternatives.filter((tokens) => tokens.length).map((tokens) => tokens.map((token, i) =>
+    (token === ".*" || (token === "^" && i === 0) || (token === "$" && i === tokens.length - 1) ? token
+      : token.slice(-1).replace(/[\\^$.|?*+()[\]{}]/, "\\$&"))).join(""));
+  const pattern = new RegExp(sources.join("|"), "s");
+  return (text) => pattern.test(asciiLowerCase(text));
 }

@@ -10,6 +10,8 @@ const DEFAULTS = {
   search: "",
   inverted: false,
   zoom: "",
+  part: "",
+  function: "",
   compare: true,
   group: "function",
   ascending: false,

@@ -1,5 +1,6 @@
 // The summary: the process, its phases, what lies beside the heap, and the modules' verdicts.
 
+import { command } from "web/commands.js";
 import { html } from "web/dom.js";
 import { basename, count, counted, duration, size } from "web/format.js";
 import { frameLabel } from "web/stack_view.js";
@@ -98,7 +99,7 @@ function reportFrame(frame) {
   return frame && frameLabel({
     name: frame.function ?? `${basename(frame.module ?? "")}+${frame.offset}`,
     place: frame.file ? `${basename(frame.file)}:${frame.line}` : "",
-  });
+  }, false);
 }
 
 /** @param {Page} page */
@@ -141,6 +142,10 @@ export class SummaryView {
           [`up to ${size(bucket.up_to_bytes).replace(/\.0+ /, " ")}`, bucket]))),
       misuseCard(page),
       modulesCard(page));
+  }
+
+  commands() {
+    return [command(this.page, "report", ["--threads", "--histograms"]), command(this.page, "timeline", [])];
   }
 
   render() {

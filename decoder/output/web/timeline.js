@@ -1,11 +1,13 @@
 // The timeline, on which a range is chosen for all the other views.
 
+import { rangeFlags } from "web/commands.js";
 import { fill, html, set } from "web/dom.js";
-import { duration, shellQuote, size } from "web/format.js";
+import { basename, duration, shellQuote, size } from "web/format.js";
 import { drawChart, PLOT, seriesOf } from "web/timeline_chart.js";
 import { chooser, hideTooltip, legend, showTooltip, swatch } from "web/widgets.js";
 
 /** @import { Page } from "web/page.js" */
+/** @import { Series } from "web/timeline_chart.js" */
 
 const LEAST_DRAG_PIXELS = 4;
 
@@ -142,21 +144,6 @@ export class Timeline {
     }));
   }
 
-  /**
-   * The flags that give a command this range.
-   * @param {RangeFigures} range
-   */
-  flagsFor({ from, to }) {
-    const { slices } = this.page.profile;
-    /** @type {(flag: string, boundary: number) => string} */
-    const moment = (flag, boundary) => {
-      const { mark, end_us } = slices[boundary - 1];
-      const isFirstOfName = mark !== null && slices.findIndex((slice) => slice.mark === mark) === boundary - 1;
-      return `${flag} ${isFirstOfName ? shellQuote(`mark:${mark}`) : `${end_us / 1e6}s`}`;
-    };
-    return [from > 0 && moment("--from", from), to < this.last && moment("--to", to)].filter(Boolean).join(" ");
-  }
-
   /** @param {RangeFigures} range */
   describeRange(range) {
     const { profile } = this.page;
@@ -165,16 +152,29 @@ export class Timeline {
       html("b", {}, `${duration(profile.boundaryUs(range.from))} to ${duration(profile.boundaryUs(range.to))}. `),
       html("span", "dim",
         `Ends snap to marks and ${duration(profile.data.step_us)} steps. Exact for `,
-        html("code", {}, this.flagsFor(range))),
+        html("code", {}, rangeFlags(this.page).map(shellQuote).join(" "))),
       html("button", { class: "link", click: () => this.selectAll() }, "Whole run"),
     ];
   }
 
+  /** @returns {Series[]} That of the chosen program or process, if there is one. */
+  chosenSeries() {
+    const { profile, store } = this.page;
+    const { parts } = this.page.range();
+    if (!parts)
+      return [];
+    const held = profile.heldBy(parts);
+    const values = this.timesUs.map((timeUs) => held[profile.slices.findIndex(({ end_us }) => end_us >= timeUs)] ?? 0);
+    return [{ label: basename(store.state.part), colour: "var(--more)", values }];
+  }
+
   drawCurves() {
     const width = this.chart.clientWidth;
-    const series = this.page.store.state.rss ? this.series : this.series.slice(0, 1);
-    if (this.drawn === `${width} ${series.length}`) return;
-    this.drawn = `${width} ${series.length}`;
+    const { rss, part } = this.page.store.state;
+    if (this.drawn === `${width} ${rss} ${part}`)
+      return;
+    this.drawn = `${width} ${rss} ${part}`;
+    const series = [...this.series.slice(0, rss ? undefined : 1), ...this.chosenSeries()];
     fill(this.chart, drawChart(this.timesUs, series, this.endUs, width));
     fill(this.key, legend(series.map(({ colour, label }) => [colour, label])));
   }
@@ -192,6 +192,10 @@ export class Timeline {
     }));
     set(this.cursor, { hidden: cursorUs === undefined, style: `left: ${(100 * (cursorUs ?? 0)) / this.endUs}%` });
     this.plot.classList.toggle("whole", range.isWhole);
-    fill(this.status, this.describeRange(range));
+    const { store } = this.page;
+    fill(this.status, store.state.part && [
+      html("b", "chosen", `Only ${basename(store.state.part)}. `),
+      html("button", { class: "link all", click: () => store.update({ part: "" }) }, "All processes"),
+    ], this.describeRange(range));
   }
 }

@@ -13,6 +13,9 @@ interface State {
   search: string;
   inverted: boolean;
   zoom: string;
+  /** As --process takes it; empty for all. */
+  part: string;
+  function: string;
   compare: boolean;
   group: string;
   ascending: boolean;
@@ -39,7 +42,9 @@ interface RangeFigures {
   from: number;
   to: number;
   isWhole: boolean;
+  parts: Set<number> | null;
   peakUs: number;
+  peakEvent: number;
   sites: Record<Metric | "blocks", Float64Array>;
   totals: Record<Metric | "blocks", number>;
 }
@@ -47,6 +52,8 @@ interface RangeFigures {
 /** What the flame graph and the table show, by site. */
 interface SiteFigures {
   nodes: Int32Array;
+  /** By grouping. */
+  rows: Record<string, Int32Array | number[]>;
   now: Record<Metric, Float64Array | number[]>;
   /** Since the baseline, where that is being compared with. */
   change: Columns<Metric> | null;
@@ -57,7 +64,15 @@ type Columns<Name extends string> = Record<Name, number[]>;
 type Numbers<Name extends string> = Record<Name, number>;
 
 interface Sections {
-  about: { version: string; command: string; ending: string; filters: string | null };
+  about: Record<"version" | "command" | "ending" | "grouping", string> &
+    Record<"filters" | "suppressions" | "naming" | "operands", string[]> & { parts: number[] };
+  findings: Finding[];
+  /** What the runtime's rows are for. */
+  labels: Record<number, string>;
+  growth: GrowthData;
+  beside: (Numbers<"bytes" | "row_count"> & { title: string; rows: (StackRow & { bytes: number })[] })[];
+  source: { path: string; is_newer: boolean; lines: [number, string][] }[] | null;
+  leaks: LeaksData;
   report: ReportData;
   modules: { modules: ModuleData[] };
   stacks: StackData;
@@ -65,9 +80,37 @@ interface Sections {
   timeline: TimelineData;
   baseline: BaselineData;
   snapshot: SnapshotData;
-  map: { most_pixels: number; frames: { time_us: number; live_bytes: number; is_peak: boolean }[] };
+  map: {
+    most_pixels: number;
+    frames: (Numbers<"time_us" | "event" | "live_bytes" | "inherited_bytes"> & { is_peak: boolean })[];
+  };
   [frame: `map-frame-${number}`]: MapFrameData;
 }
+
+interface Finding {
+  kind: string;
+  is_problem: boolean;
+  text: string;
+  frame: number;
+}
+
+/** A function or a line, with the stacks that add most to it. */
+interface StackRow {
+  name: string;
+  place: string;
+  stack_count: number;
+  stacks: { node: number; share: string }[];
+}
+
+interface GrowthData {
+  can_tell: boolean;
+  /** By trend. */
+  counts: number[];
+  rows: (StackRow & Numbers<"kind" | "trend" | "grown_bytes" | "live_bytes" | "freed_us"> &
+    { rate: string; floors: number[] })[];
+}
+
+type SiteColumns = Columns<"node_step" | "stack_step" | "line" | "function">;
 
 interface StackData {
   strings: string[];
@@ -78,19 +121,19 @@ interface StackData {
 }
 
 interface ProfileData {
-  sites: Columns<"node_step" | "suppressed"> & Numbers<"stack_count" | "folded_stack_count">;
+  sites: SiteColumns & Columns<"part" | "suppressed"> & Numbers<"stack_count" | "folded_stack_count">;
   step_us: number;
   mark_count: number;
-  slices: { end_us: number; mark: string | null; peak_bytes: number; peak_us: number }[];
+  slices: (Numbers<"end_us" | "event" | "peak_bytes" | "peak_us" | "peak_event"> &
+    { mark: string | null; moment: string })[];
   cells: Columns<"site_step" | "slice_step" | "age" | "allocations" | "allocated_bytes" |
-    "temporary" | "live_blocks" | "live_bytes" | "peak_bytes">;
+    "temporary" | "live_blocks" | "live_bytes" | "peak_bytes" | "left_blocks" | "left_bytes">;
 }
 
-interface BaselineData {
+interface BaselineData extends SiteColumns {
   path: string;
   sampled: boolean;
   folded_stack_count: number;
-  node_step: number[];
   now: Columns<Metric>;
   change: Columns<Metric>;
 }
@@ -106,13 +149,14 @@ interface MapFrameData {
     parts: { label: string; bytes: number }[];
     remainder_bytes: number;
   };
-  pinning: Numbers<"node" | "pinned_bytes" | "live_bytes" | "live_blocks">[];
+  hidden_bytes: number;
+  advice: { setting: string; reason: string; saved_bytes: number }[];
+  pinning: (StackRow & Numbers<"pinned_bytes" | "live_bytes" | "live_blocks">)[];
 }
 
 type Weight = Numbers<"bytes" | "blocks">;
 
-interface LeakSite {
-  node: number;
+interface LeakSite extends StackRow {
   own: Weight;
   held?: Weight;
   parts?: LeakSite[];
@@ -125,17 +169,20 @@ interface Retainer {
   path?: string | null;
   line?: number;
   own: Weight;
+  /** What the stack of its node has of that. */
+  stack_bytes: number;
   retained: Weight;
   children: Retainer[];
+}
+
+interface LeaksData {
+  suppressed: Weight;
+  kinds: { key: string; label: string; total: Weight; sites: LeakSite[]; site_count: number }[];
 }
 
 interface SnapshotData {
   name: string;
   time_us: number;
-  running_threads: number;
-  blind_spot: string | null;
-  suppressed: Weight;
-  kinds: { key: string; label: string; total: Weight; sites: LeakSite[]; site_count: number }[];
   reached: Weight;
   roots: Retainer[];
 }
@@ -158,8 +205,19 @@ interface ReportFrame extends Record<"function" | "file" | "module", string | nu
   offset: string;
 }
 
+type ProcessFigures = Numbers<"peak_bytes" | "own_peak_bytes" | "allocations">;
+
+interface ProcessData extends ProcessFigures, Numbers<"pid" | "program" | "start_us" | "duration_us"> {
+  trace: string;
+  executable: string;
+  command: string[];
+}
+
 interface ReportData {
   trace: string;
+  merged?: number;
+  processes?: ProcessData[];
+  programs?: (ProcessFigures & { name: string; depth: number })[];
   process: Numbers<"pid" | "ppid" | "start_unix_us"> & {
     command: string[];
     executable: string;
@@ -174,6 +232,7 @@ interface ReportData {
   caveats: { kind: string; text: string }[];
   duration_us: number;
   totals: Record<"peak_rss_bytes" | "mapped_peak_bytes" | "unmatched_frees", number | null> & {
+    peak_bytes: number;
     suppressed_bytes: number;
     margins?: Record<string, number>;
   };
