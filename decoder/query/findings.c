@@ -59,7 +59,8 @@ static void find_misuse(struct finder *finder)
 		    HS_COUNTED(counts[1], "call"));
 }
 
-static void find_growth(struct finder *finder)
+/* Where free space explains RSS, that finding says more than that it grows. */
+static void find_growth(struct finder *finder, bool is_rss_explained)
 {
 	static const char *const places[] = { "", " in a pool", " in mappings" };
 	const struct hs_overview *overview = finder->overview;
@@ -72,7 +73,7 @@ static void find_growth(struct finder *finder)
 		const double bytes =
 			site->bytes_per_second * (double)(until_us - site->since_us) / 1e6;
 		if (site->trend != HS_TREND_STEADY || bytes < (double)least ||
-		    count++ >= MOST_GROWING)
+		    (site->kind == HS_GROWTH_RSS && is_rss_explained) || count++ >= MOST_GROWING)
 			continue;
 		const struct hs_short_text rate = hs_rate_text(site->bytes_per_second);
 		if (site->kind == HS_GROWTH_RSS) {
@@ -225,7 +226,7 @@ hs_findings hs_findings_of(const struct hs_input *input, const struct hs_overvie
 {
 	struct finder finder = { input, .overview = overview };
 	find_misuse(&finder);
-	find_growth(&finder);
+	find_growth(&finder, worst_map(&finder));
 	find_lost(&finder);
 	find_free_space(&finder);
 	if (!finder.findings.count)

@@ -131,6 +131,9 @@ def test_a_process_that_still_runs_is_one(tracer):
         process.kill()
 
 
-def test_a_run_marks_the_traces_that_have_some(tracer):
-    text = decode("report", make_forked(tracer).parent).stdout
-    assert text.count("[forked]") == 1
+def test_a_run_counts_the_processes_that_have_one(tracer):
+    folder = make_forked(tracer).parent
+    assert "forked" not in decode("report", folder).stdout
+    shutil.copy(tracer.run(["sh", "-c", "kill -9 $$"], status=-9).trace, folder)
+    text = decode("report", folder).stdout
+    assert "For 1 of 3 processes: The process was killed" in text and "are of 2 runs" in text

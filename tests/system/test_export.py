@@ -307,7 +307,7 @@ def test_a_failure_leaves_the_output_as_it_was(known, tmp_path, format):
 
 @pytest.mark.parametrize("flags, message", [
     ([], "pprof, folded, massif, heaptrack or csv"),
-    (["--format", "massif", "-"], "takes one trace, not 2"),
+    (["--format", "massif", "--no-merge", "-"], "shows one heap"),
     (["--format", "pprof", "--by", "peak"], "--by does not apply"),
     (["--format", "csv", "--threshold", "2"], "--threshold does not apply")])
 def test_wrong_usage_is_explained(known, flags, message):

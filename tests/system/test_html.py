@@ -16,6 +16,10 @@ def small_trace(trace):
     return trace([compile_program("html/phases.c"), 10]).trace
 
 
+def case(source, *flags):
+    return compile_program(f"html/{source}", "-w", "-O0", *flags)
+
+
 def test_the_page_works_in_chromium(tracer, tmp_path):
     program = compile_program("html/phases.c")
     odd_program = tmp_path / "odd"
@@ -30,8 +34,18 @@ def test_the_page_works_in_chromium(tracer, tmp_path):
         "missing": tracer.run([doomed_program, 10]),
         "leaky": tracer.run([compile_program("html/leaky.c")], snapshot="exit"),
         "empty": tracer.run(["true"]),
+        "two_lines": tracer.run([case("two_lines.c")]),
+        "template_line": tracer.run([case("template_line.cpp", "-O2")]),
+        "repeated_mark": tracer.run([case("repeated_mark.c")]),
+        "mixed_retainer": tracer.run([case("mixed_retainer.c")], snapshot="exit"),
+        "reserved": tracer.run([case("reserved.c")]),
+        "killed": tracer.run([case("forked.c"), "kill"], status=-9),
     }.items():
         traced.trace.rename(tmp_path / f"{name}.hst")
+    for name, command in {"family": [compile_program("answers/random_family.c"), 3],
+                          "forked": [case("forked.c")]}.items():
+        (tmp_path / name).mkdir()
+        tracer.run(command, cwd=tmp_path / name)
     os.remove(doomed_program)
 
     result = run(["node", ROOT / "tests/web/page.test.js"], cwd=tmp_path, status=None, timeout=400,

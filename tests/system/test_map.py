@@ -322,11 +322,12 @@ def test_a_marks_name_stays_text(shaped, tmp_path):
     read_png(tmp_path / "m.png")
 
 
-def test_a_sampled_trace_claims_nothing_about_free_space(trace):
+def test_a_sampled_trace_estimates_free_space_and_blames_no_stack(trace):
     run = trace([compile_program("map/layouts.c"), "pin"], sample="64K")
     document = decode_json("map", run.trace)
-    assert document["pinning"] == [] and document["rss"]["pinned_bytes"] is None
-    assert "does not know every block" in decode("map", run.trace).stdout
+    assert document["pinning"] == []
+    assert abs(document["rss"]["remainder_bytes"]) < document["rss"]["rss_bytes"] / 20
+    assert "estimated from the sample" in decode("map", run.trace).stdout
 
 
 def test_a_packed_trace_has_the_same_map_and_a_slim_one_is_refused(shaped, tmp_path):

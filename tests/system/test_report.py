@@ -263,12 +263,12 @@ def test_sampled_figures_are_estimates_with_margins(trace):
 def test_a_folder_is_a_tree_of_processes_heaviest_first(trace):
     traced = trace([compile_program("report/family.c")])
     output = text(traced.folder)
-    rows = re.findall(r"(?m)^ +([\d.]+ \w+) .* (\d+)  ( *)(fork|exec|)(?:: )?family", output)
-    assert [(peak, len(indent), kind) for peak, _, indent, kind in rows] == [
-        ("41.0 KiB", 0, ""), ("0 B", 2, "fork"), ("879 KiB", 4, "exec"), ("300 B", 2, "fork")]
-    assert rows[1][1] == rows[2][1]
+    size = r"[\d.]+ \w+"
+    rows = re.findall(rf"(?m)^ +({size}) +\S+ +({size}) +{size} +\d+  ( *)(.*)family", output)
+    assert rows == [("41.0 KiB", "41.0 KiB", "", ""), ("0 B", "300 B", "  ", "2 x fork: "),
+                    ("879 KiB", "879 KiB", "    ", "exec: ")]
     assert "exited with status 7" in output
-    assert re.search(r"peak heap +879 KiB", output)
+    assert re.search(r"peak heap +920 KiB", output)
 
     documents = list(map(json.loads, decode("report", "--json", traced.folder).stdout.splitlines()))
     assert len(documents) == 4

@@ -25,7 +25,7 @@ def known(module_tracer):
     (["report", "--supp=x", "x.hst"], "Did you mean --suppressions?"),
     (["report", "x.hst", "--top"], "--top needs a value"),
     (["report", "--top", "-1", "x.hst"], "bad value '-1' for --top"),
-    (["report", "--by", "size", "x.hst"], "peak, live, allocations, bytes or temporary"),
+    (["report", "--by", "size", "x.hst"], "peak, live, allocations, bytes, temporary"),
     (["report"], "needs TRACE"),
     (["events", "a.hst", "b.hst"], "'b.hst' is one argument too many"),
     ([], "Usage:")])

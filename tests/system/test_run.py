@@ -48,14 +48,16 @@ def test_the_last_line_can_be_typed(record, tmp_path, family):
     assert "wrote 4 traces" in line
     command = line.split("Next: heapscribe ")[1]
     output = run(["sh", "-c", f"{shlex.quote(str(DECODER))} {command}"], cwd=tmp_path).stdout
-    assert output.startswith("4 traces")
+    assert "4 processes together" in output
 
 
-def test_only_the_runs_own_traces_are_named(record, family):
+def test_only_the_runs_own_traces_are_named(record, family, tmp_path):
     record(family, "once")
     assert "wrote 1 trace " in record(family, "again").stderr
     many = record("sh", "-c", "for i in 1 2 3 4 5 6 7 8 9 10 11 12 13; do /bin/true; done")
-    assert many.stderr.endswith("report heapscribe.*.*.hst  # matches other files too\n")
+    words = many.stderr.split("Next: heapscribe ")[1].split()
+    assert words[:2] == ["report", "--merge"]
+    assert "14 processes together" in run([DECODER, *words], cwd=tmp_path).stdout
 
 
 def test_flags_set_the_variables_and_nothing_else(record, prefix):

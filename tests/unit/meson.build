@@ -16,6 +16,7 @@ foreach name : [
   'replay_model',
   'rust_names',
   'settings',
+  'sharing',
   'slices',
   'text',
   'trace',

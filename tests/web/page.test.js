@@ -3,7 +3,7 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { writeFileSync } from "node:fs";
+import { copyFileSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { after, before, describe, it } from "node:test";
 
 import { launch, visit } from "./browser.js";
@@ -12,6 +12,11 @@ const MEMBERS = {
   peak: "peak_bytes", live: "live_bytes", allocations: "allocations", bytes: "allocated_bytes", temporary: "temporary",
 };
 const ROW_HEIGHT = 20;
+const TWO_LINES = readFileSync(new URL("../programs/html/two_lines.c", import.meta.url), "utf8").split("\n");
+const LINES = {
+  big: TWO_LINES.findIndex((line) => line.includes("3 << 20")) + 1,
+  small: TWO_LINES.findIndex((line) => line.includes("2 << 20")) + 1,
+};
 
 const heapscribe = (...words) =>
   execFileSync(process.env.HS_DECODER, words, { encoding: "utf8", stdio: "pipe", maxBuffer: 1 << 28 });
@@ -41,6 +46,19 @@ function byFunction({ sites }) {
   }
   return rows;
 }
+
+/** Runs a command line that the page shows through a shell, for JSON with the defaults of text. */
+function runShown(line) {
+  const words = `"$HS_DECODER" ${line.replace(/^heapscribe /, "")} --json --skip-common-wrappers`;
+  return JSON.parse(execFileSync("sh", ["-c", words], { encoding: "utf8", stdio: "pipe", maxBuffer: 1 << 28 }));
+}
+
+/** Whole numbers below a limit, from a seed. */
+function dice(seed) {
+  return (limit) => (seed = (seed * 48271) % 2147483647) % limit;
+}
+
+const sorted = (values) => values.filter(Boolean).sort((a, b) => a - b);
 
 async function pointAtFlame(page, share, row) {
   const { width } = await page.locator(".flame canvas").boundingBox();
@@ -227,6 +245,142 @@ describe("the page", () => {
   it("tells of a module that is missing", () => open(["missing.hst"], "#view=summary", async (page) => {
     assert.match(await textOf(page, ".caution"), /doomed' has changed or is missing/);
     assert.match(await textOf(page, "tr:has(.verdict.missing)"), /doomed/);
+  }));
+
+  it("has the figures of the command that it shows, whatever is chosen", async () => {
+    const [, child] = report("--merge", "forked").processes;
+    const programs = report("--merge", "family").processes.flatMap(({ executable, trace }) =>
+      [executable, trace.split("/")[1], ""]);
+    const searches = ["", "", "re", "^MAIN$", "parent_|serve", "l.*d", ".c", "(", "_work$|"];
+    const roll = dice(7);
+    for (const trace of ["old.hst", "sampled.hst", "killed.hst", child.trace, "family", "template_line.hst"]) {
+      await open([trace], "", async (page) => {
+        const last = Number(await page.locator(".handle").first().getAttribute("aria-valuemax"));
+        for (let round = 0; round < (trace === "family" ? 16 : 6); round++) {
+          const from = roll(3) && roll(last);
+          const by = Object.keys(MEMBERS)[roll(trace === "sampled.hst" ? 4 : 5)];
+          const state = {
+            view: "sites", by, from, to: roll(3) ? from + 1 + roll(last - from) : 0,
+            group: ["function", "line", "stack"][roll(3)], search: searches[roll(searches.length)],
+            part: trace === "family" ? programs[roll(programs.length)] : "",
+          };
+          const [line, total, rows] = await page.evaluate(async (fragment) => {
+            const changed = new Promise((resolve) => addEventListener("hashchange", resolve, { once: true }));
+            location.hash = fragment;
+            await changed;
+            const metric = new URLSearchParams(fragment).get("by");
+            return [document.querySelector(".commands code").textContent,
+              Number(document.querySelector(".sites .status data").value),
+              [...document.querySelectorAll(`tbody [data-metric=${metric}] data`)].map(({ value }) => Number(value))];
+          }, new URLSearchParams({ ...state, round }).toString());
+
+          const member = MEMBERS[line.match(/--by (\w+)/)[1]];
+          const expected = runShown(line);
+          assert.equal(total, expected.totals[member], line);
+          assert.deepEqual(sorted(rows), sorted(expected.sites.map((site) => site[member])), line);
+        }
+      });
+    }
+  });
+
+  it("shows a command that works for every view", async () => {
+    for (const words of [["leaky.hst"], ["family"], ["new.hst", "--baseline", "old.hst"]]) {
+      await open(words, "", async (page) => {
+        for (const button of await page.locator("nav button").all()) {
+          await button.click();
+          for (const line of await page.locator(".commands code").allTextContents())
+            assert.equal(runShown(line).schema, 1, line);
+        }
+      });
+    }
+  });
+
+  it("opens on what it found, with a way to the evidence", () => open(["leaky.hst"], "", async (page) => {
+    assert.match(await textOf(page, ".findings .problem"), /is lost, .* from push /);
+    await press(page, "See the leaks");
+    assert.equal(await textOf(page, "main summary .name"), "push");
+  }));
+
+  it("names each line of a function, and has source only if asked", async () => {
+    await open(["two_lines.hst"], "", async (page) => {
+      await pointAtFlame(page, 0.5, 2);
+      assert.deepEqual((await page.locator(".tooltip .where").allInnerTexts()).map((text) => text.split("/").pop()),
+        [`two_lines.c:${LINES.small}: 67%`, `two_lines.c:${LINES.big}: 33%`]);
+      await press(page, "Function");
+      assert.equal(await valueOf(page, `[data-line="${LINES.small}"]`), 6 << 20);
+      assert(!(await textOf(page, "main")).includes("malloc"));
+    });
+    await open(["two_lines.hst", "--source"], "#view=sites", async (page) => {
+      await press(page, "Open load");
+      assert.match(await textOf(page, `[data-line="${LINES.big}"]`), /3.00 MiB.*malloc\(3 << 20\)/s);
+      assert.match(await textOf(page, ".function .card"), /Unchecked/);
+      await press(page, "Open main");
+      assert.equal(await valueOf(page, ".shown"), runShown(await textOf(page, ".commands code")).totals.peak_bytes);
+    });
+  });
+
+  it("has one row for a template's line", () => open(["template_line.hst"], "#view=sites&group=line", async (page) => {
+    const [name, { peak }] = (await readFigures(page, "tbody tr"))[0];
+    assert.deepEqual([name, peak], ["Buf::Buf", 1_200_000]);
+  }));
+
+  it("tells marks of one name apart", () => open(["repeated_mark.hst"], "", async (page) => {
+    for (const phase of await page.getByRole("button", { name: "request", exact: true }).all()) {
+      await phase.click();
+      assert.equal(runShown(await textOf(page, "[data-of='the rest'] code")).totals.allocations, 100);
+      assert.equal((await shownTotals(page)).allocations, 100);
+    }
+    assert.equal(await textOf(page, ".timeline code"), "--from 'mark:request#3'");
+  }));
+
+  it("shows the stack that a retained group has most from", () => open(["mixed_retainer.hst"], "#view=retainers",
+    async (page) => {
+      await page.getByText("its own blocks").click();
+      await page.locator(".stack").waitFor();
+      assert.deepEqual(await page.locator(".stack .name").allInnerTexts(), ["put", "cache_images", "main"]);
+    }));
+
+  it("says what a child inherited, or that it cannot know", async () => {
+    const [parent, child] = report("--merge", "forked").processes;
+    await open([child.trace], "#view=map", async (page) => {
+      assert.match(await textOf(page, "[data-finding=inherited]"), /inherited 7.64 MiB/);
+      assert.equal(await valueOf(page, ".map .status"), (await shownTotals(page)).peak);
+      await press(page, "See what");
+      assert.equal(await textOf(page, "main .name"), "parent_table");
+    });
+    copyFileSync(child.trace, "orphan.hst");
+    renameSync(parent.trace, "away");
+    await open(["orphan.hst"], "#view=map", async (page) => {
+      assert.match(await textOf(page, ".caution"), /what it inherited is not known/);
+      assert(Number((await textOf(page, "aside h2")).match(/([\d.]+) MiB/)[1]) > 8.5);
+    });
+    renameSync("away", parent.trace);
+  });
+
+  it("folds reserved space away", () => open(["reserved.hst"], "#view=map", async (page) => {
+    for (const key of ["End", "ArrowLeft"]) {
+      await page.getByRole("slider", { name: "Moment" }).press(key);
+      assert.match(await textOf(page, ".map .status"), /8.00 GiB that is reserved.*A pixel is (\d+ B|[12] KiB)/);
+    }
+  }));
+
+  it("has each process of a run a click away", () => open(["forked"], "#view=processes", async (page) => {
+    const { processes, totals } = report("--merge", "forked");
+    assert.deepEqual(await shownTotals(page), metricsOf(totals));
+    await page.locator("main summary").last().click({ position: { x: 5, y: 10 } });
+    await page.getByRole("button", { name: new RegExp(`^${processes[1].pid} `) }).click();
+    assert.equal((await shownTotals(page)).allocations, 1000);
+    await press(page, "All processes");
+    assert.equal((await shownTotals(page)).allocations, totals.allocations);
+  }));
+
+  it("fits a narrow window", () => open(["forked"], "", async (page) => {
+    await page.setViewportSize({ width: 400, height: 800 });
+    for (const button of await page.locator("nav button").all()) {
+      await button.click();
+      assert(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), await button.innerText());
+    }
+    await page.setViewportSize({ width: 1300, height: 900 });
   }));
 
   it("shows every view of a slim or empty trace, whatever the fragment", async () => {

@@ -108,12 +108,13 @@ export class FunctionView {
     return card(path,
       source && html("p", source.is_newer ? "caution" : "dim", source.is_newer
         ? "Unchecked, and changed since the run began: these lines may not be the ones that ran."
-        : "Unchecked: this is the file as it was when the page was made, which may not be what was compiled."),
+        : "Unchecked: the file as it was when the page was made, which may not be what was compiled."),
       html("table", "listing", html("tbody", {}, lines.map((line, i) => {
         const value = values.get(line) ?? 0;
         return html("tr", { class: i && line > lines[i - 1] + 1 ? "gap" : "", "data-line": line },
           html("td", "number", value > 0 && this.amount(value)), html("td", {}, value > 0 && bar(value / total)),
-          html("td", "number faint", line ? String(line) : "no line"), html("td", {}, html("code", {}, texts.get(line))));
+          html("td", "number faint", line ? String(line) : "no line"),
+          html("td", {}, html("code", {}, texts.get(line))));
       }))));
   }
 
@@ -143,7 +144,8 @@ export class FunctionView {
     const { callers, callees, lines, total, own } = this.addUp(name);
     fill(this.body,
       html("p", "status", html("b", "name", name), " and what it calls: ", html("b", "shown", this.amount(total)),
-        ` ${METRICS[by].phrase}, ${percent(total, page.range().totals[by])} of all. By itself: `, this.amount(own), "."),
+        ` ${METRICS[by].phrase}, ${percent(total, page.range().totals[by])} of all. By itself: `,
+        this.amount(own), "."),
       html("div", "columns",
         html("div", {}, this.listings(lines, total),
           !this.sources && html("p", "dim", "To see the source here, make the page with --source.")),

@@ -43,7 +43,8 @@ export class GrowthView {
       KINDS[row.kind] === "RSS" ? "RSS that no block or mapping explains" : rowDisclosure(page.stacks, row),
       KINDS[row.kind], sparkline(row.floors),
       row.trend ? figure(row.grown_bytes, `+${size(row.grown_bytes)}`) : row.rate,
-      row.freed_us ? `freed after ${duration(row.freed_us)}` : figure(row.live_bytes, page.format("live", row.live_bytes)),
+      row.freed_us ? `freed after ${duration(row.freed_us)}`
+        : figure(row.live_bytes, page.format("live", row.live_bytes)),
     ];
   }
 

@@ -168,7 +168,8 @@ function rssCard({ bytes, is_estimate, parts, remainder_bytes }) {
 /** @param {MapFrameData} frame */
 function adviceCard({ advice }) {
   return advice.length > 0 && card("What would help", advice.map(({ setting, saved_bytes, reason }) =>
-    html("p", "advice", html("code", {}, setting), ` saves about ${size(saved_bytes)}. `, html("span", "dim", reason))));
+    html("p", "advice", html("code", {}, setting), ` saves about ${size(saved_bytes)}. `,
+      html("span", "dim", reason))));
 }
 
 /**

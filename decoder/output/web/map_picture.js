@@ -104,7 +104,8 @@ export class MapPicture {
       const full = toneOf(this.owners[first + i]);
       const empty = free[this.kinds[first + i]];
       // The least block must show: those that pin pages are often tiny.
-      const share = value === 255 ? 0 : !value && this.kinds[first + i] === ABSENT ? 0.15 : 0.3 + 0.7 * (1 - value / 255);
+      const share = value === 255 ? 0 : !value && this.kinds[first + i] === ABSENT ? 0.15
+        : 0.3 + 0.7 * (1 - value / 255);
       for (let c = 0; c < 3; c++) image.data[4 * i + c] = empty[c] + (full[c] - empty[c]) * share;
       image.data[4 * i + 3] = 255;
     }

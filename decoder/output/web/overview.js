@@ -70,7 +70,8 @@ function tile(page, metric) {
   const members = /** @type {Record<string, string>} */ (
     { peak: "peak_bytes", live: "live_bytes", bytes: "allocated_bytes" });
   const margin = isWhole && !page.store.state.part && page.report.totals.margins?.[members[metric] ?? metric];
-  const label = metric === "peak" && page.store.state.part ? "At the peak of all" : metric !== "live" ? METRICS[metric].label
+  const label = metric === "peak" && page.store.state.part ? "At the peak of all"
+    : metric !== "live" ? METRICS[metric].label
     : isWhole ? "Live at the end" : "Left live by the range";
 
   return html("div", { "data-metric": metric },

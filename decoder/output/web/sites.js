@@ -109,9 +109,10 @@ export class SitesView {
     const { stacks } = page;
     const { group, by } = page.store.state;
     const frame = stacks.describe(row.node);
+    const home = stacks.functionHome(stacks.function[row.node]);
     const runtime = group !== "stack" && page.labels[row.key];
     const label = runtime ? { name: `[runtime] ${runtime}`, place: "" }
-      : group === "function" ? { name: frame.name, place: frame.place && stacks.functionHome(stacks.function[row.node]) }
+      : group === "function" ? { name: frame.name, place: frame.place && home }
       : { ...frame, fullName: row.sites.length > 1 ? frame.name : frame.fullName };
     const total = page.range().totals[by];
 

@@ -90,10 +90,11 @@ export class LeaksView extends SnapshotView {
   kindCard({ key, label, sites, site_count }, wholeBytes) {
     const lines = (/** @type {LeakSite[]} */ some) => some.map((site) => this.siteLine(site, wholeBytes));
     const rest = sites.slice(OPEN_SITES);
+    const more = counted(site_count - OPEN_SITES, `more ${this.page.about.grouping}`);
     return card(label,
       html("p", "dim", MEANINGS[key]),
       lines(sites.slice(0, OPEN_SITES)),
-      rest.length > 0 && disclosure([html("span", "label dim", counted(site_count - OPEN_SITES, `more ${this.page.about.grouping}`))], () => [
+      rest.length > 0 && disclosure([html("span", "label dim", more)], () => [
         ...lines(rest),
         site_count > sites.length &&
           html("p", "dim", `heapscribe leaks --json lists the other ${count(site_count - sites.length)}.`),

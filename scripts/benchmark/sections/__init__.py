@@ -3,8 +3,8 @@
 from typing import Callable
 
 from ..context import Bench
-from . import (cpu, decode, endurance, memory, pack, profilers, sampling, size, snapshots, startup,
-               threads)
+from . import (cpu, decode, endurance, memory, pack, page, profilers, sampling, scaling, size,
+               snapshots, startup, threads)
 
 SECTIONS: dict[str, Callable[[Bench], None]] = {
     "cpu": cpu.run,
@@ -18,4 +18,6 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "endurance": endurance.run,
     "profilers": profilers.run,
     "snapshots": snapshots.run,
+    "scaling": scaling.run,
+    "page": page.run,
 }

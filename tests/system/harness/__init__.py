@@ -13,6 +13,7 @@ The `trace` and `tracer` fixtures are in conftest.py. These variables choose wha
 
 from .compiler import compile_library, compile_program
 from .decoder import Report, decode, decode_json, events, functions, report
+from .merged import assert_merged_is_the_sum, page_section
 from .paths import (BUILD, CHECK_LIBRARY, DECODER, LIBRARY, PLAIN_DECODER, PROGRAMS,
                     RELEASE_LIBRARY, ROOT)
 from .process import Result, clean_environment, run, start, wait_until
@@ -22,5 +23,5 @@ __all__ = [
     "BUILD", "CHECK_LIBRARY", "DECODER", "LIBRARY", "PLAIN_DECODER", "PROGRAMS",
     "RELEASE_LIBRARY", "ROOT", "Report", "Result", "TracedRun", "Tracer",
     "clean_environment", "compile_library", "compile_program", "decode", "decode_json", "events",
-    "functions", "report", "run", "start", "wait_until",
+    "assert_merged_is_the_sum", "page_section", "functions", "report", "run", "start", "wait_until",
 ]

@@ -101,7 +101,8 @@ def test_a_signal_ends_a_server_as_ever_and_leaves_a_verdict(tracer, how, number
 def test_an_image_that_ended_in_exec_needs_no_snapshot(trace):
     folder = trace([case("fork_exec")], snapshot="exit").folder
     assert "passed for 3 of 3" in decode("check", "--max-lost", "0", folder).stdout
-    assert decode("leaks", folder).stdout.count("No leak was found") == 2
+    assert decode("leaks", "--no-merge", folder).stdout.count("No leak was found") == 2
+    assert "snapshots of 2 processes" in decode("leaks", folder).stdout
 
 
 def test_a_leak_that_workers_inherit_is_one_leak(trace):

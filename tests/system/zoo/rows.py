@@ -21,7 +21,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, LIBRARY, PROGRAMS, Tracer, decode, run, wait_until
+from harness import (BUILD, LIBRARY, PROGRAMS, Tracer, assert_merged_is_the_sum, decode, run,
+                     wait_until)
 
 SAMPLE_BYTES = 64 * 1024
 WAYS = {"traced": {}, "sampled": {"sample": SAMPLE_BYTES}, "snapshot": {"snapshot": "exit"}}
@@ -90,6 +91,8 @@ def check(row):
 
             main = check_traces(row, traces)
             assert main["sampled"] == (way == "sampled")
+            if way == "traced" and len(list(traces.iterdir())) > 1:
+                assert_merged_is_the_sum(traces)
             if row.own_malloc:
                 assert "could not be seen" in decode("report", "--top", "1", main["trace"]).stderr
                 continue

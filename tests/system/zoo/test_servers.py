@@ -27,7 +27,7 @@ MEMCACHED_CLIENT = r"""{ seq 500 | awk '{ printf "set k%d 0 0 1\r\nx\r\n", $1 * 
     printf 'stats\r\nquit\r\n'; } | nc -U socket | grep -E 'STORED|curr_items'"""
 
 FETCH = "curl -sS --noproxy '*' --unix-socket socket 'http://localhost/squares.c?[1-50]'"
-NGINX = """daemon off; pid pid; worker_processes 2; events {}
+NGINX = """daemon off; pid pid; worker_processes 4; events {}
     http { access_log off; client_body_temp_path temp; proxy_temp_path temp; fastcgi_temp_path temp;
         uwsgi_temp_path temp; scgi_temp_path temp; server { listen unix:socket; root .; } }"""
 LIGHTTPD = """server.document-root = var.CWD
@@ -58,6 +58,8 @@ frontend zoo
         program="postgres", as_nobody=True,
         before=f"ln -s {POSTGRES} bin; bin/initdb --no-sync data; ln -s .s.PGSQL.5432 socket",
         client=f'until bin/pg_isready -qh $PWD; do sleep 0.01; done\n'
+               f'bin/pgbench -h $PWD -iq postgres 2>initialised\n'
+               f'bin/pgbench -h $PWD -c 4 -t 100 postgres 2>&1 | grep "actually processed"\n'
                f'bin/psql -h $PWD postgres -c "{SQL}"'),
     Row("mariadb", ["sh", "-c", MARIADB], program="mariadbd", as_nobody=True, before="mkdir data",
         client=f'mariadb --no-defaults -S socket -e "{MARIADB_SQL}"'),
