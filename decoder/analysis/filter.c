@@ -133,17 +133,6 @@ const char *hs_filter_choose_threads(struct hs_filter *filter, const hs_thread_l
 	return unused;
 }
 
-static bool filters_stacks(const struct hs_filter *filter)
-{
-	return filter->rules->focus.count || filter->rules->ignore.count ||
-	       filter->rules->search.count;
-}
-
-bool hs_filter_is_active(const struct hs_filter *filter)
-{
-	return filters_stacks(filter) || hs_filter_rules_choose_threads(filter->rules);
-}
-
 bool hs_filter_keeps_thread(const struct hs_filter *filter, uint32_t thread)
 {
 	return !hs_filter_rules_choose_threads(filter->rules) ||
@@ -218,7 +207,7 @@ static bool stack_is_found(struct hs_filter *filter, uint32_t stack)
 
 bool hs_filter_keeps_stack(struct hs_filter *filter, uint32_t stack)
 {
-	if (!filters_stacks(filter))
+	if (!hs_filter_rules_choose_stacks(filter->rules))
 		return true;
 
 	const struct hs_stacks *stacks = filter->stacks;

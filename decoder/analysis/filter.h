@@ -62,20 +62,30 @@ void hs_filter_free(struct hs_filter *filter);
 const char *hs_filter_choose_threads(struct hs_filter *filter, const hs_thread_list *threads,
                                      const hs_members *members);
 
+static inline bool hs_filter_rules_choose_stacks(const struct hs_filter_rules *rules)
+{
+	return rules->focus.count || rules->ignore.count || rules->search.count;
+}
+
 static inline bool hs_filter_rules_choose_threads(const struct hs_filter_rules *rules)
 {
 	return rules->thread_count || rules->processes.count;
 }
 
 /* Does it leave anything out? Suppressions do not count. */
-bool hs_filter_is_active(const struct hs_filter *filter);
+static inline bool hs_filter_is_active(const struct hs_filter *filter)
+{
+	return hs_filter_rules_choose_stacks(filter->rules) ||
+	       hs_filter_rules_choose_threads(filter->rules);
+}
 
 bool hs_filter_keeps_stack(struct hs_filter *filter, uint32_t stack);
 bool hs_filter_keeps_thread(const struct hs_filter *filter, uint32_t thread);
 
 static inline bool hs_filter_keeps(struct hs_filter *filter, uint32_t stack, uint32_t thread)
 {
-	return hs_filter_keeps_thread(filter, thread) && hs_filter_keeps_stack(filter, stack);
+	return !hs_filter_is_active(filter) ||
+	       (hs_filter_keeps_thread(filter, thread) && hs_filter_keeps_stack(filter, stack));
 }
 
 /* The suppression that matches a frame of the stack, or NULL. It is marked as used. */

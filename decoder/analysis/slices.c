@@ -123,8 +123,14 @@ static struct hs_slice_cell *cell_to_change(struct hs_slices *slices,
 		slices->part_by_member
 			? slices->part_by_member[replay->threads.items[block->thread].member]
 			: 0;
-	size_t index = slices->first_open_cell +
-	               hs_pair_table_id(&slices->open_cells, stack, hs_pair_key(part, born));
+	uint32_t *latest = hs_vector_at_grown(&slices->latest_cell_by_stack, stack);
+	size_t index = *latest;
+	const struct hs_slice_cell *cells = slices->cells.items;
+	if (index < slices->first_open_cell || index >= slices->cells.count ||
+	    cells[index].stack != stack || cells[index].born != born || cells[index].part != part)
+		index = slices->first_open_cell +
+		        hs_pair_table_id(&slices->open_cells, stack, hs_pair_key(part, born));
+	*latest = (uint32_t)index;
 	if (index == slices->cells.count)
 		hs_vector_push(&slices->cells, { stack, born, (uint16_t)slices->list.count, part,
 		                                 .saved_for_peak = UINT64_MAX });
@@ -233,5 +239,6 @@ void hs_slices_free(struct hs_slices *slices)
 	hs_vector_free(&slices->cells);
 	hs_pair_table_free(&slices->open_cells);
 	hs_vector_free(&slices->born_by_block);
+	hs_vector_free(&slices->latest_cell_by_stack);
 	hs_string_pool_free(&slices->marks);
 }

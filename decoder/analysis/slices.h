@@ -63,6 +63,7 @@ struct hs_slices {
 	uint64_t heap_bytes;
 	size_t first_open_cell;
 	struct hs_pair_table open_cells;
+	HS_VECTOR(uint32_t) latest_cell_by_stack; /* A guess that spares most lookups. */
 	HS_VECTOR(uint16_t) born_by_block;
 	struct hs_string_pool marks;
 };

@@ -115,6 +115,9 @@ static void add_without_holes(struct hs_map *map, const struct hs_map_area *mapp
 		}
 		piece.end = HS_MIN(run.end, mapping->end);
 	}
+	/* What is left of an area that has blocks keeps their count, even if all are untouched. */
+	if (piece.live_blocks && piece.start == piece.end)
+		piece.start -= map->page_bytes;
 	add_piece(map, piece);
 }
 

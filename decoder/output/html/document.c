@@ -6,7 +6,7 @@
 #include "decoder/base/memory.h"
 
 enum {
-	COMPRESSION_LEVEL = 7
+	COMPRESSION_LEVEL = 4
 };
 
 static void put_base64(FILE *file, const unsigned char *bytes, size_t size)

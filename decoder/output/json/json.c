@@ -133,7 +133,9 @@ void hs_json_uint(struct hs_json *json, const char *key, uint64_t value)
 void hs_json_int(struct hs_json *json, const char *key, int64_t value)
 {
 	begin_value(json, key);
-	fprintf(json->file, "%" PRId64, value);
+	if (value < 0)
+		putc_unlocked('-', json->file);
+	put_digits(json->file, value < 0 ? -(uint64_t)value : (uint64_t)value, 10);
 }
 
 void hs_json_uint_or_null(struct hs_json *json, const char *key, uint64_t value, bool known)

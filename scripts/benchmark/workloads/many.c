@@ -7,6 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../../../preload/include/heapscribe.h"
+
 void *volatile kept;
 
 static void *work(void *unused)
@@ -34,8 +36,6 @@ __attribute__((noipa)) static void descend(unsigned way, int depth)
 int main(int argc, char **argv)
 {
 	const char *kind = argv[1];
-	void (*mark)(const char *) =
-		(void (*)(const char *))dlsym(RTLD_DEFAULT, "heapscribe_impl_mark");
 	for (int i = 0; i < atoi(argv[2]); i++) {
 		char text[4096];
 		pthread_t thread;
@@ -56,7 +56,7 @@ int main(int argc, char **argv)
 			((void (*)(void))dlsym(dlopen(text, RTLD_NOW), "allocate"))();
 		} else if (strcmp(kind, "marks") == 0) {
 			snprintf(text, sizeof(text), "request %d", i);
-			mark(text);
+			heapscribe_mark(text);
 		}
 		wait(NULL);
 	}
