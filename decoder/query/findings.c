@@ -9,7 +9,7 @@
 enum {
 	MOST_GROWING = 2,
 	/* Growth is a finding from this much, and from this fraction of the peak. */
-	LEAST_GROWN_BYTES = 64 << 10,
+	LEAST_GROWN_BYTES = 256 << 10,
 	LEAST_GROWN_DIVISOR = 50,
 	/* Free space is one from this much, if it is half of RSS for a quarter of the run. */
 	LEAST_FREE_BYTES = 4 << 20,

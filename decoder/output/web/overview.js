@@ -48,7 +48,7 @@ function remark(page, metric) {
   case "peak":
     return `at ${duration(peakUs)}${page.range().from ? ", older blocks included" : ""}`;
   case "live":
-    return `in ${counted(totals.blocks, "block")}` +
+    return `in ${counted(totals.blocks, "block")}${page.report.merged && isWhole ? ", as each process ended" : ""}` +
       (suppressed ? `, besides ${size(suppressed)} suppressed` : "");
   case "allocations":
     return seconds >= 0.01 ? `${count(Math.round(totals.allocations / seconds))} a second` : "";
