@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "decoder/query/input.h"
+#include "decoder/query/state.h"
 
 struct hs_caveat {
 	const char *kind; /* As JSON has it. It lives as long as the input. */

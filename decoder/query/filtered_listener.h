@@ -14,4 +14,4 @@ struct hs_filtered_listener;
  */
 struct hs_filtered_listener *hs_listen_filtered(struct hs_replay *replay, struct hs_filter *filter,
                                                 bool only_new, struct hs_listener listener);
-void hs_filtered_listener_free(struct hs_filtered_listener *gate);
+void hs_filtered_listener_free(struct hs_filtered_listener *filtered);

@@ -233,10 +233,10 @@ struct hs_input *hs_input_open_as(struct hs_query *query, const char *path, hs_p
 		hs_stacks_string(stacks, path),
 		flags,
 		stacks,
-		.filter = { &query->rules, stacks },
+		.filter = { &query->rules, .stacks = stacks },
 		.style = { stacks,
 		           options->has_frames && !options->frames ? SIZE_MAX : options->frames,
-		           options->full_names, options->source },
+		           options->full_names, .shows_source = options->source },
 		.paths = paths,
 		.to = HS_INSTANT_END,
 	};

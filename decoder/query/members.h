@@ -1,7 +1,7 @@
 /* decoder/query/members.h: what an input keeps of each of the traces that it merges. */
 #pragma once
 
-#include "decoder/query/input.h"
+#include "decoder/query/state.h"
 #include "decoder/replay/merge.h"
 
 struct hs_merge_hooks hs_member_hooks(struct hs_input *input);

@@ -104,7 +104,8 @@ bool hs_overview_gather(struct hs_overview *overview, struct hs_input *input, bo
 		.timeline = hs_timeline_new(),
 		.slices = { &input->filter, hs_slices_step_us(input->end.time_us, MOST_SLICES),
 		            limits_cells ? HS_PAGE_MOST_CELLS : SIZE_MAX,
-		            hs_slices_step_us(input->end.time_us, LEAST_SLICES) },
+		            .longest_step_us =
+		                    hs_slices_step_us(input->end.time_us, LEAST_SLICES) },
 	};
 	choose_parts(overview, &replay->members);
 	overview->slices.part_by_member = overview->parts.items;

@@ -5,9 +5,11 @@
  * start to its end. Times are as coarse as the kernel's tick, so a fork is placed by its stamp: the
  * parent pauses there, and only then does the child get its first turn.
  */
-#include "decoder/replay/merged_events.h"
+#include "decoder/replay/merge.h"
 
 #include <sys/stat.h>
+
+#include "decoder/replay/merged_events.h"
 
 enum stage {
 	STAGE_UNBORN,

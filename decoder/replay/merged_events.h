@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "decoder/replay/merge.h"
 #include "decoder/replay/player.h"
+#include "decoder/replay/replay.h"
 #include "decoder/replay/sharing.h"
 
 /* A block that a process has let go of while its children may still free their copies. */

@@ -223,10 +223,11 @@ static void estimate_from_samples(struct hs_map *map, const struct hs_space *spa
 	hs_vector_for_each(block, &map->blocks)
 		hs_vector_push(&gaps, gap_after(map, block));
 	hs_vector_sort(&gaps, compare_gaps);
+	const uint64_t median = gaps.count ? gaps.items[gaps.count / 2] : 0;
 	/* The mean of gaps between random points is their median over ln 2. */
-	const double stretch = gaps.count ? fmin((double)gaps.items[gaps.count / 2] / M_LN2,
-	                                         (double)heap_bytes / (double)gaps.count)
-	                                  : 0;
+	const double stretch =
+		gaps.count ? fmin((double)median / M_LN2, (double)heap_bytes / (double)gaps.count)
+			   : 0;
 	hs_vector_free(&gaps);
 
 	double live = 0, taken = 0, occupied = 0;

@@ -115,7 +115,8 @@ static void print_beside_heap(const struct hs_printer *out, const struct hs_repo
 	for (size_t i = 0; i < HS_COUNT_OF(rows); i++) {
 		if (rows[i].total->allocations)
 			print_row(out, rows[i].label, HS_SIZE(rows[i].total->peak_bytes),
-			          "at most, beside the heap; %s %s", HS_SIZE(rows[i].total->live_bytes),
+			          "at most, beside the heap; %s %s",
+			          HS_SIZE(rows[i].total->live_bytes),
 			          report->input->paths.count && report->input->replay->ended
 			                  ? "never given back"
 			                  : "still live");

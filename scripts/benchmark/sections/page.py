@@ -27,13 +27,15 @@ def run(bench: Bench) -> None:
     }
     table = Table("The page", "", "report s", "html s", "ratio", "page MB", "drawn ms",
                   "compact\nreport MB")
-    decoder, page, saved = bench.heapscribe.decoder, bench.folder / "p.html", bench.folder / "r.json"
+    decoder = bench.heapscribe.decoder
+    page, saved = bench.folder / "page.html", bench.folder / "saved.json"
     ratios, sizes, drawn, compact = {}, {}, {}, {}
     for name, trace in traces.items():
         report, html = measure.interleaved([Command([decoder, "report", trace]),
                                             Command([decoder, "html", trace, "-o", page])],
                                            bench.rounds)
-        measure.run(Command([decoder, "report", "--json", "--compact", "--merge", trace], stdout=saved))
+        measure.run(Command([decoder, "report", "--json", "--compact", "--merge", trace],
+                            stdout=saved))
         ratios[name] = html.wall_seconds / report.wall_seconds
         sizes[name], compact[name] = page.stat().st_size / MB, saved.stat().st_size / MB
         drawn[name] = float(measure.output_of("node", DRAW, page))

@@ -43,12 +43,11 @@ static size_t between(size_t least, size_t most)
 		void *volatile block = malloc(bytes);            \
 		return block;                                    \
 	}
-TAKER(0)
-TAKER(1)
-TAKER(2) TAKER(3) TAKER(4) TAKER(5) TAKER(6) TAKER(7) TAKER(8)
+#define ALL(EACH) EACH(0) EACH(1) EACH(2) EACH(3) EACH(4) EACH(5) EACH(6) EACH(7) EACH(8)
+ALL(TAKER)
 
-	static void *(*const takers[])(size_t) = { take_0, take_1, take_2, take_3, take_4,
-	                                           take_5, take_6, take_7, take_8 };
+static void *(*const takers[])(size_t) = { take_0, take_1, take_2, take_3, take_4,
+	                                   take_5, take_6, take_7, take_8 };
 
 /* Each of the 2^depth ways down is a stack of its own. */
 __attribute__((noipa)) static void *descend(size_t taker, int depth, size_t bytes)
