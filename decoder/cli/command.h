@@ -8,6 +8,7 @@
 #include "decoder/cli/option.h"
 #include "decoder/cli/shared_options.h"
 #include "decoder/output/preamble.h"
+#include "decoder/query/input.h"
 #include "decoder/query/paths.h"
 
 enum hs_status {

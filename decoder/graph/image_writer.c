@@ -370,8 +370,8 @@ bool hs_image_write(struct hs_graph *graph, const bool *chosen, const struct hs_
 {
 	struct writer writer = { .graph = graph,
 		                 .copier = { graph->stacks,
-		                             hs_stacks_new(graph->stacks->symbols,
-		                                           (struct hs_wrappers){ 0 }) },
+		                             .to = hs_stacks_new(graph->stacks->symbols,
+		                                                 (struct hs_wrappers){ 0 }) },
 		                 .out = hs_sparse_writer_for(file) };
 	choose_nodes(&writer, chosen);
 	const uint64_t heap_end = place_nodes(&writer);

@@ -43,12 +43,6 @@ void hs_input_listen_to_range(struct hs_input *input, struct hs_listener listene
 /* Plays on to --to or --at, else to the end. Only at the end is a listener's `end` called. */
 void hs_input_play(struct hs_input *input);
 
-/* Where that stops. */
-static inline struct hs_instant hs_input_stop(const struct hs_input *input)
-{
-	return input->to.event < input->end.event ? input->to : input->end;
-}
-
 /* Drops the listeners. */
 bool hs_input_rewind(struct hs_input *input, struct hs_error *err);
 

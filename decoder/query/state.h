@@ -88,3 +88,9 @@ struct hs_input {
 	struct hs_snapshot_info chosen; /* The last up to `to`. Its serial is 0 if there is none. */
 	HS_VECTOR(struct hs_filtered_listener *) filtered;
 };
+
+/* Where hs_input_play() stops. */
+static inline struct hs_instant hs_input_stop(const struct hs_input *input)
+{
+	return input->to.event < input->end.event ? input->to : input->end;
+}

@@ -8,10 +8,10 @@
 #include "preload/modules/next.h"
 #include "preload/modules/redirect.h"
 
-#define FUNCTIONS(X)                                                                          \
-	X(malloc)                                                                             \
-	X(free) X(calloc) X(realloc) X(memalign) X(aligned_alloc) X(posix_memalign) X(valloc) \
-		X(pvalloc)
+#define FUNCTIONS(X) \
+	X(malloc)    \
+	X(free)      \
+	X(calloc) X(realloc) X(memalign) X(aligned_alloc) X(posix_memalign) X(valloc) X(pvalloc)
 
 void hs_deepbind_after_load(void)
 {

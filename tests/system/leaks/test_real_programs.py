@@ -126,7 +126,8 @@ def test_a_leak_in_a_module_of_redis(tracer, folder):
 
 def test_a_leak_in_a_module_of_nginx(tracer, folder):
     source = shutil.copytree("/usr/share/nginx/src", folder / "source")
-    run(["bash", "-c", '. ./conf_flags; ./configure "${NGX_CONF_FLAGS[@]}"'], cwd=source, timeout=600)
+    run(["bash", "-c", '. ./conf_flags; ./configure "${NGX_CONF_FLAGS[@]}"'], cwd=source,
+        timeout=600)
     headers = [f"-I{source / part}" for part in ("objs", "src/core", "src/event", "src/os/unix")]
     (folder / "conf").write_text(
         f"load_module {compile_library('leaks/leaky_module.c', '-DNGINX', '-w', *headers)};"

@@ -110,7 +110,8 @@ def test_a_malformed_entry_is_refused(recorded, tmp_path, text, words):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("pattern", ["libexec/valgrind/default.supp",
-                                     "share/glib-2.0/valgrind/glib.supp", "lib/valgrind/python*.supp"])
+                                     "share/glib-2.0/valgrind/glib.supp",
+                                     "lib/valgrind/python*.supp"])
 def test_debians_own_files_are_read_whole(recorded, pattern):
     path = next(Path("/usr").glob(pattern))
     document = decode_json("leaks", "--suppressions", path, recorded)
@@ -121,7 +122,8 @@ def test_debians_own_files_are_read_whole(recorded, pattern):
 def test_generated_suppressions_survive_a_rebuild(recorded, library, trace, tmp_path):
     rules = write(tmp_path, decode("leaks", "--gen-suppressions", recorded).stdout)
     source = tmp_path / "moved.cpp"
-    source.write_text("int more() { return 1; }\n\n" + (PROGRAMS / "leaks/suppressed.cpp").read_text())
+    source.write_text("int more() { return 1; }\n\n"
+                      + (PROGRAMS / "leaks/suppressed.cpp").read_text())
     for flags in (["-O0"], ["-O1"]):
         rebuilt = compile_program(source, *flags, library, f"-Wl,-rpath,{library.parent}")
         assert still_lost(trace([rebuilt], snapshot="exit").trace, rules) == 0

@@ -47,7 +47,8 @@ def test_threads_stop_where_proc_is_of_an_outer_namespace(trace):
     unshare = ["unshare", "--user", "--map-root-user", "--pid", "--fork"]
     if run([*unshare, "true"], status=None).returncode:
         pytest.skip("the kernel allows no user namespace")
-    document = decode_json("leaks", trace([*unshare, case("moving_pointers")], only="moving*").trace)
+    document = decode_json("leaks", trace([*unshare, case("moving_pointers")],
+                                          only="moving*").trace)
     assert (document["snapshot"]["threads"], document["snapshot"]["partial"]) == (2, False)
     assert lost_bytes(document) == 0
 
@@ -118,7 +119,8 @@ def test_run_notes_an_exit_that_passed_no_hook(tmp_path):
         env={"GOCACHE": os.fspath(case("empty").parent / "go"), "HOME": tmp_path}, timeout=300)
     run([DECODER, "run", "-o", tmp_path / "t.hst", tmp_path / "exits"])
     document = report(tmp_path / "t.hst")
-    assert (document["complete"], document["ending"]["status"], document["caveats"]) == (True, 0, [])
+    assert (document["complete"], document["ending"]["status"]) == (True, 0)
+    assert document["caveats"] == []
 
 
 def test_a_double_free_shows_all_three_stacks(trace, tmp_path):
@@ -143,7 +145,8 @@ def test_the_gate_limits_what_lies_beside_the_heap(trace, flag, member):
     recorded = trace([case("occasions"), "mappings"]).trace
     value = report(recorded).totals[member]
     decode("check", flag, value, recorded)
-    assert decode_json("check", flag, value - 1, recorded, status=1)["checks"][0]["figure"] == member
+    assert decode_json("check", flag, value - 1, recorded,
+                       status=1)["checks"][0]["figure"] == member
 
 
 def test_a_figure_that_was_not_recorded_passes_no_gate(trace):
@@ -178,7 +181,8 @@ def kinds_by_model(output):
     return [sum(sizes[node] for node in nodes) for nodes in kinds]
 
 
-@pytest.mark.parametrize("seeds", [range(12), pytest.param(range(12, 1000), marks=pytest.mark.slow)],
+@pytest.mark.parametrize("seeds", [range(12), pytest.param(range(12, 1000),
+                                                           marks=pytest.mark.slow)],
                          ids=["few", "all"])
 def test_random_graphs_get_the_right_verdicts(trace, seeds):
     command = compile_program("leaks/random_graph.c", "-O0", "-Wl,-z,now")
