@@ -33,6 +33,10 @@ enum hs_block_kind {
 	HS_BLOCK_REGIONS = 24,
 	HS_BLOCK_POINTERS = 25,
 	HS_BLOCK_CONTENTS = 26, /* The memory at address `position`. */
+	/* Of bounded traces: see common/ring.h. */
+	HS_BLOCK_RING = 32,   /* struct hs_ring. The blocks after it are in chains of extents. */
+	HS_BLOCK_BUFFER = 33, /* A LIVE block's payload: `stream` bytes at offset `position`. */
+	HS_BLOCK_CHECKPOINT = 34, /* A piece of part `stream`, which has `position` bytes. */
 };
 
 enum hs_block_coding {

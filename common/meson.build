@@ -7,6 +7,7 @@ common_sources = files(
   'identity.c',
   'note.c',
   'process_record.c',
+  'ring.c',
   'settings.c',
   'snapshot.c',
 )

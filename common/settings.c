@@ -242,6 +242,15 @@ static bool parse_max_size(struct hs_settings *settings, const char *value)
 	return true;
 }
 
+static bool parse_keep(struct hs_settings *settings, const char *value)
+{
+	uint64_t bytes = 0;
+	if (!is_word(value, "all") && (!hs_parse_size(value, &bytes) || bytes < HS_MIB))
+		return false;
+	settings->keep_bytes = HS_MIN(bytes, (uint64_t)1 << 50);
+	return true;
+}
+
 static bool parse_log(struct hs_settings *settings, const char *value)
 {
 	static const char *const levels[] = {
@@ -292,6 +301,9 @@ const struct hs_setting hs_setting_table[] = {
 	  parse_paused },
 	{ "HEAPSCRIBE_MAX_SIZE", "max-size", "SIZE", "none", "stop recording at this file size",
 	  "a size of at least 64K, such as 2G, or none", parse_max_size },
+	{ "HEAPSCRIBE_KEEP", "keep", "SIZE", "all",
+	  "sum up old events, so that each trace stays within this size; not with LD_PRELOAD alone",
+	  "a size of at least 1M, such as 64M, or all", parse_keep },
 	{ "HEAPSCRIBE_LOG", "log", "LEVEL", "warn", "what the library prints: quiet, warn or debug",
 	  "quiet, warn or debug", parse_log },
 };

@@ -41,6 +41,7 @@ struct hs_settings {
 	int signal; /* 0: none. */
 	bool paused;
 	uint64_t max_size_bytes; /* 0: no limit. */
+	uint64_t keep_bytes;     /* 0: every event is kept. */
 	enum hs_log_level log;
 };
 

@@ -51,6 +51,7 @@ preload_sources = files(
   'record/compressors.c',
   'record/lane.c',
   'record/output.c',
+  'record/ring_sink.c',
   'record/sinks.c',
   'record/trace.c',
   'snapshot/glibc_heaps.c',

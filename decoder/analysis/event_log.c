@@ -2,6 +2,8 @@
 
 static void add(struct hs_event_log *log, struct hs_replay *replay, struct hs_logged_event event)
 {
+	if (replay->is_announcing)
+		return;
 	event.instant = replay->now;
 	event.tid = replay->threads.items[replay->thread].tid;
 	event.name = event.name ? hs_strdup(event.name) : NULL;

@@ -1,5 +1,7 @@
 #include "decoder/analysis/growth.h"
 
+#include "decoder/replay/past.h"
+
 enum {
 	FIRST_SLICE_US = 1000,
 	/* About what an allocator adds to a block. */
@@ -182,11 +184,57 @@ static void on_reallocate(void *context, struct hs_replay *replay, const struct 
 	on_free(context, replay, old);
 }
 
+_Static_assert((int)HS_GROWTH_SLICES == HS_PAST_SLICES &&
+                       (int)FIRST_SLICE_US == HS_PAST_FIRST_SLICE_US &&
+                       (int)OVERHEAD_BYTES == HS_PAST_OVERHEAD_BYTES,
+               "a checkpoint's floors are taken as they are");
+
+/* One stack may have mappings of both kinds. */
+static void add_floors(struct hs_growth_track *track, const struct hs_past_site *site)
+{
+	track->floor_bytes += site->floor_bytes;
+	if (site->floors && !track->floors)
+		track->floors = hs_alloc(HS_GROWTH_SLICES, sizeof(*track->floors));
+	for (size_t i = 0; site->floors && i < HS_GROWTH_SLICES; i++)
+		track->floors[i] += site->floors[i];
+}
+
+static void on_past(void *context, struct hs_replay *replay, const struct hs_past *past)
+{
+	static const enum hs_growth_kind kinds[] = { HS_GROWTH_HEAP, HS_GROWTH_POOL,
+		                                     HS_GROWTH_MAPPING, HS_GROWTH_MAPPING };
+	struct hs_growth *growth = context;
+	advance(growth, replay->now.time_us);
+	for (enum hs_past_kind kind = 0; kind < HS_PAST_OTHER_RSS; kind++) {
+		hs_vector_for_each(site, &past->sites[kind].list) {
+			struct hs_growth_track *track = track_of(growth, replay, site->stack);
+			track->kind = kinds[kind];
+			add_floors(track, site);
+		}
+	}
+
+	const struct hs_past_sites *rss = &past->sites[HS_PAST_OTHER_RSS];
+	if (growth->rss_number && rss->list.count) {
+		struct hs_growth_track *track = &growth->tracks.items[growth->rss_number - 1];
+		track->start_bytes = rss->list.items->allocated.bytes;
+		track->live.bytes = rss->list.items->live.bytes;
+		add_floors(track, rss->list.items);
+	}
+
+	memset(growth->activity, 0, sizeof(growth->activity));
+	for (size_t i = 0; i < past->points.count; i++) {
+		const size_t slice = (i << past->point_shift) / hs_growth_slice_us(growth);
+		growth->activity[HS_MIN(slice, growth->slice_count)] +=
+			past->points.items[i].allocated.blocks;
+	}
+}
+
 struct hs_listener hs_growth_listener(struct hs_growth *growth)
 {
 	return (struct hs_listener){
 		.context = growth,
 		.hears_exits = true,
+		.past = on_past,
 		.allocate = on_allocate,
 		.free = on_free,
 		.reallocate = on_reallocate,

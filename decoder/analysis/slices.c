@@ -1,5 +1,7 @@
 #include "decoder/analysis/slices.h"
 
+#include "decoder/replay/past.h"
+
 enum {
 	MOST_SLICES = 2000 /* Whatever times a trace claims. */
 };
@@ -212,6 +214,46 @@ static void on_mark(void *context, struct hs_replay *replay, const char *name)
 		cut(slices, replay->now, name);
 }
 
+/* All that a checkpoint sums up is one slice. */
+static void on_past(void *context, struct hs_replay *replay, const struct hs_past *past)
+{
+	struct hs_slices *slices = context;
+	follow_heap(slices, replay);
+	slices->list.count = slices->cells.count = 0;
+	hs_vector_for_each(born, &slices->born_by_block)
+		*born = 0;
+	hs_vector_for_each(site, &past->sites[HS_PAST_HEAP].list) {
+		if (hs_filter_keeps(slices->filter, site->stack, replay->thread))
+			hs_vector_push(&slices->cells,
+			               { site->stack, .allocations = site->allocated.blocks,
+			                 site->allocated.bytes, site->temporary,
+			                 (int64_t)site->live.blocks, (int64_t)site->live.bytes,
+			                 (int64_t)site->at_peak.bytes });
+	}
+	slices->first_open_cell = slices->cells.count;
+	slices->open = (struct hs_slice){ .peak_bytes = replay->totals.heap.peak_bytes,
+		                          .peak = replay->totals.heap.peak };
+	if (replay->now.event)
+		cut(slices, replay->now, NULL);
+}
+
+static void on_member_past(void *context, struct hs_replay *replay, const struct hs_past *past)
+{
+	struct hs_slices *slices = context;
+	follow_heap(slices, replay);
+	hs_vector_for_each(site, &past->sites[HS_PAST_HEAP].list) {
+		const struct hs_live_block like = { .stack = site->stack,
+			                            .thread = replay->thread };
+		if (!hs_filter_keeps(slices->filter, like.stack, like.thread))
+			continue;
+		struct hs_slice_cell *cell =
+			cell_to_change(slices, replay, &like, (uint16_t)slices->list.count);
+		cell->allocations += site->allocated.blocks - site->live.blocks;
+		cell->allocated_bytes += site->allocated.bytes - site->live.bytes;
+		cell->temporary += site->temporary;
+	}
+}
+
 static void on_end(void *context, struct hs_replay *replay)
 {
 	catch_up(context, replay);
@@ -226,6 +268,8 @@ struct hs_listener hs_slices_listener(struct hs_slices *slices)
 	return (struct hs_listener){
 		.context = slices,
 		.hears_exits = true,
+		.past = on_past,
+		.member_past = on_member_past,
 		.allocate = on_allocate,
 		.free = on_free,
 		.mark = on_mark,

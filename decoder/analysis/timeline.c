@@ -1,5 +1,7 @@
 #include "decoder/analysis/timeline.h"
 
+#include "decoder/replay/past.h"
+
 enum {
 	LEAST_TIME_AXIS_US = 100000
 };
@@ -131,11 +133,53 @@ static void on_mark(void *context, struct hs_replay *replay, const char *name)
 	hs_phases_begin(&timeline->phases, name, replay->now, timeline->last.heap_bytes);
 }
 
+static struct hs_levels levels_of(const uint64_t levels[HS_LEVEL_COUNT])
+{
+	return (struct hs_levels){ levels[HS_LEVEL_HEAP], levels[HS_LEVEL_MAPPED],
+		                   levels[HS_LEVEL_RSS] };
+}
+
+/* A checkpoint has the levels of the whole process only, and no phases. */
+static void on_past(void *context, struct hs_replay *replay, const struct hs_past *past)
+{
+	struct hs_timeline *timeline = context;
+	if (past->is_filtered) {
+		hs_timeline_restart(timeline, replay->now);
+		return;
+	}
+	const struct hs_levels present = timeline->last;
+	struct hs_phases phases = timeline->phases;
+	timeline->phases = (struct hs_phases){ 0 };
+	timeline->last = (struct hs_levels){ 0 };
+	hs_timeline_restart(timeline, (struct hs_instant){ 0 });
+	for (size_t i = 0; i < past->points.count; i++) {
+		const struct hs_past_point *point = &past->points.items[i];
+		reopen(timeline, (struct hs_instant){ point->event, i << past->point_shift });
+		timeline->open.highest = levels_of(point->highest);
+		timeline->open.allocated = point->allocated;
+		timeline->last = levels_of(point->last);
+	}
+	timeline->last = present;
+	reopen(timeline, replay->now);
+	timeline->peak = replay->totals.heap.peak;
+
+	hs_phases_free(&timeline->phases);
+	timeline->phases = phases;
+	struct hs_phase *first = &timeline->phases.list.items[0];
+	first->allocated = (struct hs_weight){ replay->totals.heap.allocations,
+		                               replay->totals.heap.allocated_bytes };
+	first->peak_bytes = replay->totals.heap.peak_bytes;
+	if (past->last_mark)
+		hs_phases_begin(&timeline->phases, past->last_mark, replay->now,
+		                present.heap_bytes);
+}
+
 struct hs_listener hs_timeline_listener(struct hs_timeline *timeline)
 {
 	return (struct hs_listener){
 		.context = timeline,
 		.hears_exits = true,
+		.past = on_past,
 		.allocate = on_allocate,
 		.free = on_free,
 		.map = on_map,

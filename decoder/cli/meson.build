@@ -12,6 +12,7 @@ cli_sources = files(
   'run/destination.c',
   'run/end_record.c',
   'run/environment.c',
+  'run/keepers.c',
   'run/program.c',
   'screen.c',
   'shared_options.c',

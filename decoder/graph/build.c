@@ -336,12 +336,12 @@ static bool has_unknown_heaps(const struct builder *builder)
 }
 
 static bool connect(struct builder *builder, struct hs_snapshot_records *records,
-                    const struct hs_hash_map *parted, struct hs_error *err)
+                    struct hs_error *err)
 {
 	gather_blocks(builder);
 	const bool has_owners =
 		hs_owners_find(&builder->owners, builder->replay, &records->regions);
-	builder->ranges = hs_ranges_gather(builder->replay, &builder->owners, parted);
+	builder->ranges = hs_ranges_gather(builder->replay, &builder->owners);
 	if (!has_owners || !take_words(builder, &records->pointers) ||
 	    !are_in_order(&records->contents))
 		return hs_fail(err, "One of its blocks is malformed.");
@@ -366,8 +366,7 @@ static void classify(struct hs_graph *graph, struct hs_node *nodes)
 }
 
 struct hs_graph *hs_graph_build(const struct hs_replay *replay, const struct hs_snapshot_note *note,
-                                struct hs_snapshot_records *records,
-                                const struct hs_hash_map *parted, unsigned parts,
+                                struct hs_snapshot_records *records, unsigned parts,
                                 struct hs_error *err)
 {
 	struct hs_graph *graph = hs_new(struct hs_graph);
@@ -377,7 +376,7 @@ struct hs_graph *hs_graph_build(const struct hs_replay *replay, const struct hs_
 		.note = note,
 		.finder = { .replay = replay, .uses_symbols = parts & HS_GRAPH_ROOT_NAMES },
 	};
-	bool is_connected = connect(&builder, records, parted, err);
+	bool is_connected = connect(&builder, records, err);
 	graph->leaked_ranges = hs_ranges_finish(&builder.ranges);
 
 	hs_vector_free(&builder.index);

@@ -18,8 +18,7 @@ struct hs_snapshot_records {
 	hs_memory_pieces contents;
 };
 
-/* Uses some of `records` up. NULL if they are malformed. For `parted`, see ranges.h. */
+/* Uses some of `records` up. NULL if they are malformed. */
 struct hs_graph *hs_graph_build(const struct hs_replay *replay, const struct hs_snapshot_note *note,
-                                struct hs_snapshot_records *records,
-                                const struct hs_hash_map *parted, unsigned parts,
+                                struct hs_snapshot_records *records, unsigned parts,
                                 struct hs_error *err);

@@ -14,8 +14,7 @@ static bool is_still_there(const hs_owned_ranges *areas, size_t *at, uint64_t ad
 	return *at < areas->count && areas->items[*at].start <= address;
 }
 
-hs_range_candidates hs_ranges_gather(const struct hs_replay *replay, const struct hs_owners *owners,
-                                     const struct hs_hash_map *parted)
+hs_range_candidates hs_ranges_gather(const struct hs_replay *replay, const struct hs_owners *owners)
 {
 	hs_range_candidates list = { 0 };
 	hs_vector_for_each(region, &owners->unjoined) {
@@ -28,11 +27,12 @@ hs_range_candidates hs_ranges_gather(const struct hs_replay *replay, const struc
 		                        region->handle });
 	}
 
+	/* A part of what the program thinks of as one mapping may be reached from outside it. */
 	size_t area = 0;
 	for (const struct hs_mapping *mapping = hs_replay_mapping_from(replay, 0); mapping;
 	     mapping = hs_replay_mapping_from(replay, mapping->address + mapping->size)) {
 		if (!(mapping->flags & ~(uint32_t)HS_MAP_MOVED) && !mapping->inherited &&
-		    !hs_hash_map_find(parted, mapping->event) &&
+		    !mapping->is_part &&
 		    is_still_there(&owners->layers[HS_LAYER_AREAS], &area, mapping->address))
 			hs_vector_push(&list, { { mapping->address, mapping->size, mapping->stack,
 			                          mapping->thread, .kind = HS_RANGE_LOST_MAPPING },

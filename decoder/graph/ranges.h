@@ -12,10 +12,8 @@ struct hs_range_candidate {
 
 typedef HS_VECTOR(struct hs_range_candidate) hs_range_candidates;
 
-/* `parted` has the events of the mappings that are only a part of what the program thinks of as
- * one. */
-hs_range_candidates hs_ranges_gather(const struct hs_replay *replay, const struct hs_owners *owners,
-                                     const struct hs_hash_map *parted);
+hs_range_candidates hs_ranges_gather(const struct hs_replay *replay,
+                                     const struct hs_owners *owners);
 
 /* Of a word that may be in use. */
 void hs_ranges_hear(hs_range_candidates *candidates, uint64_t location, uint64_t value);

@@ -52,8 +52,8 @@ static struct hs_graph *build(struct hs_snapshot_reader *reader, const struct hs
 		hs_fail(&reader->failure, "Some of its blocks are missing.");
 		return NULL;
 	}
-	struct hs_graph *graph = hs_graph_build(replay, &info->note, records, &reader->parted,
-	                                        reader->parts, &reader->failure);
+	struct hs_graph *graph =
+		hs_graph_build(replay, &info->note, records, reader->parts, &reader->failure);
 	drop_records(records);
 	if (graph) {
 		bool has_unknown_heaps = graph->snapshot.has_unknown_heaps;
@@ -87,29 +87,10 @@ static void hear_note(void *context, struct hs_replay *replay, uint32_t type, co
 		reader->graph = build(reader, replay, &info);
 }
 
-/* What is left of a mapping, or was laid over one, may be reached from an address outside it. */
-static void hear_unmap(void *context, struct hs_replay *replay, const struct hs_unmap *unmap)
-{
-	struct hs_snapshot_reader *reader = context;
-	const struct hs_mapping *piece = &unmap->piece;
-	const struct hs_mapping *neighbours[] = {
-		hs_replay_mapping_from(replay, piece->address - 1),
-		hs_replay_mapping_from(replay, piece->address + piece->size)
-	};
-	for (size_t i = 0; i < HS_COUNT_OF(neighbours); i++) {
-		if (piece->event && neighbours[i] && neighbours[i]->event == piece->event)
-			hs_hash_map_put(&reader->parted, piece->event, NULL);
-	}
-	if (unmap->function == HS_FN_MMAP)
-		hs_hash_map_put(&reader->parted, replay->now.event, NULL);
-}
-
 struct hs_listener hs_snapshot_reader_listener(struct hs_snapshot_reader *reader)
 {
 	drop_records(&reader->records); /* Those of an earlier pass. */
 	return (struct hs_listener){ .context = reader,
-		                     .hears_inherited = true,
-		                     .unmap = hear_unmap,
 		                     .other_block = hear_block,
 		                     .other_note = hear_note };
 }
@@ -120,6 +101,5 @@ void hs_snapshot_reader_free(struct hs_snapshot_reader *reader)
 		free((void *)info->note.name.bytes);
 	hs_vector_free(&reader->snapshots);
 	drop_records(&reader->records);
-	hs_hash_map_free(&reader->parted);
 	hs_graph_free(reader->graph);
 }

@@ -16,7 +16,6 @@ struct hs_snapshot_reader {
 	struct hs_error failure;                      /* Why the one that was met gave none. */
 
 	struct hs_snapshot_records records;
-	struct hs_hash_map parted; /* See ranges.h. */
 };
 
 struct hs_listener hs_snapshot_reader_listener(struct hs_snapshot_reader *reader);

@@ -7,9 +7,11 @@
 static void hear_begin(void *context, struct hs_replay *replay)
 {
 	struct hs_pack *pack = context;
-	if (replay->inheritance != HS_INHERITS_KNOWN)
+	/* A checkpoint is copied as it is, and has what was inherited. */
+	if (replay->inheritance == HS_INHERITS_KNOWN && !replay->past)
+		hs_replay_pack_inheritance(replay, &pack->packing);
+	else if (!replay->past)
 		return;
-	hs_replay_pack_inheritance(replay, &pack->packing);
 	const struct hs_live_block *block;
 	for (size_t at = 0; pack->slim && (block = hs_replay_next_block(replay, &at));)
 		hs_hash_map_put(&pack->inherited_addresses, block->address, NULL);
@@ -51,7 +53,8 @@ static void pack_symbols(struct hs_pack *pack, const struct hs_stacks *stacks)
 	hs_auto_free offset_list *lists = hs_alloc(stacks->modules.count, sizeof(*lists));
 	for (uint32_t id = HS_NO_LOCATION + 1; id < hs_location_count(stacks); id++) {
 		struct hs_location location = hs_location_get(stacks, id);
-		hs_vector_push(&lists[location.module->id], location.offset);
+		if (location.module)
+			hs_vector_push(&lists[location.module->id], location.offset);
 	}
 
 	for (size_t id = 0; id < stacks->modules.count; id++) {

@@ -1,5 +1,7 @@
 #include "decoder/profile/sites.h"
 
+#include "decoder/replay/past.h"
+
 HS_INLINE struct hs_site *site_of(struct hs_sites *sites, uint32_t stack)
 {
 	uint32_t *index = hs_vector_at_grown(&sites->index_by_stack, stack);
@@ -158,6 +160,52 @@ static void on_unmap(void *context, struct hs_replay *replay, const struct hs_un
 		leave(context, unmap->piece.stack, weight, (struct hs_variance){ 0 });
 }
 
+_Static_assert((int)HS_SITES_HEAP == HS_PAST_HEAP && (int)HS_SITES_POOLS == HS_PAST_POOLS &&
+                       (int)HS_SITES_ANONYMOUS_MAPPINGS == HS_PAST_ANONYMOUS_MAPPINGS &&
+                       (int)HS_SITES_FILE_MAPPINGS == HS_PAST_FILE_MAPPINGS,
+               "on_past() takes one for the other");
+
+static void on_past(void *context, struct hs_replay *replay, const struct hs_past *past)
+{
+	struct hs_sites *sites = context;
+	const struct hs_past_sites *before = &past->sites[sites->kind];
+	(void)replay;
+	if (before->peak_bytes >= sites->own_peak_bytes) {
+		sites->own_peak_bytes = before->peak_bytes;
+		sites->own_peak = before->peak;
+	}
+	hs_vector_for_each(old, &before->list) {
+		struct hs_site *site = site_of(sites, old->stack);
+		site->saved_for_peak = before->peak.event;
+		site->figures.allocations = old->allocated.blocks;
+		site->figures.allocated_bytes = old->allocated.bytes;
+		site->figures.temporary = old->temporary;
+		site->figures.peak_blocks = old->at_peak.blocks;
+		site->figures.peak_bytes = old->at_peak.bytes;
+		site->figures.variance.allocations = old->allocated_variance.blocks;
+		site->figures.variance.allocated_bytes = old->allocated_variance.bytes;
+		site->figures.variance.peak_bytes = old->peak_variance;
+	}
+}
+
+/* Its live blocks have been counted. When the others were held is not known. */
+static void on_member_past(void *context, struct hs_replay *replay, const struct hs_past *past)
+{
+	struct hs_sites *sites = context;
+	const bool by_process = sites->kind == HS_SITES_PROCESSES;
+	hs_vector_for_each(old, &past->sites[by_process ? HS_SITES_HEAP : sites->kind].list) {
+		const uint32_t key =
+			by_process ? replay->threads.items[replay->thread].member : old->stack;
+		struct hs_figures *figures = &site_of(sites, key)->figures;
+		figures->allocations += old->allocated.blocks - old->live.blocks;
+		figures->allocated_bytes += old->allocated.bytes - old->live.bytes;
+		figures->temporary += old->temporary;
+		figures->variance.allocations += old->allocated_variance.blocks;
+		figures->variance.allocated_bytes +=
+			old->allocated_variance.bytes - old->live_variance;
+	}
+}
+
 struct hs_listener hs_sites_listener(struct hs_sites *sites)
 {
 	static const struct hs_listener listeners[] = {
@@ -172,6 +220,8 @@ struct hs_listener hs_sites_listener(struct hs_sites *sites)
 	struct hs_listener listener = listeners[sites->kind];
 	listener.context = sites;
 	listener.hears_exits = true;
+	listener.past = sites->kind <= HS_SITES_FILE_MAPPINGS ? on_past : NULL;
+	listener.member_past = sites->kind != HS_SITES_INHERITED ? on_member_past : NULL;
 	return listener;
 }
 

@@ -2,6 +2,7 @@
 
 #include "decoder/base/units.h"
 #include "decoder/graph/owners.h"
+#include "decoder/query/kept.h"
 
 #define PAUSED "Recording was paused, and what was allocated meanwhile is not counted."
 
@@ -236,6 +237,10 @@ hs_caveats hs_caveats_of(const struct hs_input *input)
 		add_of_saved_report(&caveats, &input->saved);
 	if (input->replay && !input->paths.count)
 		add_of_trace(&caveats, input->replay);
+	char *dropped = hs_dropped_events_text(
+		input->replay, input->filter.rules && hs_filter_is_active(&input->filter));
+	if (dropped)
+		hs_vector_push(&caveats, { "dropped_events", dropped });
 	if (input->graph)
 		add_of_snapshot(&caveats, input->graph);
 	if (input->baseline) {

@@ -37,6 +37,9 @@ static void find_problems(struct hs_check *check, const struct hs_input *input,
 		{ needs_end && limits->is_alone && input->ending.record.reason == HS_END_EXEC,
 		  "The process called exec, and the program that followed has a trace of its own. "
 		  "Check both, or give --allow-incomplete." },
+		{ replay->members.count && replay->dropped.last.event && !input->from.event,
+		  "--keep has dropped events, so the peak of the sum is not known. Check each "
+		  "trace, or give --from." },
 		{ input->end.event && input->from.event == hs_input_stop(input).event,
 		  "There is no event in the range." },
 		{ filters_names && (hs_replay_changed_module(replay, &(size_t){ 0 }) ||
@@ -122,6 +125,14 @@ static void add_other_budgets(struct hs_check *check, const struct hs_input *inp
 				figures[i].value, limits->most_other[i]);
 		else if (limits->has_most_other[i])
 			hs_vector_push(&check->problems, figures[i].otherwise);
+	}
+
+	struct hs_budget *misuse = &check->others[HS_FIGURE_MISUSE];
+	if (check->has_other[HS_FIGURE_MISUSE] && misuse->verdict == HS_VERDICT_PASS &&
+	    input->replay->dropped.has_misuse && !input->from.event) {
+		misuse->verdict = HS_VERDICT_UNDECIDED;
+		hs_vector_push(&check->problems, "--keep has dropped a call that may have been a "
+		                                 "misuse. To judge the later ones, give --from.");
 	}
 }
 

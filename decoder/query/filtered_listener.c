@@ -1,5 +1,7 @@
 #include "decoder/query/filtered_listener.h"
 
+#include "decoder/replay/past.h"
+
 struct hs_filtered_listener {
 	struct hs_listener inner;
 	struct hs_filter *filter;
@@ -132,6 +134,29 @@ static void on_pool_free(void *context, struct hs_replay *replay, uint64_t pool,
 		PASS(filtered, pool_free, replay, pool, freed);
 }
 
+/* A checkpoint's totals are of its process's thread 0, which no rule for threads names. */
+static void on_past(void *context, struct hs_replay *replay, const struct hs_past *past)
+{
+	struct hs_filtered_listener *filtered = context;
+	struct hs_past kept = *past;
+	kept.is_filtered = true;
+	for (enum hs_past_kind kind = 0; kind < HS_PAST_KINDS; kind++) {
+		kept.sites[kind] = (struct hs_past_sites){ .peak = past->sites[kind].peak };
+		hs_vector_for_each(site, &past->sites[kind].list) {
+			if (!hs_filter_keeps(filtered->filter, site->stack, replay->thread))
+				continue;
+			hs_vector_push(&kept.sites[kind].list, *site);
+			kept.sites[kind].peak_bytes += site->at_peak.bytes;
+		}
+	}
+	if (replay->members.count)
+		PASS(filtered, member_past, replay, &kept);
+	else
+		PASS(filtered, past, replay, &kept);
+	for (enum hs_past_kind kind = 0; kind < HS_PAST_KINDS; kind++)
+		hs_vector_free(&kept.sites[kind].list);
+}
+
 static void remember_old(struct hs_filtered_listener *filtered, const struct hs_replay *replay)
 {
 	const struct hs_live_block *block;
@@ -156,6 +181,9 @@ struct hs_filtered_listener *hs_listen_filtered(struct hs_replay *replay, struct
 		                              .hears_inherited = listener.hears_inherited,
 		                              .hears_exits = true };
 #define FILTER(callback) (direct.callback = NULL, through_filter.callback = on_##callback)
+	FILTER(past);
+	direct.member_past = NULL;
+	through_filter.member_past = on_past;
 	FILTER(allocate);
 	FILTER(free);
 	FILTER(reallocate);

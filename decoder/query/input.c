@@ -2,6 +2,7 @@
 
 #include "decoder/base/units.h"
 #include "decoder/graph/image.h"
+#include "decoder/query/kept.h"
 #include "decoder/query/members.h"
 #include "decoder/query/warnings.h"
 
@@ -91,7 +92,9 @@ static bool make_first_pass(struct hs_input *input, struct hs_error *err)
 
 	bool found = hs_moments_find(input->replay, range, HS_COUNT_OF(range), err);
 	note_end(input);
-	if (!found)
+	bool by_thread = options->threads.count &&
+	                 !(input->flags & (HS_INPUT_MAY_BE_IMAGE | HS_INPUT_NEEDS_ADDRESSES));
+	if (!hs_range_is_kept(input->replay, range, by_thread, err) || !found)
 		return false;
 	for (size_t i = 0; i < HS_COUNT_OF(range); i++) {
 		const struct hs_moment *moment = &range[i].moment;
@@ -126,6 +129,8 @@ static bool open_trace(struct hs_input *input, struct hs_error *err)
 		.progress = input->flags & HS_INPUT_NO_PROGRESS ? NULL : show_progress,
 		.progress_context = input,
 		.skips_ancestors = input->flags & HS_INPUT_OWN_BLOCKS,
+		.skips_events = !takes_first_pass && !input->paths.count &&
+		                input->flags & HS_INPUT_TOTALS_ONLY,
 	};
 	input->replay = input->paths.count
 	                        ? hs_replay_open_merged((const char *const *)input->paths.items,

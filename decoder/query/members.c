@@ -35,7 +35,8 @@ void hs_input_note_member(struct hs_input *input, const struct hs_input *member)
 {
 	hs_auto_caveats hs_caveats caveats = hs_caveats_of(member);
 	hs_vector_for_each(caveat, &caveats) {
-		if (strcmp(caveat->kind, "forked") != 0)
+		if (strcmp(caveat->kind, "forked") != 0 &&
+		    strcmp(caveat->kind, "dropped_events") != 0)
 			count_caveat(input, member->process->trace_id, caveat);
 	}
 }

@@ -4,6 +4,7 @@ decoder_sources += files(
   'filtered_listener.c',
   'findings.c',
   'input.c',
+  'kept.c',
   'leaks.c',
   'members.c',
   'moment.c',

@@ -48,7 +48,9 @@ static struct hs_profile divide_rss(struct hs_input *input, const struct hs_spac
 {
 	struct hs_profile profile = { .stacks = input->stacks };
 	const struct hs_instant peak = input->totals.peak_rss;
-	const bool has_peak = peak.event > input->from.event && peak.event <= input->to.event;
+	const bool has_peak =
+		peak.event > HS_MAX(input->from.event, input->replay->dropped.last.event) &&
+		peak.event <= input->to.event;
 	hs_replay_run_to_event(input->replay, has_peak ? peak.event : hs_input_stop(input).event);
 
 	hs_auto_map struct hs_map map = hs_map_take(space, NULL);

@@ -1,5 +1,7 @@
 #include "decoder/query/report.h"
 
+#include "decoder/replay/past.h"
+
 /* For a loop over `report`'s kinds of site. */
 #define ALL_SITES(report)                                                                    \
 	{                                                                                    \
@@ -56,6 +58,18 @@ static void on_memory(void *context, struct hs_replay *replay, const struct hs_m
 	report->peak_rss_bytes = HS_MAX(report->peak_rss_bytes, hs_highest_rss(sample));
 }
 
+static void on_past(void *context, struct hs_replay *replay, const struct hs_past *past)
+{
+	struct hs_report *report = context;
+	report->peak_rss_bytes = replay->totals.peak_rss_bytes;
+	if (past->is_filtered)
+		return;
+	report->mapped = replay->totals.mapped.all;
+	report->reserved = replay->totals.mapped.reserved;
+	report->unmatched_frees = replay->totals.heap.unmatched_frees;
+	report->failed = replay->totals.failed;
+}
+
 struct hs_report *hs_report_new(struct hs_input *input, struct hs_report_parts parts)
 {
 	const struct hs_replay *replay = input->replay;
@@ -87,6 +101,7 @@ struct hs_report *hs_report_new(struct hs_input *input, struct hs_report_parts p
 		{ true,
 		  { .context = report,
 		    .hears_exits = true,
+		    .past = on_past,
 		    .map = on_map,
 		    .unmap = on_unmap,
 		    .failed = on_failed,

@@ -42,6 +42,14 @@ static bool fail_for_none(const struct hs_input *input, const struct hs_snapshot
 			path, first->note.name.bytes, HS_DURATION(first->instant.time_us));
 	}
 
+	if (input->replay->dropped.last.event)
+		return hs_fail(err,
+		               "'%s' has no snapshot among the events that it has kept\n"
+		               "--keep drops a snapshot in its turn. Take one with 'heapscribe "
+		               "ctl' or --snapshot exit,\n"
+		               "and save it with 'heapscribe image'.",
+		               path);
+
 	hs_auto_free char *ending = hs_ending_text(&input->ending);
 	if (hs_ending_is_complete(&input->ending) && input->ending.record.reason != HS_END_EXEC)
 		return hs_fail(err,

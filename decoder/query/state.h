@@ -24,6 +24,8 @@ enum hs_input_flag {
 	HS_INPUT_PROFILE = 1 << 15,        /* The command will call hs_input_profile(). */
 	HS_INPUT_BASELINE = 1 << 16,       /* It may be a saved report. */
 	HS_INPUT_FOLLOWS = 1 << 17,        /* So a folder may get more traces. */
+	/* So a bounded trace may be read from its newest checkpoint. */
+	HS_INPUT_TOTALS_ONLY = 1 << 20,
 
 	HS_INPUT_GRAPH = HS_INPUT_SNAPSHOT | HS_INPUT_MAY_BE_IMAGE,
 };

@@ -1,15 +1,18 @@
 /* decoder/replay/ancestors.c: what a forked child inherited, from its ancestors' traces. */
-#include "decoder/replay/player.h"
+#include "decoder/replay/checkpoint_reader.h"
+#include "decoder/trace/checkpoint.h"
 
 enum {
 	MAX_GENERATIONS = 10000
 };
 
-static struct hs_trace *open_if_it_has_id(const char *path, uint64_t trace_id, struct hs_error *err)
+static struct hs_trace *open_if_parent(const char *path, const struct hs_process_record *child,
+                                       struct hs_error *err)
 {
-	struct hs_trace *trace =
-		hs_trace_open(path, (struct hs_open_options){ .regular_only = true }, err);
-	if (!trace || hs_trace_process(trace)->trace_id == trace_id)
+	const struct hs_open_options options = { .regular_only = true,
+		                                 .skip_below_stamp = child->parent_stamp };
+	struct hs_trace *trace = hs_trace_open(path, options, err);
+	if (!trace || hs_trace_process(trace)->trace_id == child->parent_trace_id)
 		return trace;
 	hs_fail(err, "'%s' is now the trace of another process", path);
 	hs_trace_close(trace);
@@ -24,7 +27,7 @@ struct hs_trace *hs_open_parent(const struct hs_trace *child, struct hs_error *e
 		hs_fail(err, "its parent's trace was not written to a file");
 		return NULL;
 	}
-	struct hs_trace *parent = open_if_it_has_id(recorded, process->parent_trace_id, err);
+	struct hs_trace *parent = open_if_parent(recorded, process, err);
 
 	static const char *const suffixes[] = { "", ".zst" };
 	const char *path = hs_trace_path(child);
@@ -32,7 +35,7 @@ struct hs_trace *hs_open_parent(const struct hs_trace *child, struct hs_error *e
 		struct hs_error ignored;
 		hs_auto_free char *beside = hs_format("%.*s%s%s", (int)(basename(path) - path),
 		                                      path, basename(recorded), suffixes[i]);
-		parent = open_if_it_has_id(beside, process->parent_trace_id, &ignored);
+		parent = open_if_parent(beside, process, &ignored);
 	}
 	return parent;
 }
@@ -62,15 +65,34 @@ static void start_descendant(struct hs_player *player, struct hs_trace *trace)
 	hs_player_inherit_mappings(player);
 }
 
+/* False if the parent cannot be played up to the fork from there. */
+static bool resume_parent(struct hs_player *player, struct hs_trace *parent,
+                          const struct hs_trace *child, struct hs_byte_buffer *checkpoint,
+                          struct hs_error *err)
+{
+	if (hs_trace_starts_after(parent, hs_trace_process(child)->parent_stamp))
+		return hs_fail(err, "'%s' no longer has the events before the fork",
+		               hs_trace_path(parent));
+	if (!hs_player_resume(player, parent, checkpoint) ||
+	    player->replay.inheritance == HS_INHERITS_UNKNOWN)
+		return hs_fail(err, "'%s' does not know all that it held", hs_trace_path(parent));
+	hs_player_announce(player);
+	return true;
+}
+
 /* Plays the parent's events up to the fork. False if it does not have them all. */
 static bool play_parent(struct hs_player *player, struct hs_trace *parent,
-                        const struct hs_trace *child, struct hs_error *err)
+                        const struct hs_trace *child, struct hs_byte_buffer *checkpoint,
+                        struct hs_error *err)
 {
 	if (hs_trace_packing(parent)->flags & HS_PACKED_SLIM)
 		return hs_fail(err, "'%s' is slim, and so lacks its addresses",
 		               hs_trace_path(parent));
 
-	start_descendant(player, parent);
+	if (!checkpoint->count)
+		start_descendant(player, parent);
+	else if (!resume_parent(player, parent, child, checkpoint, err))
+		return false;
 	hs_trace_end_before(parent, hs_trace_process(child)->parent_stamp);
 	hs_player_play(player, parent);
 	hs_player_reattach_all(player);
@@ -90,13 +112,15 @@ static bool play_ancestors(struct hs_player *player, struct hs_error *err)
 	struct hs_trace *line[MAX_GENERATIONS] = { player->trace };
 	size_t count = 1;
 	bool known = true;
-	while (known && hs_trace_process(line[count - 1])->origin == HS_ORIGIN_FORK &&
+	struct hs_byte_buffer checkpoint = { 0 }; /* The eldest's, which needs none before it. */
+	while (known && !checkpoint.count &&
+	       hs_trace_process(line[count - 1])->origin == HS_ORIGIN_FORK &&
 	       !carries_inheritance(line[count - 1])) {
 		if (count == MAX_GENERATIONS)
 			known = hs_fail(err, "it is over %d forks from its exec",
 			                MAX_GENERATIONS - 1);
 		else if ((line[count] = hs_open_parent(line[count - 1], err)))
-			count++;
+			checkpoint = hs_trace_take_checkpoint(line[count++]);
 		else
 			known = false;
 	}
@@ -109,10 +133,11 @@ static bool play_ancestors(struct hs_player *player, struct hs_error *err)
 	}
 	while (--count > 0) {
 		/* What a trace that ends early leaves live may well have been freed by the fork. */
-		if (!play_parent(player, line[count], line[count - 1], err)) {
+		if (!play_parent(player, line[count], line[count - 1], &checkpoint, err)) {
 			hs_player_drop_heap(player);
 			known = false;
 		}
+		hs_vector_free(&checkpoint);
 		hs_trace_close(line[count]);
 	}
 	return known;
@@ -121,18 +146,30 @@ static bool play_ancestors(struct hs_player *player, struct hs_error *err)
 void hs_player_start_with_inheritance(struct hs_player *player)
 {
 	struct hs_replay *replay = &player->replay;
+	struct hs_byte_buffer checkpoint = hs_trace_take_checkpoint(player->trace);
+	const bool has_checkpoint = checkpoint.count > 0;
+	if (has_checkpoint)
+		hs_player_resume(player, player->trace, &checkpoint);
+	hs_vector_free(&checkpoint);
+	if (has_checkpoint)
+		return;
+
 	if (replay->process->origin == HS_ORIGIN_FORK && !player->options.skips_ancestors) {
 		const __typeof__(player->listeners) listeners = player->listeners;
+		const enum hs_inheritance before = replay->inheritance;
+		struct hs_standing_notes *notes = player->options.notes;
 		player->listeners.count = 0;
+		player->options.notes = NULL;
 		struct hs_error why = { .message = "its list is malformed" };
 		bool known = player->inheritance
 		                     ? hs_player_unpack_inheritance(player, player->inheritance)
 		                     : play_ancestors(player, &why);
 
 		player->listeners = listeners;
+		player->options.notes = notes;
 
 		/* A second pass has nothing new to say. */
-		if (!known && replay->inheritance != HS_INHERITS_UNKNOWN)
+		if (!known && before != HS_INHERITS_UNKNOWN)
 			hs_warn(&player->options.warner,
 			        "what '%s' inherited at its fork is not known\n"
 			        "The reason: %s\n"

@@ -29,6 +29,8 @@ struct hs_mapping {
 	uint32_t thread;
 	uint32_t flags; /* enum hs_map_flag */
 	bool inherited;
+	/* It is what is left of a larger one, or was laid over another. */
+	bool is_part;
 };
 
 struct hs_thread {

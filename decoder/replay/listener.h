@@ -10,6 +10,7 @@
 #include "decoder/replay/heap.h"
 #include "decoder/replay/modules.h"
 
+struct hs_past;
 struct hs_replay;
 
 struct hs_free {
@@ -61,6 +62,10 @@ struct hs_listener {
 
 	/* Before the first event. What a forked child inherited is in the tables. */
 	HS_CALLBACK(begin);
+	/* Only if the trace starts from a checkpoint: see past.h. */
+	HS_CALLBACK(past, const struct hs_past *past);
+	/* In its place in a merged replay: that of one process, to be added to the totals. */
+	HS_CALLBACK(member_past, const struct hs_past *past);
 
 	HS_CALLBACK(allocate, const struct hs_live_block *block);
 	HS_CALLBACK(free, const struct hs_free *freed);

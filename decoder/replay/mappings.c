@@ -49,6 +49,11 @@ static void insert(struct hs_player *player, const struct hs_mapping *like, uint
 		hs_out_of_memory();
 }
 
+void hs_player_add_mapping(struct hs_player *player, const struct hs_mapping *mapping)
+{
+	insert(player, mapping, mapping->address, end_of(mapping));
+}
+
 static void move_gauge(struct hs_gauge *gauge, uint64_t change)
 {
 	gauge->bytes += change;
@@ -77,6 +82,7 @@ static void clear_range(struct hs_player *player, uint64_t start, uint64_t end, 
 {
 	for (struct hs_mapping *old; (old = lowest_within(player, start, end)); free(old)) {
 		tdelete(old, &player->mappings, compare_ranges);
+		old->is_part = true;
 		insert(player, old, old->address, start);
 		insert(player, old, end, end_of(old));
 
@@ -106,6 +112,7 @@ void hs_player_map(struct hs_player *player, struct hs_lane_state *lane,
 		.stack = stack,
 		.thread = replay->thread,
 		.flags = call->flags | (call->flags & HS_MAP_MOVED ? lane->moved_flags : 0),
+		.is_part = lowest_within(player, call->address, end_of_call(call)) != NULL,
 	};
 	if (mapping.size == 0)
 		return;

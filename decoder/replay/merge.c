@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 
 #include "decoder/replay/merged_events.h"
+#include "decoder/trace/checkpoint.h"
 
 enum stage {
 	STAGE_UNBORN,
@@ -130,6 +131,7 @@ static void note_end(struct merge *merge, struct process *process)
 		return;
 	merge->hooks.ended(merge->hooks.context, own);
 	free((void *)member->ending.record.detail.bytes);
+	merge->merged.player->replay.was_overtaken |= own->was_overtaken;
 	member->has_ended = true;
 	member->ending = own->ending;
 	member->ending.record.detail = copy_text(own->ending.record.detail);
@@ -168,6 +170,20 @@ static void become_idle(struct merge *merge, struct process *process)
 		give_turn(merge, process, next->member.start_us);
 }
 
+/* A bounded trace may start after some of its forks. Those children then share nothing with it. */
+static void start_lost_children(struct merge *merge, struct process *parent)
+{
+	struct hs_replay *own = parent->feeder.replay;
+	hs_replay_run_until(own, (struct hs_instant){ 0, 0 });
+	for (; parent->forks < parent->children.count; parent->forks++) {
+		struct process *child = parent->children.items[parent->forks];
+		if (!hs_trace_starts_after(hs_replay_trace(own), child->member.record.parent_stamp))
+			break;
+		merge->merged.player->replay.inheritance = HS_INHERITS_UNKNOWN;
+		give_turn(merge, child, child->member.start_us);
+	}
+}
+
 static bool open_member(struct hs_player *player, struct process *process)
 {
 	struct merge *merge = merge_of(player);
@@ -190,6 +206,7 @@ static bool open_member(struct hs_player *player, struct process *process)
 		player->replay.inheritance = HS_INHERITS_UNKNOWN;
 	process->feeder.replay = own;
 	hs_replay_listen(own, hs_feeder_listener(&process->feeder));
+	start_lost_children(merge, process);
 	return true;
 }
 

@@ -384,10 +384,31 @@ static void on_pause(void *context, struct hs_replay *own, bool paused)
 	HS_TELL(player, pause, paused);
 }
 
+/* What was live at the checkpoint has been passed on. This adds what had come and gone by then. */
+static void on_past(void *context, struct hs_replay *own, const struct hs_past *past)
+{
+	if (!own->dropped.last.event)
+		return;
+	struct hs_player *player = begin_event(context);
+	struct hs_totals *totals = &player->replay.totals;
+	const struct hs_heap_totals *heap = &own->totals.heap;
+	totals->heap.allocations += heap->allocations - heap->live_blocks;
+	totals->heap.allocated_bytes += heap->allocated_bytes - heap->live_bytes;
+	totals->heap.frees += heap->frees;
+	totals->heap.temporary += heap->temporary;
+	totals->reallocations += own->totals.reallocations;
+	totals->failed += own->totals.failed;
+	totals->pauses += own->totals.pauses;
+	player->replay.dropped.last = player->replay.now;
+	player->replay.dropped.has_misuse |= own->dropped.has_misuse;
+	HS_TELL(player, member_past, past);
+}
+
 struct hs_listener hs_feeder_listener(struct hs_feeder *feeder)
 {
 	return (struct hs_listener){
 		.context = feeder,
+		.past = on_past,
 		.allocate = on_allocate,
 		.free = on_free,
 		.reallocate = on_reallocate,

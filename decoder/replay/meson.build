@@ -1,6 +1,9 @@
 decoder_sources += files(
   'ancestors.c',
+  'checkpoint_reader.c',
+  'checkpoint_writer.c',
   'inheritance.c',
+  'keeper.c',
   'live_table.c',
   'mappings.c',
   'merge.c',
@@ -8,6 +11,7 @@ decoder_sources += files(
   'modules.c',
   'notes.c',
   'parents.c',
+  'past.c',
   'play.c',
   'player.c',
   'pools.c',
@@ -15,4 +19,5 @@ decoder_sources += files(
   'resolver.c',
   'sampling.c',
   'sharing.c',
+  'standing_notes.c',
 )

@@ -1,5 +1,6 @@
 /* decoder/replay/notes.c: the events that are not the heap's. */
 #include "decoder/replay/player.h"
+#include "decoder/replay/standing_notes.h"
 
 static void play_thread(struct hs_player *player, struct hs_lane_state *lane,
                         const struct hs_thread_note *note, bool ends)
@@ -98,6 +99,9 @@ void hs_player_note(struct hs_player *player, struct hs_lane_state *lane,
 	const struct hs_note *note = &batch->note;
 	struct hs_resolver *resolver = &player->resolver;
 
+	if (player->options.notes)
+		hs_standing_notes_add(player->options.notes, note->type, batch->note_fields,
+		                      batch->note_bytes);
 	switch (note->type) {
 	case HS_NOTE_THREAD:
 	case HS_NOTE_THREAD_END:

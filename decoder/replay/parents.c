@@ -2,6 +2,7 @@
 
 #include "decoder/replay/inheritance.h"
 #include "decoder/replay/player.h"
+#include "decoder/trace/checkpoint.h"
 
 /* Moves the entry to the front. If there is none, the oldest is emptied and moved there. */
 static struct hs_parent *entry_for(struct hs_parents *parents,
@@ -48,7 +49,8 @@ static void hand_down(struct hs_parents *parents, struct hs_parent *parent, stru
 
 	const bool is_cut = hs_replay_run(replay) && !hs_ending_is_complete(&replay->ending);
 	if (is_cut || replay->inheritance == HS_INHERITS_UNKNOWN || hs_replay_is_slim(replay) ||
-	    is_inside_realloc(replay))
+	    is_inside_realloc(replay) ||
+	    hs_trace_starts_after(hs_replay_trace(replay), parent->stamp))
 		return;
 	replay->ancestor_paused |= replay->totals.pauses > 0;
 	hs_packing_free(&parents->inheritance);

@@ -7,6 +7,10 @@ void hs_player_start_process(struct hs_player *player, struct hs_trace *trace)
 	replay->totals = (struct hs_totals){ 0 };
 	replay->thread = 0;
 	replay->paused = replay->ended = false;
+	replay->dropped = (struct hs_dropped){ 0 };
+	replay->past = NULL;
+	player->must_announce = false;
+	hs_past_free(&player->past);
 	replay->threads.count = 0;
 	hs_vector_push(&replay->threads, { 0 });
 	hs_modules_forget_loads(&replay->modules);

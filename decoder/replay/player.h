@@ -7,6 +7,7 @@
 #pragma once
 
 #include "decoder/replay/live_table.h"
+#include "decoder/replay/past.h"
 #include "decoder/replay/resolver.h"
 #include "decoder/replay/sampling.h"
 
@@ -59,6 +60,12 @@ struct hs_player {
 	HS_VECTOR(struct hs_lane_state) lanes;
 	struct hs_hash_map thread_by_serial;
 	HS_VECTOR(uint32_t) shortened_by_stack; /* To HEAPSCRIBE_FREE_DEPTH. */
+
+	/* Of the checkpoint that it has started from. The notes wait to be announced. */
+	bool must_announce;
+	struct hs_past past;
+	struct hs_byte_buffer resumed_notes;
+	struct hs_byte_buffer resumed_survey;
 
 	size_t next_in_batch;
 	struct hs_batch batch;
@@ -133,6 +140,8 @@ void hs_player_unmap(struct hs_player *player, struct hs_lane_state *lane,
 /* `change` is the size, or its negation modulo 2^64. */
 void hs_totals_count_mapping(struct hs_totals *totals, const struct hs_mapping *mapping,
                              uint64_t change);
+/* Adds one that overlaps no other, and neither counts it nor tells of it. */
+void hs_player_add_mapping(struct hs_player *player, const struct hs_mapping *mapping);
 void hs_player_inherit_mappings(struct hs_player *player);
 void hs_player_drop_mappings(struct hs_player *player);
 
@@ -142,11 +151,15 @@ void hs_player_pool_allocate(struct hs_player *player, const struct hs_call_note
                              uint32_t stack);
 void hs_player_pool_free(struct hs_player *player, const struct hs_call_note *call,
                          uint32_t caller);
+/* Neither counts the block nor tells of it. False if its pool has one at that address. */
+bool hs_pools_add(struct hs_pools *pools, struct hs_pool_block entry, bool is_latest);
+/* Has its thread allocated from no pool since? */
+bool hs_pools_is_latest(const struct hs_pools *pools, const struct hs_pool_block *entry);
 void hs_pools_free(struct hs_pools *pools);
 
 /* ancestors.c */
 
-/* Starts on the player's own trace, with what it inherited in the tables. */
+/* Starts on the player's own trace, with what it inherited or its checkpoint in the tables. */
 void hs_player_start_with_inheritance(struct hs_player *player);
 /* Where it was written, or else beside the child's, as after copying a folder. NULL on failure. */
 struct hs_trace *hs_open_parent(const struct hs_trace *child, struct hs_error *err);

@@ -7,6 +7,27 @@ static uint64_t key_of(uint64_t pool, uint64_t address)
 	return hs_mix(pool) + address;
 }
 
+bool hs_pools_is_latest(const struct hs_pools *pools, const struct hs_pool_block *entry)
+{
+	const uint64_t *last_key =
+		hs_hash_map_find(&pools->last_key_by_thread, entry->block.thread);
+	return last_key && *last_key == key_of(entry->pool, entry->block.address);
+}
+
+bool hs_pools_add(struct hs_pools *pools, struct hs_pool_block entry, bool is_latest)
+{
+	bool added;
+	uint64_t key = key_of(entry.pool, entry.block.address);
+	uint64_t *index = hs_hash_map_put(&pools->index_by_key, key, &added);
+	if (!added)
+		return false;
+	*index = pools->blocks.count;
+	hs_vector_push(&pools->blocks, entry);
+	if (is_latest)
+		*hs_hash_map_put(&pools->last_key_by_thread, entry.block.thread, NULL) = key;
+	return true;
+}
+
 /* False if the pool has no such block. */
 static bool release(struct hs_player *player, uint64_t key, uint32_t caller, bool implicit)
 {
@@ -21,12 +42,11 @@ static bool release(struct hs_player *player, uint64_t key, uint32_t caller, boo
 	*hs_hash_map_find(&pools->index_by_key, key_of(last->pool, last->block.address)) = *index;
 	hs_hash_map_remove(&pools->index_by_key, key);
 
-	const uint64_t *last_key = hs_hash_map_find(&pools->last_key_by_thread, old.block.thread);
 	const struct hs_free freed = {
 		.block = &old.block,
 		.caller = caller,
 		.function = HS_FN_POOL_FREE,
-		.temporary = !implicit && last_key && *last_key == key,
+		.temporary = !implicit && hs_pools_is_latest(pools, &old),
 		.implicit = implicit,
 	};
 	if (!old.block.inherited)
@@ -40,9 +60,7 @@ void hs_player_pool_allocate(struct hs_player *player, const struct hs_call_note
                              uint32_t stack)
 {
 	struct hs_replay *replay = &player->replay;
-	struct hs_pools *pools = &player->pools;
-	uint64_t key = key_of(call->pool, call->address);
-	release(player, key, HS_NO_LOCATION, true);
+	release(player, key_of(call->pool, call->address), HS_NO_LOCATION, true);
 
 	const struct hs_live_block block = {
 		.address = call->address,
@@ -53,9 +71,7 @@ void hs_player_pool_allocate(struct hs_player *player, const struct hs_call_note
 		.function = HS_FN_POOL_ALLOC,
 		.in_use = true,
 	};
-	*hs_hash_map_put(&pools->index_by_key, key, NULL) = pools->blocks.count;
-	*hs_hash_map_put(&pools->last_key_by_thread, replay->thread, NULL) = key;
-	hs_vector_push(&pools->blocks, { .block = block, .pool = call->pool });
+	hs_pools_add(&player->pools, (struct hs_pool_block){ block, call->pool }, true);
 	hs_totals_add_block(&replay->totals.pools, (struct hs_weight){ 1, block.size },
 	                    &replay->now);
 	HS_TELL(player, pool_allocate, call->pool, &block);

@@ -1,6 +1,7 @@
 #include "decoder/replay/replay.h"
 
-#include "decoder/replay/player.h"
+#include "decoder/replay/checkpoint_reader.h"
+#include "decoder/trace/checkpoint.h"
 
 static void tell_other_block(void *context, const struct hs_block_header *header,
                              const void *payload)
@@ -9,8 +10,8 @@ static void tell_other_block(void *context, const struct hs_block_header *header
 	HS_TELL(player, other_block, header, payload);
 }
 
-struct hs_replay *hs_replay_open(const char *path, struct hs_replay_options options,
-                                 struct hs_error *err)
+static struct hs_replay *open_replay(const char *path, struct hs_replay_options options,
+                                     struct hs_error *err)
 {
 	struct hs_trace *trace = hs_trace_open(path, options.open, err);
 	if (!trace)
@@ -33,6 +34,37 @@ struct hs_replay *hs_replay_open(const char *path, struct hs_replay_options opti
 	return replay;
 }
 
+/*
+ * A misuse is told by the events before it too, so the newest checkpoint will do only if no call
+ * since the oldest may have been one. To know that, the events after the newest are played first.
+ */
+static bool may_skip_events(const char *path)
+{
+	struct hs_error unused;
+	if (!hs_trace_is_bounded(path))
+		return false;
+	hs_auto_replay struct hs_replay *replay = open_replay(
+		path, (struct hs_replay_options){ .open.skip_below_stamp = UINT64_MAX }, &unused);
+	if (!replay)
+		return false;
+
+	struct hs_past past = { 0 };
+	hs_replay_listen(replay, hs_past_listener(&past));
+	hs_replay_run_to_event(replay, 0);
+	bool may_skip = replay->now.event > replay->dropped.last.event && hs_replay_run(replay) &&
+	                past.last_misuse_event <= replay->dropped.last.event;
+	hs_past_free(&past);
+	return may_skip;
+}
+
+struct hs_replay *hs_replay_open(const char *path, struct hs_replay_options options,
+                                 struct hs_error *err)
+{
+	if (options.skips_events && may_skip_events(path))
+		options.open.skip_below_stamp = UINT64_MAX;
+	return open_replay(path, options, err);
+}
+
 void hs_replay_close(struct hs_replay *replay)
 {
 	if (!replay)
@@ -47,6 +79,9 @@ void hs_replay_close(struct hs_replay *replay)
 	hs_hash_map_free(&player->thread_by_serial);
 	hs_hash_map_free(&replay->creator_by_thread);
 	hs_vector_free(&player->shortened_by_stack);
+	hs_past_free(&player->past);
+	hs_vector_free(&player->resumed_notes);
+	hs_vector_free(&player->resumed_survey);
 	hs_vector_free(&player->lanes);
 	hs_vector_free(&player->listeners);
 	hs_trace_close(player->trace);
@@ -69,6 +104,7 @@ static void finish(struct hs_player *player)
 {
 	struct hs_replay *replay = &player->replay;
 	replay->ending = *hs_trace_ending(player->trace);
+	replay->was_overtaken = hs_trace_was_overtaken(player->trace);
 	if (replay->ending.kind != HS_ENDING_RUNNING)
 		hs_player_reattach_all(player);
 	if (replay->ending.kind == HS_ENDING_RECORDED)
@@ -90,6 +126,10 @@ static bool run(struct hs_player *player, uint64_t stop_event, uint64_t stop_tim
 	player->stop_time_us = stop_time_us;
 	if (begins)
 		HS_TELL(player, begin);
+	if (player->must_announce && player->replay.now.time_us > stop_time_us)
+		return false;
+	if (player->must_announce)
+		hs_player_announce(player);
 
 	if (player->source)
 		return player->source->play(player);
@@ -143,21 +183,17 @@ bool hs_replay_rewind(struct hs_replay *replay, struct hs_error *err)
 	                     : hs_trace_rewind(player->trace, err)))
 		return false;
 
+	const struct hs_dropped dropped = replay->dropped;
 	player->begun = false;
 	hs_player_drop_heap(player);
 	hs_player_start_process(player, player->trace);
+	replay->dropped = dropped;
 	return true;
 }
 
 struct hs_trace *hs_replay_trace(const struct hs_replay *replay)
 {
 	return hs_player_of(replay)->trace;
-}
-
-bool hs_replay_knows_every_block(const struct hs_replay *replay)
-{
-	return !replay->process->sample_bytes && !replay->totals.pauses &&
-	       !replay->ancestor_paused && replay->inheritance != HS_INHERITS_UNKNOWN;
 }
 
 const struct hs_module *hs_replay_changed_module(const struct hs_replay *replay, size_t *position)

@@ -54,12 +54,6 @@ static inline bool hs_replay_is_slim(const struct hs_replay *replay)
 	return hs_trace_packing(hs_replay_trace(replay))->flags & HS_PACKED_SLIM;
 }
 
-/*
- * False after sampling or a pause, or without an ancestor's trace. Unmatched frees then mean
- * nothing, and are to be shown as not known.
- */
-bool hs_replay_knows_every_block(const struct hs_replay *replay);
-
 /* Visits the changed modules that have frames, which then lack names. Start with `*position` 0. */
 const struct hs_module *hs_replay_changed_module(const struct hs_replay *replay, size_t *position);
 

@@ -13,6 +13,18 @@ struct hs_replay_options {
 	/* Called after each MiB or so of work. `total_bytes` is 0 for a pipe. */
 	void (*progress)(void *context, uint64_t read_bytes, uint64_t total_bytes);
 	void *progress_context;
+	/*
+	 * Only totals are wanted, so a bounded trace is read from its newest checkpoint, unless
+	 * that would hide a misuse.
+	 */
+	bool skips_events;
+	struct hs_standing_notes *notes; /* Given every note, if it is not NULL. */
+};
+
+/* The events that are gone from a bounded trace. */
+struct hs_dropped {
+	struct hs_instant last; /* Event 0: none is. */
+	bool has_misuse;        /* An allocation that failed, or a free that may have been wrong. */
 };
 
 enum hs_inheritance {
@@ -48,6 +60,11 @@ struct hs_replay {
 	enum hs_inheritance inheritance;
 	bool ancestor_paused; /* So some of what was inherited is not known. */
 
+	struct hs_dropped dropped;  /* It outlasts a rewind. */
+	const struct hs_past *past; /* NULL unless the replay has started from a checkpoint. */
+	bool is_announcing; /* What the listeners hear of is that checkpoint, not an event. */
+
+	bool was_overtaken; /* See hs_trace_was_overtaken(). Of a merged one: any member was. */
 	bool ended;
 	struct hs_ending ending; /* Once `ended`. */
 
@@ -66,6 +83,16 @@ static inline const struct hs_process_record *hs_replay_process_of(const struct 
 	return replay->members.count
 	               ? &replay->members.items[replay->threads.items[thread].member]->record
 	               : replay->process;
+}
+
+/*
+ * False after sampling or a pause, or without an ancestor's trace. Unmatched frees then mean
+ * nothing, and are to be shown as not known.
+ */
+static inline bool hs_replay_knows_every_block(const struct hs_replay *replay)
+{
+	return !replay->process->sample_bytes && !replay->totals.pauses &&
+	       !replay->ancestor_paused && replay->inheritance != HS_INHERITS_UNKNOWN;
 }
 
 /* The tables, inherited entries included. Pointers into them hold until the next event. */

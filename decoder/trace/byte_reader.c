@@ -7,11 +7,12 @@
 #include <sys/stat.h>
 #include <zstd.h>
 
-#include "decoder/base/memory.h"
+#include "decoder/base/byte_buffer.h"
 
 enum {
 	BUFFER_BYTES = 128 << 10,
 	MAGIC_BYTES = 4,
+	MOST_FRONT_BYTES = 2 << 20, /* Before a RING block's end. */
 };
 
 struct hs_byte_reader {
@@ -31,6 +32,11 @@ struct hs_byte_reader {
 	uint8_t *buffer;
 	ZSTD_DStream *zstd;
 	bool inside_frame;
+	struct hs_byte_buffer front; /* Its first bytes, in case it proves to be a bounded trace. */
+
+	struct hs_ring_reader *ring;
+	uint64_t ring_start; /* The offset from which that is read. */
+	uint64_t skip_below_stamp;
 };
 
 static const char *temporary_folder(void)
@@ -40,14 +46,20 @@ static const char *temporary_folder(void)
 	return folder && *folder ? folder : access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
 }
 
-static void start_spool(struct hs_byte_reader *input)
+/* An unlinked file, or -1 with errno set. */
+static int temporary_file(void)
 {
 	hs_auto_free char *path = hs_format("%s/heapscribe.XXXXXX", temporary_folder());
-	input->spool_fd = mkostemp(path, O_CLOEXEC);
-	if (input->spool_fd < 0)
-		input->spool_errno = errno;
-	else
+	int fd = mkostemp(path, O_CLOEXEC);
+	if (fd >= 0)
 		unlink(path);
+	return fd;
+}
+
+static void start_spool(struct hs_byte_reader *input)
+{
+	input->spool_fd = temporary_file();
+	input->spool_errno = input->spool_fd < 0 ? errno : 0;
 }
 
 /* A failure matters only to a rewind, which reports it. */
@@ -94,18 +106,15 @@ static ssize_t read_stored(struct hs_byte_reader *input, uint8_t *bytes, size_t 
 static enum hs_block_status read_file(struct hs_byte_reader *input, uint64_t offset, uint8_t *bytes,
                                       size_t size)
 {
-	uint64_t furthest = input->read_bytes;
-	enum hs_block_status status = HS_BLOCK_READ;
+	if (input->ring && offset >= HS_IN_FILE)
+		return hs_read_at(input->fd, input->start + offset - HS_IN_FILE, bytes, size);
 
-	input->read_bytes = offset;
-	for (size_t done = 0; done < size && status == HS_BLOCK_READ;) {
-		ssize_t got = read_stored(input, bytes + done, size - done);
-		if (got > 0)
-			done += (size_t)got;
-		else
-			status = got ? HS_BLOCK_READ_ERROR : done ? HS_BLOCK_CUT : HS_BLOCK_NO_MORE;
-	}
-	input->read_bytes = HS_MAX(input->read_bytes, furthest);
+	enum hs_block_status status =
+		input->ring && offset >= input->ring_start
+			? hs_ring_reader_read(input->ring, offset - input->ring_start, bytes, size)
+			: hs_read_at(input->fd, input->start + offset, bytes, size);
+	if (status == HS_BLOCK_READ)
+		input->read_bytes = HS_MAX(input->read_bytes, offset + size);
 	return status;
 }
 
@@ -126,24 +135,90 @@ static bool drain_buffer(struct hs_byte_reader *input, ZSTD_outBuffer *out)
 	return true;
 }
 
-static enum hs_block_status read_in_order(struct hs_byte_reader *input, void *bytes, size_t size)
+static enum hs_block_status fill(struct hs_byte_reader *input, ZSTD_outBuffer *out)
 {
-	ZSTD_outBuffer out = { .dst = bytes, .size = size };
-	while (out.pos < size) {
-		if (!drain_buffer(input, &out))
+	while (out->pos < out->size) {
+		if (!drain_buffer(input, out))
 			return HS_BLOCK_DAMAGED;
-		if (out.pos == size || input->buffered.pos < input->buffered.size)
+		if (out->pos == out->size || input->buffered.pos < input->buffered.size)
 			continue;
 
 		ssize_t got = read_stored(input, input->buffer, BUFFER_BYTES);
 		if (got < 0)
 			return HS_BLOCK_READ_ERROR;
 		if (got == 0)
-			return out.pos || input->inside_frame ? HS_BLOCK_CUT : HS_BLOCK_NO_MORE;
+			return out->pos || input->inside_frame ? HS_BLOCK_CUT : HS_BLOCK_NO_MORE;
 		input->buffered = (ZSTD_inBuffer){ .src = input->buffer, .size = (size_t)got };
 	}
-	input->offset += size;
 	return HS_BLOCK_READ;
+}
+
+static enum hs_block_status read_in_order(struct hs_byte_reader *input, void *bytes, size_t size)
+{
+	enum hs_block_status status = fill(input, &(ZSTD_outBuffer){ .dst = bytes, .size = size });
+	if (status != HS_BLOCK_READ)
+		return status;
+	if (input->offset == input->front.count && input->offset + size <= MOST_FRONT_BYTES)
+		hs_buffer_bytes(&input->front, bytes, size);
+	input->offset += size;
+	return status;
+}
+
+/* Makes a plain file of input that is read in order. False with errno set. */
+static bool turn_into_file(struct hs_byte_reader *input)
+{
+	hs_auto_close int fd = temporary_file();
+	hs_auto_free void *bytes = hs_resize(NULL, BUFFER_BYTES, 1);
+	if (fd < 0 || !hs_write_at(fd, 0, input->front.items, input->front.count))
+		return false;
+	/* Damage ends the copy, and shows as a file that is cut short. */
+	for (enum hs_block_status status = HS_BLOCK_READ; status == HS_BLOCK_READ;) {
+		ZSTD_outBuffer out = { .dst = bytes, .size = BUFFER_BYTES };
+		status = fill(input, &out);
+		if (!hs_write_at(fd, input->offset, bytes, out.pos))
+			return false;
+		input->offset += out.pos;
+	}
+
+	close(input->fd);
+	input->fd = fd;
+	fd = -1;
+	ZSTD_freeDStream(input->zstd);
+	input->zstd = NULL;
+	input->is_regular = true;
+	input->start = input->read_bytes = 0;
+	input->spool_errno = 0;
+	return true;
+}
+
+const char *hs_byte_reader_enter_ring(struct hs_byte_reader *input, uint64_t ring_offset,
+                                      uint64_t end, bool may_change)
+{
+	if (input->ring)
+		return end == input->ring_start ? NULL : "a second ring begins";
+	if (end - ring_offset < sizeof(struct hs_ring) || end > MOST_FRONT_BYTES)
+		return "the ring's header is malformed";
+	if (!hs_byte_reader_is_file(input)) {
+		if (!turn_into_file(input))
+			return "a bounded trace from a pipe needs room for a copy in TMPDIR";
+		may_change = false;
+	}
+	input->ring_start = end;
+	input->ring = hs_ring_reader_open((struct hs_ring_source){
+		input->fd, input->start, ring_offset, input->skip_below_stamp,
+		may_change ? temporary_file() : -1 });
+	return input->ring ? NULL : "it has neither its first events nor a checkpoint";
+}
+
+struct hs_ring_reader *hs_byte_reader_ring(const struct hs_byte_reader *input)
+{
+	return input->ring;
+}
+
+uint64_t hs_byte_reader_log_position(const struct hs_byte_reader *input, uint64_t offset)
+{
+	return input->ring ? hs_ring_reader_log_position(input->ring, offset - input->ring_start)
+	                   : 0;
 }
 
 enum hs_block_status hs_byte_reader_read(struct hs_byte_reader *input, uint64_t offset, void *bytes,
@@ -215,6 +290,7 @@ struct hs_byte_reader *hs_byte_reader_open(const char *path, struct hs_open_opti
 {
 	struct hs_byte_reader *input = hs_new(struct hs_byte_reader);
 	input->fd = input->spool_fd = -1;
+	input->skip_below_stamp = options.skip_below_stamp;
 	input->buffer = hs_resize(NULL, BUFFER_BYTES, 1);
 
 	const char *problem = attach(input, path, options);
@@ -229,6 +305,8 @@ void hs_byte_reader_close(struct hs_byte_reader *input)
 {
 	hs_cleanup_close(&input->fd);
 	hs_cleanup_close(&input->spool_fd);
+	hs_ring_reader_close(input->ring);
+	hs_vector_free(&input->front);
 	ZSTD_freeDStream(input->zstd);
 	free(input->buffer);
 	free(input);
@@ -250,6 +328,8 @@ bool hs_byte_reader_rewind(struct hs_byte_reader *input, struct hs_error *err)
 	if (!input->is_regular && input->spool_fd < 0)
 		return hs_fail(err, "cannot read a piped trace twice\nName a file instead.");
 
+	if (input->ring)
+		hs_ring_reader_freeze(input->ring);
 	input->read_bytes = input->offset = 0;
 	input->buffered.pos = input->buffered.size = 0;
 	input->inside_frame = false;
@@ -261,6 +341,8 @@ bool hs_byte_reader_rewind(struct hs_byte_reader *input, struct hs_error *err)
 uint64_t hs_byte_reader_size(const struct hs_byte_reader *input)
 {
 	struct stat status;
+	if (input->ring)
+		return input->ring_start + hs_ring_reader_size(input->ring);
 	if (!input->is_regular || fstat(input->fd, &status) != 0)
 		return 0;
 	return HS_MAX((uint64_t)status.st_size, input->start) - input->start;

@@ -3,6 +3,7 @@
 
 #include "common/base.h"
 #include "decoder/base/error.h"
+#include "decoder/trace/ring_reader.h"
 
 /* Why a trace could not be opened. The message says the same in words. */
 enum hs_refusal {
@@ -19,15 +20,18 @@ struct hs_open_options {
 	bool rewindable;   /* Input that cannot seek is copied to an unlinked temporary file. */
 	bool regular_only; /* For a path that the user did not give: never wait on a FIFO. */
 	enum hs_refusal *refusal; /* Set if not NULL. */
+
+	/* For a bounded trace: see struct hs_ring_source. */
+	uint64_t skip_below_stamp;
+	/*
+	 * For its keeper: the events end, as those of a running process do, after every few blocks
+	 * and after the last. LIVE blocks are not read, and nothing is copied.
+	 */
+	bool in_steps;
 };
 
-enum hs_block_status {
-	HS_BLOCK_READ,
-	HS_BLOCK_NO_MORE,   /* The input ends, for now, between two blocks. */
-	HS_BLOCK_CUT,       /* It ends inside one. */
-	HS_BLOCK_DAMAGED,   /* A checksum or a limit fails. */
-	HS_BLOCK_READ_ERROR /* See errno. */
-};
+/* Added to an offset in a bounded trace: it is the file's own, and not one among the blocks. */
+#define HS_IN_FILE ((uint64_t)1 << 63)
 
 struct hs_byte_reader;
 
@@ -45,6 +49,17 @@ bool hs_byte_reader_is_file(const struct hs_byte_reader *input);
  */
 enum hs_block_status hs_byte_reader_read(struct hs_byte_reader *input, uint64_t offset, void *bytes,
                                          size_t size);
+
+/*
+ * Call after reading a RING block whose payload lies from `ring_offset` to `end`. What follows is
+ * then read from the trace's chains, and input that cannot seek is first copied to a temporary
+ * file. `may_change` says that its process runs. Returns what is wrong, or NULL.
+ */
+const char *hs_byte_reader_enter_ring(struct hs_byte_reader *input, uint64_t ring_offset,
+                                      uint64_t end, bool may_change);
+/* NULL until then. */
+struct hs_ring_reader *hs_byte_reader_ring(const struct hs_byte_reader *input);
+uint64_t hs_byte_reader_log_position(const struct hs_byte_reader *input, uint64_t offset);
 
 /* Lets the next read start at 0. */
 bool hs_byte_reader_rewind(struct hs_byte_reader *input, struct hs_error *err);

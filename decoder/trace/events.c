@@ -204,6 +204,14 @@ bool hs_trace_rewind(struct hs_trace *trace, struct hs_error *err)
 	return true;
 }
 
+static bool has_passed_gap(const struct hs_pass *pass)
+{
+	uint64_t events = 0;
+	hs_vector_for_each(lane, &pass->lanes)
+		events += (*lane)->events;
+	return events < pass->last_stamp;
+}
+
 bool hs_trace_follow(struct hs_trace *trace)
 {
 	struct hs_pass *pass = &trace->pass;
@@ -212,7 +220,12 @@ bool hs_trace_follow(struct hs_trace *trace)
 		return false;
 	pass->done = false;
 	pass->gap_rule = HS_GAP_READ_ON;
-	pass->unsettled_below = pass->last_stamp;
+	/* A single lane has no watermarks, so waiting for one would hoard all that is read. */
+	pass->unsettled_below = !trace->in_steps && has_passed_gap(pass) ? pass->last_stamp : 0;
+	pass->blocks_in_step = 0;
+	trace->is_followed = true;
+	if (hs_byte_reader_ring(trace->input))
+		hs_ring_reader_drop_copy(hs_byte_reader_ring(trace->input));
 	pass->offset_goal = hs_byte_reader_size(trace->input);
 	return true;
 }

@@ -1,7 +1,7 @@
 /* decoder/trace/feed.c: deals a trace's blocks out to its lanes. */
 #include <errno.h>
 
-#include "decoder/trace/state.h"
+#include "decoder/trace/lane_states.h"
 
 enum {
 	END_DETAIL_MAX_BYTES = 4096
@@ -24,18 +24,6 @@ void hs_trace_keep_text(struct hs_trace *trace, struct hs_text *text)
 	char *copy = memcpy(hs_alloc(text->size + 1, 1), text->bytes, text->size);
 	hs_vector_push(&trace->texts, copy);
 	text->bytes = copy;
-}
-
-static struct hs_lane *find_lane(struct hs_trace *trace, uint32_t id)
-{
-	struct hs_pass *pass = &trace->pass;
-	bool added;
-	uint64_t *index = hs_hash_map_put(&pass->lane_by_id, id, &added);
-	if (added) {
-		*index = pass->lanes.count;
-		hs_vector_push(&pass->lanes, hs_lane_new(&trace->context, id));
-	}
-	return pass->lanes.items[*index];
 }
 
 static uint64_t position_limit(const struct hs_trace *trace, uint32_t lane)
@@ -61,7 +49,7 @@ static void add_waiting(struct hs_pass *pass, struct hs_lane *lane)
 
 bool hs_trace_add_chunk(struct hs_trace *trace, struct hs_chunk *chunk)
 {
-	struct hs_lane *lane = find_lane(trace, chunk->header.stream);
+	struct hs_lane *lane = hs_pass_lane(trace, chunk->header.stream);
 	uint64_t limit = position_limit(trace, lane->id);
 	if (chunk->header.position > lane->end_position) {
 		hs_chunk_free(&trace->context, chunk);
@@ -193,11 +181,76 @@ static const char *take_packed_block(struct hs_trace *trace, const struct hs_sto
 	               : "a block before this one is missing";
 }
 
+static const char *take_ring(struct hs_trace *trace, const struct hs_stored_block *block)
+{
+	uint64_t end = hs_stored_block_end(block);
+	const char *problem = hs_byte_reader_enter_ring(
+		trace->input, end - block->header.stored_bytes, end,
+		!trace->in_steps && hs_process_local_pid(&trace->process));
+	trace->pass.offset_goal = hs_byte_reader_size(trace->input);
+	return problem;
+}
+
+static const char *take_buffer(struct hs_trace *trace, const struct hs_stored_block *block)
+{
+	const struct hs_block_header *header = &block->header;
+	if (!hs_byte_reader_ring(trace->input) || header->position >= HS_IN_FILE / 2 ||
+	    header->stream > HS_BLOCK_MAX_BYTES)
+		return "a buffer lies outside the file";
+	hs_vector_push(&trace->pass.live_places, { .block_offset = block->offset,
+	                                           .payload_offset = HS_IN_FILE + header->position,
+	                                           .payload_bytes = header->stream });
+	return NULL;
+}
+
+static const char *take_checkpoint(struct hs_trace *trace, const struct hs_stored_block *block)
+{
+	const struct hs_block_header *header = &block->header;
+	if (header->stream >= HS_CHECKPOINT_PARTS)
+		return NULL;
+	struct hs_checkpoint_part *part = &trace->pass.checkpoint[header->stream];
+	size_t before = part->bytes.count, after = before + header->plain_bytes;
+	if (trace->pass.is_past_front || part->is_whole || !header->plain_bytes ||
+	    after > header->position || after > HS_MAX_HELD_BYTES)
+		return HS_BAD_CHECKPOINT;
+
+	part->size = header->position;
+	hs_vector_reserve(&part->bytes, after);
+	if (!hs_block_reader_unpack(trace->context.reader, header, block->stored,
+	                            part->bytes.items + before))
+		return "a block does not decompress";
+	part->bytes.count = after;
+	part->is_whole = after == part->size;
+	if (part->is_whole && header->stream == HS_CHECKPOINT_LANES) {
+		part->is_whole = hs_lane_states_read(trace, &part->bytes);
+		hs_vector_free(&part->bytes);
+		return part->is_whole ? NULL : HS_BAD_CHECKPOINT;
+	}
+	return NULL;
+}
+
+bool hs_pass_has_whole_checkpoint(const struct hs_trace *trace)
+{
+	const struct hs_checkpoint_part *heap = &trace->pass.checkpoint[HS_CHECKPOINT_HEAP];
+	const struct hs_checkpoint_part *lanes = &trace->pass.checkpoint[HS_CHECKPOINT_LANES];
+	return (!heap->size && !lanes->size) ||
+	       (heap->is_whole && (lanes->is_whole || trace->packing.flags & HS_PACKED_SLIM));
+}
+
+/* An END block may stand in the CONTROL block's place. */
+static bool may_precede_checkpoint(enum hs_block_kind kind)
+{
+	return kind == HS_BLOCK_PROCESS || kind == HS_BLOCK_CONTROL || kind == HS_BLOCK_END ||
+	       kind == HS_BLOCK_SYMBOLS || kind == HS_BLOCK_INHERITED || kind == HS_BLOCK_RING ||
+	       kind == HS_BLOCK_CHECKPOINT;
+}
+
 static const char *take_block(struct hs_trace *trace, const struct hs_stored_block *block)
 {
 	if (trace->context.held_bytes > HS_MAX_HELD_BYTES)
 		return HS_TOO_MUCH_HELD;
 
+	trace->pass.is_past_front |= !may_precede_checkpoint(block->header.kind);
 	switch (block->header.kind) {
 	case HS_BLOCK_PROCESS:
 		return block->offset == sizeof(struct hs_file_header) ? NULL
@@ -212,6 +265,12 @@ static const char *take_block(struct hs_trace *trace, const struct hs_stored_blo
 		return NULL;
 	case HS_BLOCK_CONTROL:
 		return NULL;
+	case HS_BLOCK_RING:
+		return take_ring(trace, block);
+	case HS_BLOCK_BUFFER:
+		return take_buffer(trace, block);
+	case HS_BLOCK_CHECKPOINT:
+		return take_checkpoint(trace, block);
 	case HS_BLOCK_SYMBOLS:
 	case HS_BLOCK_INHERITED:
 	case HS_BLOCK_SLIM:
@@ -225,7 +284,7 @@ enum hs_block_status hs_trace_feed(struct hs_trace *trace)
 {
 	struct hs_stored_block block;
 	enum hs_block_status status = hs_block_reader_next(trace->context.reader, &block);
-	if (status == HS_BLOCK_NO_MORE || status == HS_BLOCK_CUT)
+	if (status == HS_BLOCK_NO_MORE || status == HS_BLOCK_CUT || status == HS_BLOCK_OVERWRITTEN)
 		return status;
 
 	const char *problem = status == HS_BLOCK_READ      ? take_block(trace, &block)

@@ -53,6 +53,7 @@ struct hs_lane {
 	struct hs_chunk *open;
 	struct hs_chunk *first_waiting;
 	struct hs_chunk *last_waiting;
+	uint64_t first_position; /* Where a checkpoint has left it, or 0. */
 	uint64_t open_end_position;
 	uint64_t end_position;   /* Of all the bytes that have arrived. */
 	uint64_t noted_position; /* Where it ended at the first of two looks at a changing file. */

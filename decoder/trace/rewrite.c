@@ -2,6 +2,7 @@
 
 #include <zstd.h>
 
+#include "decoder/trace/checkpoint.h"
 #include "decoder/trace/events.h"
 #include "decoder/trace/state.h"
 
@@ -68,8 +69,9 @@ static void take_live_block(struct rewriter *out, const struct hs_stored_block *
 	                                       .stored_bytes = sizeof(unused),
 	                                       .plain_bytes = sizeof(unused) },
 	             unused);
-	hs_trace_copy_live_records(out->trace, block->offset, block->stored,
-	                           block->header.stored_bytes);
+	if (block->header.kind == HS_BLOCK_LIVE)
+		hs_trace_copy_live_records(out->trace, block->offset, block->stored,
+		                           block->header.stored_bytes);
 }
 
 static void copy_block(struct rewriter *out, const struct hs_stored_block *block, bool was_read)
@@ -80,10 +82,12 @@ static void copy_block(struct rewriter *out, const struct hs_stored_block *block
 		write_records(out, &block->header, block->stored);
 		break;
 	case HS_BLOCK_LIVE:
+	case HS_BLOCK_BUFFER:
 		take_live_block(out, block);
 		break;
 	case HS_BLOCK_PROCESS:
 	case HS_BLOCK_CONTROL:
+	case HS_BLOCK_RING:
 	case HS_BLOCK_SYMBOLS:
 	case HS_BLOCK_INHERITED:
 		break;
@@ -97,14 +101,18 @@ static bool copy_blocks(struct rewriter *out, struct hs_error *err)
 {
 	struct hs_trace *trace = out->trace;
 	struct hs_pass *pass = &trace->pass;
-	hs_vector_for_each(lane, &pass->lanes)
+	hs_vector_for_each(lane, &pass->lanes) {
 		*hs_hash_map_put(&out->wanted_by_lane, (*lane)->id, NULL) = hs_lane_position(*lane);
+		*hs_hash_map_put(&out->written_by_lane, (*lane)->id, NULL) =
+			(*lane)->first_position;
+	}
 	if (!hs_block_reader_rewind(trace->context.reader, err))
 		return false;
 
 	struct hs_stored_block block;
 	while (hs_block_reader_next(trace->context.reader, &block) == HS_BLOCK_READ)
 		copy_block(out, &block, block.offset < pass->offset);
+	hs_trace_repeat_live_copies(trace);
 	hs_trace_sort_live_copies(trace);
 	hs_vector_for_each(copy, &pass->live_copies)
 		write_records(out, &(*copy)->header, (*copy)->stored);
@@ -139,6 +147,16 @@ static void write_end(struct rewriter *out, struct hs_end_record record)
 	            (size_t)(fields.next - payload));
 }
 
+static void copy_heap_checkpoint(struct rewriter *out)
+{
+	struct hs_byte_buffer heap = hs_trace_take_checkpoint(out->trace), blocks = { 0 };
+	hs_put_heap_checkpoint(&blocks, &heap, &out->compressor);
+	if (blocks.count > 0)
+		fwrite(blocks.items, blocks.count, 1, out->file);
+	hs_vector_free(&blocks);
+	hs_vector_free(&heap);
+}
+
 static bool write_slim(struct rewriter *out, const struct hs_hash_map *inherited,
                        struct hs_error *err)
 {
@@ -147,6 +165,7 @@ static bool write_slim(struct rewriter *out, const struct hs_hash_map *inherited
 	hs_trace_on_other_block(trace, NULL, NULL);
 	if (!hs_trace_rewind(trace, err))
 		return false;
+	copy_heap_checkpoint(out);
 
 	struct hs_slim_writer *slim = hs_slim_writer_new(
 		hs_trace_backtraces(trace), trace->process.sample_bytes != 0, inherited);

@@ -337,7 +337,11 @@ static void put_note(struct hs_slim_writer *writer, struct lane *lane, const str
 static void put_event(struct hs_slim_writer *writer, const struct hs_batch *batch,
                       const struct hs_event *event)
 {
-	struct lane *lane = hs_vector_at_grown(&writer->lanes, event->lane);
+	/* After a checkpoint, a lane's thread is not announced again. */
+	while (writer->lanes.count <= event->lane)
+		hs_vector_push(&writer->lanes, { .thread = hs_pair_table_id(&writer->threads, 1,
+		                                                            writer->lanes.count) });
+	struct lane *lane = &writer->lanes.items[event->lane];
 	if (event->kind != HS_EVENT_DETACH)
 		writer->lane = event->lane;
 	if (event->kind == HS_EVENT_FREE) {

@@ -40,6 +40,22 @@ struct hs_live_place {
 	uint32_t payload_bytes;
 };
 
+enum {
+	HS_CHECKPOINT_HEAP,
+	HS_CHECKPOINT_LANES,
+	HS_CHECKPOINT_PARTS,
+};
+
+#define HS_BAD_CHECKPOINT "its checkpoint is not whole"
+
+struct hs_checkpoint_part {
+	struct hs_byte_buffer bytes;
+	uint64_t size; /* As announced; 0 if none of it has come. */
+	bool is_whole;
+};
+
+typedef HS_VECTOR(struct hs_chunk *) hs_chunk_list;
+
 /* One reading of the trace, from its first event on. */
 struct hs_pass {
 	HS_VECTOR(struct hs_lane *) lanes;
@@ -57,11 +73,15 @@ struct hs_pass {
 	uint64_t offset;      /* Of the next block. */
 	uint64_t offset_goal; /* A file's size when reading began. */
 	HS_VECTOR(struct hs_live_place) live_places;
-	HS_VECTOR(struct hs_chunk *) live_copies;
+	hs_chunk_list live_copies;
 	bool has_bad_live_block;
 	uint64_t bad_live_offset;
 	struct hs_ending ending;
 	struct hs_slim_reader *slim; /* Stands in for the lanes, once a SLIM block has come. */
+
+	bool is_past_front; /* A block has come that no checkpoint can follow. */
+	struct hs_checkpoint_part checkpoint[HS_CHECKPOINT_PARTS];
+	unsigned blocks_in_step;
 };
 
 struct hs_trace {
@@ -77,6 +97,7 @@ struct hs_trace {
 	struct hs_lane_context context;
 	struct hs_pass pass;
 
+	bool in_steps; /* See struct hs_open_options. */
 	uint64_t stamp_limit;
 	uint64_t pause_stamp;
 	hs_block_handler *other_block_handler;
@@ -87,12 +108,31 @@ struct hs_trace {
 	struct hs_hash_map position_limit_by_lane;
 	struct hs_ending first_ending;
 	uint64_t first_last_stamp;
+	/* A bounded trace may by then have lost what the first pass took from its LIVE blocks. */
+	hs_chunk_list first_live_copies;
+	bool is_followed; /* So there will be no second pass. */
+	bool was_overtaken;
 };
+
+/* Finds the lane, or adds it. */
+static inline struct hs_lane *hs_pass_lane(struct hs_trace *trace, uint32_t id)
+{
+	struct hs_pass *pass = &trace->pass;
+	bool added;
+	uint64_t *index = hs_hash_map_put(&pass->lane_by_id, id, &added);
+	if (added) {
+		*index = pass->lanes.count;
+		hs_vector_push(&pass->lanes, hs_lane_new(&trace->context, id));
+	}
+	return pass->lanes.items[*index];
+}
 
 /* feed.c */
 
 /* Reads a block and deals with it. At damage, it has called hs_trace_break(). */
 enum hs_block_status hs_trace_feed(struct hs_trace *trace);
+/* False if the pass has a part of a checkpoint, and lacks the rest. */
+bool hs_pass_has_whole_checkpoint(const struct hs_trace *trace);
 /* Takes over `chunk`. False if bytes are missing between the lane's end and it. */
 bool hs_trace_add_chunk(struct hs_trace *trace, struct hs_chunk *chunk);
 /* Adds to `live_copies`. False if the block's check fails. */
@@ -108,6 +148,8 @@ void hs_trace_keep_text(struct hs_trace *trace, struct hs_text *text);
 /* tail.c */
 
 void hs_trace_sort_live_copies(struct hs_trace *trace);
+/* Adds copies of `first_live_copies` to `live_copies`. */
+void hs_trace_repeat_live_copies(struct hs_trace *trace);
 /* Reads a block. If the input ends, sets the ending and another gap rule. */
 void hs_trace_read_on(struct hs_trace *trace);
 /* The most stamps that can be missing although no block is. */

@@ -13,7 +13,8 @@
  *   state          at a gap                     goes to
  *   READ_ON        read another block           JUDGE, when the input ends and is not changing
  *                                               PASS_TO_NOTED, when it ends but is changing
- *                                               STOP, when the reader has fallen far behind
+ *                                               STOP, when the reader has fallen far behind, or
+ *                                               has made one of a keeper's steps
  *   JUDGE          count all the gaps ahead     PASS, if dying threads can account for them
  *                                               STOP, if not
  *   PASS           pass over it
@@ -33,6 +34,7 @@ enum {
 	LIVE_READ_ATTEMPTS = 50,
 	/* A reader that has fallen this far behind stops, for it might never catch up. */
 	MAX_LAG_BYTES = 8 << 20,
+	BLOCKS_PER_STEP = 2,
 	/* A thread that dies inside realloc has taken two stamps. */
 	STAMPS_PER_DYING_THREAD = 2,
 };
@@ -57,11 +59,26 @@ static bool read_live_block(struct hs_trace *trace, const struct hs_live_place *
 	return hs_trace_copy_live_records(trace, place->block_offset, payload, sizeof(head) + size);
 }
 
+static struct hs_chunk *copy_of(struct hs_trace *trace, const struct hs_chunk *chunk)
+{
+	return hs_chunk_new(&trace->context, &chunk->header, chunk->offset, chunk->stored);
+}
+
+void hs_trace_repeat_live_copies(struct hs_trace *trace)
+{
+	hs_vector_for_each(copy, &trace->first_live_copies)
+		hs_vector_push(&trace->pass.live_copies, copy_of(trace, *copy));
+}
+
 /*
  * A block that the tracer is reusing fails its check for a moment; one that keeps failing is bad.
  */
 static void read_live_blocks(struct hs_trace *trace)
 {
+	if (trace->repeats && hs_byte_reader_ring(trace->input)) {
+		hs_trace_repeat_live_copies(trace);
+		return;
+	}
 	hs_vector_for_each(place, &trace->pass.live_places) {
 		for (int attempt = 1; !read_live_block(trace, place); attempt++) {
 			if (attempt == LIVE_READ_ATTEMPTS) {
@@ -92,8 +109,11 @@ void hs_trace_sort_live_copies(struct hs_trace *trace)
 static void add_live_copies(struct hs_trace *trace)
 {
 	struct hs_pass *pass = &trace->pass;
+	bool saves = hs_byte_reader_ring(trace->input) && !trace->repeats && !trace->is_followed;
 	hs_trace_sort_live_copies(trace);
 	hs_vector_for_each(copy, &pass->live_copies) {
+		if (saves)
+			hs_vector_push(&trace->first_live_copies, copy_of(trace, *copy));
 		if (!hs_trace_add_chunk(trace, *copy))
 			hs_trace_break(trace, HS_ENDING_CUT_SHORT, pass->offset,
 			               "its last blocks are missing");
@@ -243,15 +263,36 @@ static bool has_fallen_behind(struct hs_trace *trace)
 	       pass->offset > pass->offset_goal + MAX_LAG_BYTES && is_running(trace);
 }
 
+/* A reader that is overtaken beyond what there was when it began has merely fallen behind. */
+static void end_as_overwritten(struct hs_trace *trace)
+{
+	trace->was_overtaken = trace->is_followed;
+	if (trace->is_followed || trace->pass.offset >= trace->pass.offset_goal)
+		end_input(trace, HS_ENDING_RUNNING, HS_GAP_STOP);
+	else
+		hs_trace_break(trace, HS_ENDING_DAMAGED, trace->pass.offset,
+		               "--keep had overwritten its next events before they were read");
+}
+
+static bool has_ended_step(struct hs_trace *trace)
+{
+	struct hs_pass *pass = &trace->pass;
+	return trace->in_steps &&
+	       ((pass->is_past_front && pass->blocks_in_step++ >= BLOCKS_PER_STEP) ||
+	        pass->offset >= pass->offset_goal);
+}
+
 void hs_trace_read_on(struct hs_trace *trace)
 {
-	if (has_fallen_behind(trace)) {
+	if (has_ended_step(trace) || has_fallen_behind(trace)) {
 		end_input(trace, HS_ENDING_RUNNING, HS_GAP_STOP);
 		return;
 	}
 	enum hs_block_status status = hs_trace_feed(trace);
 	if (status == HS_BLOCK_NO_MORE || status == HS_BLOCK_CUT)
 		finish(trace, status == HS_BLOCK_CUT);
+	if (status == HS_BLOCK_OVERWRITTEN)
+		end_as_overwritten(trace);
 
 	/* LIVE blocks before the damage are intact, and hold all the events of a short run. */
 	if (status == HS_BLOCK_DAMAGED) {

@@ -79,6 +79,8 @@ void hs_trace_drop_pass(struct hs_trace *trace)
 	hs_vector_free(&pass->live_copies);
 	hs_hash_map_free(&pass->lane_by_id);
 	hs_slim_reader_free(pass->slim);
+	for (size_t i = 0; i < HS_CHECKPOINT_PARTS; i++)
+		hs_vector_free(&pass->checkpoint[i].bytes);
 	*pass = (struct hs_pass){ 0 };
 }
 
@@ -93,6 +95,7 @@ struct hs_trace *hs_trace_open(const char *path, struct hs_open_options options,
 	trace->path = hs_strdup(path);
 	trace->input = hs_block_reader_input(reader);
 	trace->context.reader = reader;
+	trace->in_steps = options.in_steps;
 	trace->stamp_limit = trace->pause_stamp = UINT64_MAX;
 
 	enum hs_refusal refusal = read_process(trace, err);
@@ -115,6 +118,9 @@ void hs_trace_close(struct hs_trace *trace)
 	if (!trace)
 		return;
 	hs_trace_drop_pass(trace);
+	hs_vector_for_each(copy, &trace->first_live_copies)
+		hs_chunk_free(&trace->context, *copy);
+	hs_vector_free(&trace->first_live_copies);
 	hs_hash_map_free(&trace->position_limit_by_lane);
 	hs_pair_table_free(&trace->context.backtraces);
 	hs_block_reader_close(trace->context.reader);

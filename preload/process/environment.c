@@ -184,6 +184,9 @@ void hs_environment_read(void)
 	hs_log_start(hs_environment.settings.log);
 	read_root(variables);
 	read_settings(variables, true);
+	if (hs_environment.settings.keep_bytes && !value_among(variables, HS_ROOT_VARIABLE))
+		hs_log_warn("HEAPSCRIBE_KEEP bounds no trace with LD_PRELOAD alone. Start the "
+		            "program with 'heapscribe run', which sums up the old events.");
 	name_program();
 }
 

@@ -14,6 +14,9 @@ enum {
 	CLOCK_STRIDE_BYTES = 4 * HS_KIB,
 	TIME_STEP_US = 1000,
 	WATERMARK_STRIDE_BYTES = 4 * HS_MIB,
+	/* Events that wait for a watermark cannot be summed up, and so take a bounded trace's room.
+	 */
+	WATERMARKS_PER_BOUNDED_TRACE = 32,
 	COMPRESS_FROM_BYTES = 1024,
 	/*
 	 * How many watermarks an unpublished stamp may hold back while its lane `is_releasing`. At
@@ -195,6 +198,13 @@ static struct hs_lane_buffer *next_buffer(struct hs_lane_buffer *present, size_t
 	return take_buffer(LARGE_BUFFER_BYTES);
 }
 
+static bool is_watermark_due(void)
+{
+	uint64_t share = hs_trace_keep_bytes() / WATERMARKS_PER_BOUNDED_TRACE;
+	return lane_count > 1 && (bytes_since_watermark >= WATERMARK_STRIDE_BYTES ||
+	                          (share && bytes_since_watermark >= share));
+}
+
 struct recycle_request {
 	struct hs_lane_writer *lane;
 	size_t needed_bytes;
@@ -216,7 +226,7 @@ static void recycle_buffer(void *argument)
 		append_block(lane, &block);
 	hs_compressor_give_back(compressor);
 	append_published(lane);
-	if (bytes_since_watermark >= WATERMARK_STRIDE_BYTES && lane_count > 1)
+	if (is_watermark_due())
 		hs_lanes_flush_locked();
 
 	lane->position += lane->appended_bytes;

@@ -69,18 +69,32 @@ static bool write_file(struct hs_sink *sink, const struct iovec *parts, size_t c
 	return written && count_parts(sink, parts, count);
 }
 
-static void *map_file_end(struct hs_sink *sink, size_t size)
+bool hs_file_write_at(uint64_t offset, const struct iovec *parts, size_t count)
+{
+	int fd = acquire_file();
+	if (fd < 0)
+		return false;
+	bool written = hs_critical_write(fd, parts, count, (int64_t)offset);
+	release_file(fd);
+	return written;
+}
+
+void *hs_file_map_at(uint64_t offset, size_t size)
 {
 	int fd = acquire_file();
 	if (fd < 0)
 		return NULL;
 
-	uint64_t start = sink->written_bytes - size;
-	uint64_t lead = start % HS_PAGE_BYTES;
+	uint64_t lead = offset % HS_PAGE_BYTES;
 	char *pages = hs_sys_mmap(NULL, lead + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd,
-	                          (off_t)(start - lead));
+	                          (off_t)(offset - lead));
 	release_file(fd);
 	return pages == MAP_FAILED ? NULL : pages + lead;
+}
+
+static void *map_file_end(struct hs_sink *sink, size_t size)
+{
+	return hs_file_map_at(sink->written_bytes - size, size);
 }
 
 struct hs_sink *hs_file_sink(int fd, const char *path)

@@ -10,6 +10,10 @@
 /* A new regular file, which is opened again by `path` whenever there is no such duplicate. */
 struct hs_sink *hs_file_sink(int fd, const char *path);
 
+/* For a file sink, wherever it stands. These fail as its own functions do. */
+bool hs_file_write_at(uint64_t offset, const struct iovec *parts, size_t count);
+void *hs_file_map_at(uint64_t offset, size_t size);
+
 /*
  * A pipe, a socket or any other descriptor that is only written to. NULL, with errno set, on
  * failure.

@@ -10,6 +10,7 @@
 #include "preload/base/wiped_on_fork.h"
 #include "preload/record/clock.h"
 #include "preload/record/output.h"
+#include "preload/record/ring_sink.h"
 
 enum {
 	END_MAX_BYTES = 512, /* Of an END block's payload. */
@@ -26,6 +27,8 @@ static struct hs_block_header *control_block;
 static size_t control_block_bytes;
 static struct hs_control *control;
 
+static struct hs_ring *ring; /* NULL unless the trace is bounded. */
+
 bool hs_trace_is_open(void)
 {
 	return is_open;
@@ -34,6 +37,11 @@ bool hs_trace_is_open(void)
 bool hs_trace_is_mapped(void)
 {
 	return sink && sink->map_last;
+}
+
+uint64_t hs_trace_keep_bytes(void)
+{
+	return ring ? ring->keep_bytes : 0;
 }
 
 struct hs_control *hs_trace_control(void)
@@ -159,12 +167,12 @@ void hs_trace_write_end_locked(struct hs_end_record end)
 }
 
 /*
- * Appends a block of zeroes. Writing them, and not leaving a hole, makes a full disk an error now
- * and not a SIGBUS later. Returns the length of the whole block, or 0.
+ * Appends a block of zeroes if `payload` is NULL. Writing them, and not leaving a hole, makes a
+ * full disk an error now and not a SIGBUS later. Returns the length of the whole block, or 0.
  */
-static size_t append_mapped_block(enum hs_block_kind kind, size_t size)
+static size_t append_mapped_block(enum hs_block_kind kind, void *payload, size_t size)
 {
-	static uint8_t zeroes[MAPPED_ALIGNMENT + HS_COMPRESSED_PAYLOAD_BYTES];
+	static uint8_t zeroes[HS_COMPRESSED_PAYLOAD_BYTES];
 
 	struct hs_block_header header = {
 		.kind = kind,
@@ -176,9 +184,11 @@ static size_t append_mapped_block(enum hs_block_kind kind, size_t size)
 	hs_block_header_seal(&header);
 	const struct iovec parts[] = {
 		{ &header, sizeof(header) },
-		{ zeroes, header.padding_bytes + size },
+		{ zeroes, header.padding_bytes },
+		{ payload ? payload : zeroes, size },
 	};
-	return write_parts(parts, HS_COUNT_OF(parts)) ? sizeof(header) + parts[1].iov_len : 0;
+	return write_parts(parts, HS_COUNT_OF(parts)) ? sizeof(header) + header.padding_bytes + size
+	                                              : 0;
 }
 
 /* File systems that map nothing fail in many ways. Whatever the error, go on as for a pipe. */
@@ -198,7 +208,7 @@ struct hs_live_buffer *hs_trace_add_buffer_locked(size_t size)
 	if (!hs_pages_can_spare(size))
 		hs_trace_stop_locked("the program is near its limit on address space (ulimit -v)",
 		                     ENOMEM);
-	if (!is_open || (sink->map_last && !append_mapped_block(HS_BLOCK_LIVE, size)))
+	if (!is_open || (sink->map_last && !append_mapped_block(HS_BLOCK_LIVE, NULL, size)))
 		return NULL;
 	buffer = sink->map_last ? map_last(size) : NULL;
 	if (!buffer) {
@@ -232,10 +242,37 @@ void hs_trace_drop_buffer(struct hs_live_buffer *buffer, size_t size, bool keep_
 
 static void add_control_block(void)
 {
-	control_block_bytes = append_mapped_block(HS_BLOCK_CONTROL, sizeof(*control));
+	control_block_bytes = append_mapped_block(HS_BLOCK_CONTROL, NULL, sizeof(*control));
 	control_block = control_block_bytes ? map_last(control_block_bytes) : NULL;
 	if (control_block)
 		control = (void *)((char *)control_block + control_block_bytes - sizeof(*control));
+}
+
+static void start_ring(uint64_t keep_bytes)
+{
+	static struct hs_ring initial;
+	if (!control) {
+		hs_log_warn(
+			"HEAPSCRIBE_KEEP does not bound '%s', which is no file that can be mapped.",
+			hs_output_name());
+		return;
+	}
+	hs_ring_init(&initial, keep_bytes,
+	             sink->written_bytes + sizeof(struct hs_block_header) + MAPPED_ALIGNMENT +
+	                     sizeof(initial));
+	if (!append_mapped_block(HS_BLOCK_RING, &initial, sizeof(initial)))
+		return;
+	ring = sink->map_last(sink, sizeof(*ring));
+	if (ring) {
+		sink = hs_ring_sink(ring);
+		return;
+	}
+	/* Readers look for no block after that one, so the END block goes before it. */
+	static const char cause[] = "its header could not be mapped";
+	const struct hs_end_record end = { HS_END_STOPPED, (uint32_t)errno, 0, hs_text_of(cause) };
+	uint8_t payload[END_MAX_BYTES];
+	hs_trace_stop_locked(cause, errno);
+	overwrite_control_block(make_end_block(end, payload));
 }
 
 /* Returns false with errno set. */
@@ -266,10 +303,10 @@ static bool write_first_blocks(struct hs_process_record *process)
 }
 
 bool hs_trace_create(struct hs_sink *new_sink, struct hs_process_record *process,
-                     uint64_t max_bytes)
+                     const struct hs_settings *settings)
 {
 	sink = new_sink;
-	max_file_bytes = max_bytes;
+	max_file_bytes = settings->max_size_bytes;
 	hs_lock(HS_LOCK_TRACE);
 	is_open = write_first_blocks(process);
 
@@ -278,6 +315,8 @@ bool hs_trace_create(struct hs_sink *new_sink, struct hs_process_record *process
 		            hs_output_name(), hs_errno_text(errno));
 	else if (sink->map_last)
 		add_control_block();
+	if (is_open && settings->keep_bytes)
+		start_ring(settings->keep_bytes);
 	hs_unlock(HS_LOCK_TRACE);
 	return is_open;
 }
@@ -287,7 +326,10 @@ void hs_trace_forget(void)
 	is_open = false;
 	if (control)
 		drop_mapping(control_block, control_block_bytes, false);
+	if (ring)
+		drop_mapping(ring, sizeof(*ring), false);
 	control = NULL;
+	ring = NULL;
 	sink = NULL;
 	hs_lock(HS_LOCK_TRACE);
 	hs_kept_close_all();

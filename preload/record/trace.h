@@ -9,11 +9,13 @@
 #include "common/block.h"
 #include "common/control.h"
 #include "common/process_record.h"
+#include "common/settings.h"
 #include "preload/base/sys.h"
 #include "preload/record/compressors.h"
 
-/* Writes the first blocks. `max_bytes` 0 is no limit. No other thread may be in the tracer. */
-bool hs_trace_create(struct hs_sink *sink, struct hs_process_record *process, uint64_t max_bytes);
+/* Writes the first blocks. No other thread may be in the tracer. */
+bool hs_trace_create(struct hs_sink *sink, struct hs_process_record *process,
+                     const struct hs_settings *settings);
 
 /* In a forked child: lets go of the parent's trace without touching it. */
 void hs_trace_forget(void);
@@ -22,6 +24,9 @@ bool hs_trace_is_open(void);
 
 /* Whether what is in a live buffer is in the trace already. */
 bool hs_trace_is_mapped(void);
+
+/* The size to which a keeper holds the file, or 0. */
+uint64_t hs_trace_keep_bytes(void);
 
 /* NULL unless the trace is mapped. */
 struct hs_control *hs_trace_control(void);

@@ -71,7 +71,7 @@ static bool open_trace(bool is_first_image)
 	});
 	if (!sink && errno == HS_EFORBIDDEN)
 		hs_sandbox_give_up();
-	bool is_open = sink && hs_trace_create(sink, &record, environment->settings.max_size_bytes);
+	bool is_open = sink && hs_trace_create(sink, &record, &environment->settings);
 	if (is_open)
 		hs_log_debug("tracing process %d to %s", hs_process_pid, hs_output_name());
 	record.host = record.directory = hs_text_of(NULL);

@@ -34,10 +34,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	if (size == 0)
 		return 0;
-	const uint8_t kind = HS_BLOCK_SYMBOLS + data[0] % 3;
+	static const uint8_t kinds[] = { HS_BLOCK_SYMBOLS, HS_BLOCK_INHERITED, HS_BLOCK_SLIM,
+		                         HS_BLOCK_CHECKPOINT };
+	const uint8_t kind = kinds[data[0] % HS_COUNT_OF(kinds)];
 	hs_auto_close int fd = memfd_create("fuzz.hst", MFD_CLOEXEC);
-	write_front(fd, kind != HS_BLOCK_SLIM);
-	write_block(fd, (struct hs_block_header){ .kind = kind }, data + 1, size - 1);
+	write_front(fd, kind < HS_BLOCK_SLIM);
+	write_block(fd,
+	            (struct hs_block_header){
+			    .kind = kind, .position = kind == HS_BLOCK_CHECKPOINT ? size - 1 : 0 },
+	            data + 1, size - 1);
 
 	struct hs_error err;
 	hs_auto_free char *path = hs_format("/proc/self/fd/%d", fd);

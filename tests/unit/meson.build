@@ -18,6 +18,7 @@ foreach name : [
   'settings',
   'sharing',
   'slices',
+  'standing_notes',
   'text',
   'trace',
   'trace_damage',

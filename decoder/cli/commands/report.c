@@ -77,8 +77,12 @@ static bool run(struct hs_invocation *call, struct hs_error *err)
 	if (flags.is_compact && (!shared->json || (shared->has_grouping && shared->grouping)))
 		return hs_fail_usage(err, "--compact needs --json, and lists every stack\n"
 		                          "Give --json, and leave out --group-by.");
-	return hs_find_traces(call, err) && hs_visit_traces(call, hs_merges(call, !shared->json),
-	                                                    HS_INPUT_PROFILE, report_input, err);
+	const bool has_parts =
+		flags.parts.histograms || flags.parts.threads || flags.parts.reallocs;
+	return hs_find_traces(call, err) &&
+	       hs_visit_traces(call, hs_merges(call, !shared->json),
+	                       HS_INPUT_PROFILE | (has_parts ? 0 : HS_INPUT_TOTALS_ONLY),
+	                       report_input, err);
 }
 
 const struct hs_command hs_command_report = {

@@ -10,6 +10,7 @@
 #include "decoder/cli/run/destination.h"
 #include "decoder/cli/run/end_record.h"
 #include "decoder/cli/run/environment.h"
+#include "decoder/cli/run/keepers.h"
 #include "decoder/cli/run/program.h"
 
 /* As a shell has them. */
@@ -42,6 +43,7 @@ struct recording {
 	uint64_t run_id;
 	bool is_traceable;
 	struct hs_child_end end;
+	struct hs_keepers keepers;
 };
 
 /* From the flags and the inherited variables alike. The library complains of a bad one. */
@@ -223,7 +225,8 @@ static bool run(struct hs_invocation *call, struct hs_error *err)
 	if (!prepare_leak_check(call, &recording.settings, err) ||
 	    !hs_environment_prepare(&recording.run_id, err) ||
 	    !hs_destination_check_writable(output, err) ||
-	    (hs_output_flag_given() && !hs_destination_clear(output, err)))
+	    (hs_output_flag_given() && !hs_destination_clear(output, err)) ||
+	    !hs_keepers_start(&recording.keepers, &recording.settings, recording.run_id, err))
 		return false;
 
 	if ((flags.leaks || recording.settings.snapshot_at_exit || recording.settings.signal) &&
@@ -233,6 +236,7 @@ static bool run(struct hs_invocation *call, struct hs_error *err)
 	if (!hs_child_run(path, call->operands.items, &recording.end))
 		return fail_to_start(call, true, err);
 
+	hs_keepers_finish(&recording.keepers);
 	conclude(call, &recording);
 	if (recording.end.signal)
 		hs_die_of_signal(recording.end.signal);
@@ -256,7 +260,7 @@ const struct hs_command hs_command_run = {
 			{ "heapscribe run -o traces/ --only 'cc1*' -- make -j8",
 	                  "Record the compilers of a build, one trace each." },
 			{ "heapscribe run --leaks -- ./test", "Record, and show what was lost." },
-			{ "heapscribe run --sample 512K --max-size 2G -- ./server",
+			{ "heapscribe run --sample 512K --keep 64M -- ./server",
 	                  "Record lightly enough to leave it on." },
 			{ 0 },
 		},

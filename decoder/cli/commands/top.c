@@ -77,7 +77,9 @@ static bool present(struct hs_invocation *call, const struct hs_top_view *view, 
 	return news == HS_SCREEN_TIME_IS_UP;
 }
 
-static void follow(struct hs_invocation *call, struct hs_input *input, struct hs_watch *watch)
+/* False if the trace must be opened again. `frames` counts those that have been shown. */
+static bool follow(struct hs_invocation *call, struct hs_input *input, struct hs_watch *watch,
+                   uint64_t *frames)
 {
 	const struct hs_top_view view = {
 		.input = input,
@@ -86,18 +88,21 @@ static void follow(struct hs_invocation *call, struct hs_input *input, struct hs
 			call->options->has_top ? hs_top_limit(call->options, 0) : DEFAULT_SITES,
 	};
 
-	for (uint64_t frames = 1;; frames++) {
+	for (;;) {
 		look(input, watch);
-		if (frames == flags.count || !hs_input_follow(input))
+		if (input->replay->was_overtaken)
+			return false;
+		if (++*frames == flags.count || !hs_input_follow(input))
 			break;
 		if (!present(call, &view, hs_clock_us(CLOCK_MONOTONIC) + flags.interval_us)) {
 			hs_screen_give_back();
-			return;
+			return true;
 		}
 	}
 	/* The last frame stays, among the shell's other output. */
 	hs_screen_give_back();
 	print(call, &view, true);
+	return true;
 }
 
 static bool run(struct hs_invocation *call, struct hs_error *err)
@@ -111,19 +116,20 @@ static bool run(struct hs_invocation *call, struct hs_error *err)
 			"Use 'heapscribe growth --thread' on the running trace.");
 
 	hs_auto_free char *path = hs_target_path(call->operands.items[0], err);
-	hs_auto_input struct hs_input *input =
-		path ? hs_operands_open(&call->query,
-	                                &(hs_word_list){ &(const char *){ path }, 1, 1 },
-	                                HS_INPUT_MAY_BE_RUNNING | HS_INPUT_FOLLOWS, err)
-		     : NULL;
-	if (!input)
-		return false;
-
-	hs_auto_watch struct hs_watch watch = { .timeline = hs_timeline_new() };
-	hs_input_listen(input, hs_timeline_listener(watch.timeline));
-	hs_input_listen(input, hs_growth_listener(&watch.growth));
-	follow(call, input, &watch);
-	return true;
+	for (uint64_t frames = 0; path;) {
+		hs_auto_input struct hs_input *input = hs_operands_open(
+			&call->query, &(hs_word_list){ &(const char *){ path }, 1, 1 },
+			HS_INPUT_MAY_BE_RUNNING | HS_INPUT_FOLLOWS | HS_INPUT_TOTALS_ONLY, err);
+		if (!input)
+			break;
+		hs_auto_watch struct hs_watch watch = { .timeline = hs_timeline_new() };
+		hs_input_listen(input, hs_timeline_listener(watch.timeline));
+		hs_input_listen(input, hs_growth_listener(&watch.growth));
+		if (follow(call, input, &watch, &frames))
+			return true;
+	}
+	hs_screen_give_back();
+	return false;
 }
 
 const struct hs_command hs_command_top = {

@@ -136,27 +136,37 @@ static void add_if_of_run(hs_written_traces *traces, const char *path, uint64_t 
 	if (lstat(path, &status) != 0 || !S_ISREG(status.st_mode))
 		return;
 
-	hs_auto_free char *plain = hs_format("%s%s", *path == '-' ? "./" : "", path);
 	hs_auto_trace struct hs_trace *trace =
-		hs_trace_open(plain, (struct hs_open_options){ .regular_only = true }, &ignored);
+		hs_trace_open(path, (struct hs_open_options){ .regular_only = true }, &ignored);
 	const struct hs_process_record *process = trace ? hs_trace_process(trace) : NULL;
 	if (process && process->run_id == run_id)
 		hs_vector_push(traces,
-		               { hs_strdup(plain), process->pid, process->start_unix_ns,
+		               { hs_strdup(path), process->pid, process->start_unix_ns,
 		                 (uint64_t)status.st_size, hs_process_is_running(process) });
+}
+
+hs_path_list hs_destination_paths(const char *output)
+{
+	hs_path_list paths = { 0 };
+	hs_auto_free char *pattern = glob_for(output);
+	glob_t found = { 0 };
+
+	if (glob(pattern, GLOB_PERIOD, NULL, &found) == 0) {
+		for (size_t i = 0; i < found.gl_pathc; i++) {
+			const char *path = found.gl_pathv[i];
+			hs_vector_push(&paths, hs_format("%s%s", *path == '-' ? "./" : "", path));
+		}
+	}
+	globfree(&found);
+	return paths;
 }
 
 hs_written_traces hs_destination_traces(const char *output, uint64_t run_id)
 {
 	hs_written_traces traces = { 0 };
-	hs_auto_free char *pattern = glob_for(output);
-	glob_t found = { 0 };
-
-	if (glob(pattern, GLOB_PERIOD, NULL, &found) == 0) {
-		for (size_t i = 0; i < found.gl_pathc; i++)
-			add_if_of_run(&traces, found.gl_pathv[i], run_id);
-	}
-	globfree(&found);
+	hs_auto_paths hs_path_list paths = hs_destination_paths(output);
+	hs_vector_for_each(path, &paths)
+		add_if_of_run(&traces, *path, run_id);
 	hs_vector_sort(&traces, compare_starts);
 	return traces;
 }

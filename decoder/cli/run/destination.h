@@ -1,8 +1,7 @@
 /* decoder/cli/run/destination.h: where a run's traces will go, and which ones it left there. */
 #pragma once
 
-#include "decoder/base/error.h"
-#include "decoder/base/vector.h"
+#include "decoder/query/paths.h"
 
 /* Is `output`, a value of HEAPSCRIBE_OUTPUT, something other than files: a descriptor, FIFO or
  * null? */
@@ -26,6 +25,9 @@ struct hs_written_trace {
 };
 
 typedef HS_VECTOR(struct hs_written_trace) hs_written_traces;
+
+/* Each file that the library may have named after `output`, and some others. */
+hs_path_list hs_destination_paths(const char *output);
 
 /* The traces of a run, oldest first. */
 hs_written_traces hs_destination_traces(const char *output, uint64_t run_id);
