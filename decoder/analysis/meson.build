@@ -1,4 +1,5 @@
 decoder_sources += files(
+  'address.c',
   'event_log.c',
   'filter.c',
   'growth.c',

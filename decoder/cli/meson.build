@@ -35,6 +35,7 @@ commands = [
   'map',
   'html',
   'events',
+  'address',
   'modules',
   'export',
   'pack',

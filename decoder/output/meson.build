@@ -1,4 +1,5 @@
 decoder_sources += files(
+  'address.c',
   'check.c',
   'diff.c',
   'escape.c',

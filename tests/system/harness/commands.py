@@ -7,6 +7,7 @@ COMMANDS = {
     "report": ["report", "{}"],
     "report --json": ["report", "--json", "{}"],
     "events": ["events", "--last", "50", "{}"],
+    "address": ["address", "{}", "0x1000"],
     "modules": ["modules", "{}"],
     "ledger": ["ledger", "{}"],
     "timeline": ["timeline", "{}"],
