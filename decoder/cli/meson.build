@@ -15,6 +15,8 @@ cli_sources = files(
   'run/keepers.c',
   'run/program.c',
   'screen.c',
+  'serve/http.c',
+  'serve/listen.c',
   'shared_options.c',
   'target.c',
 )
@@ -41,6 +43,7 @@ commands = [
   'pack',
   'top',
   'ctl',
+  'serve',
 ]
 command_rows = ''
 foreach name : commands

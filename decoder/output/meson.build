@@ -35,6 +35,7 @@ decoder_sources += files(
   'map/font.c',
   'map/picture.c',
   'map/text.c',
+  'metrics.c',
   'modules.c',
   'pack.c',
   'preamble.c',

@@ -3,6 +3,7 @@ decoder_sources += files(
   'check.c',
   'filtered_listener.c',
   'findings.c',
+  'followed.c',
   'input.c',
   'kept.c',
   'leaks.c',

@@ -2,9 +2,12 @@
  * pprof's profile.proto, gzipped. A protocol buffer's fields may come in any order, so strings,
  * functions and locations are appended as they are met.
  */
+#include "decoder/output/export/pprof.h"
+
 #include <inttypes.h>
 #include <libdeflate.h>
 
+#include "decoder/base/clock.h"
 #include "decoder/output/escape.h"
 #include "decoder/output/export/export.h"
 #include "decoder/output/export/protobuf.h"
@@ -54,6 +57,7 @@ struct pprof {
 	struct hs_pair_table sample_by_stack;
 	HS_VECTOR(struct sample) samples;
 
+	bool omits_command;
 	size_t trace_count;
 	uint64_t start_unix_ns;
 	uint64_t end_unix_ns;
@@ -206,7 +210,7 @@ static void add_process(struct pprof *pprof, const struct hs_export_trace *trace
 	pprof->end_unix_ns =
 		HS_MAX(pprof->end_unix_ns, start_ns + hs_input_stop(trace->input).time_us * 1000);
 	pprof->period_bytes = HS_MAX(pprof->period_bytes, replay->process->sample_bytes);
-	if (pprof->trace_count++ == 0) {
+	if (pprof->trace_count++ == 0 && !pprof->omits_command) {
 		hs_auto_free char *command = hs_command_text(replay->process);
 		hs_auto_free char *comment = hs_format("Command: %s", command);
 		put_string(pprof, PROFILE_COMMENT, comment);
@@ -291,7 +295,7 @@ static void write_profile(void *writer)
 	hs_proto_number(&pprof->profile, PROFILE_DURATION_NANOS,
 	                pprof->end_unix_ns - pprof->start_unix_ns);
 	hs_proto_number(&pprof->profile, PROFILE_PERIOD, HS_MAX(pprof->period_bytes, 1U));
-	if (pprof->trace_count > 1) {
+	if (pprof->trace_count > 1 && !pprof->omits_command) {
 		hs_auto_free char *comment =
 			hs_format("The first of %zu merged traces", pprof->trace_count);
 		put_string(pprof, PROFILE_COMMENT, comment);
@@ -313,6 +317,27 @@ static void close_pprof(void *writer)
 	hs_pair_table_free(&pprof->sample_by_stack);
 	hs_vector_free(&pprof->samples);
 	free(pprof);
+}
+
+void hs_write_current_pprof(FILE *out, const struct hs_followed *followed)
+{
+	const struct hs_export_options options = { .out = out };
+	struct pprof *pprof = open_pprof(&options);
+	/* Arguments may hold passwords, and a profile goes to whoever asks. */
+	pprof->omits_command = true;
+
+	hs_vector_for_each(trace, &followed->traces) {
+		struct hs_input *input = (*trace)->input;
+		if (!(*trace)->has_caught_up)
+			continue;
+		hs_auto_profile struct hs_profile profile = hs_profile_take(
+			&(*trace)->sites, input->replay, &input->filter, HS_PROFILE_OF_MOMENT);
+		add_trace(pprof, &(struct hs_export_trace){ input, { .list = profile.sites } });
+	}
+	/* Collectors file a profile under its own time. */
+	pprof->start_unix_ns = pprof->end_unix_ns = hs_clock_us(CLOCK_REALTIME) * 1000;
+	write_profile(pprof);
+	close_pprof(pprof);
 }
 
 const struct hs_export_format hs_export_pprof = {
