@@ -48,6 +48,13 @@ def make_forked(tracer):
     return next(trace for trace in traces if report(trace)["process"]["forked"])
 
 
+def make_dropped_events(tracer):
+    trace = tracer.new_folder() / "t.hst"
+    decode("run", "--keep", "1M", "--snapshot", "exit", "-o", trace,
+           compile_program("production/seeded.c"), 1, 300_000, 1, 100)
+    return trace
+
+
 MAKERS = {
     "sampled": lambda tracer: tracer.run([subject(), "exit"], sample=512).trace,
     "paused": lambda tracer: tracer.run([subject(), "pause"]).trace,
@@ -59,6 +66,7 @@ MAKERS = {
     "forked": make_forked,
     "changed_module": make_changed_module,
     "damaged": make_damaged,
+    "dropped_events": make_dropped_events,
 }
 
 
@@ -111,6 +119,8 @@ def test_a_caveat_is_in_every_answer(tracer, kind):
 
     if kind not in NO_GRAPH:
         assert_answers_have(caveat, SNAPSHOT_QUESTIONS, trace)
+    # An image has no events, so it lacks nothing by those that were dropped.
+    if kind not in (*NO_GRAPH, "dropped_events"):
         decode("image", trace, "-o", trace.with_name("image"))
         assert kind in [each["kind"]
                         for each in decode_json("leaks", trace.with_name("image"))["caveats"]]

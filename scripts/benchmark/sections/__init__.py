@@ -3,8 +3,8 @@
 from typing import Callable
 
 from ..context import Bench
-from . import (cpu, decode, endurance, memory, pack, page, profilers, sampling, scaling, size,
-               snapshots, startup, threads)
+from . import (cpu, decode, endurance, keep, memory, pack, page, profilers, sampling, scaling,
+               size, snapshots, startup, threads)
 
 SECTIONS: dict[str, Callable[[Bench], None]] = {
     "cpu": cpu.run,
@@ -16,6 +16,7 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "memory": memory.run,
     "sampling": sampling.run,
     "endurance": endurance.run,
+    "keep": keep.run,
     "profilers": profilers.run,
     "snapshots": snapshots.run,
     "scaling": scaling.run,

@@ -42,10 +42,14 @@ def _costs_of(bench: Bench, events: int) -> Costs:
                  decoding.cpu_seconds, decoding_bytes / MB)
 
 
-def run(bench: Bench) -> None:
+def check_disk(bench: Bench) -> None:
     if shutil.disk_usage(bench.folder).free < DISK_BYTES:
         raise BenchError(f"a billion events need {DISK_BYTES // MB} MB in {bench.folder}; "
                          "TMPDIR chooses another place")
+
+
+def run(bench: Bench) -> None:
+    check_disk(bench)
     table = Table("Long runs: CPU time and peak RSS", "events", "trace\nMB", "traced\nprogram s",
                   "MB", "report\ns", "MB")
     costs = []
