@@ -76,9 +76,10 @@ static void doubt_filters(struct hs_check *check, struct hs_input *input,
 		doubt_patterns(check, input, "--ignore", &input->filter.rules->ignore);
 	}
 	if (input->unknown_thread && limits->is_alone) {
+		const char *noun = input->is_unknown_a_process ? "process" : "thread";
 		hs_auto_free char *text =
-			hs_format("'%s' names no thread or process. Correct it, or leave it out.",
-		                  input->unknown_thread);
+			hs_format("--%s '%s' names no %s. Correct it, or leave it out.", noun,
+		                  input->unknown_thread, noun);
 		hs_vector_push(&check->problems, hs_stacks_string(input->stacks, text));
 	}
 	const bool expects_none =

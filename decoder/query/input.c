@@ -48,6 +48,7 @@ static void choose_threads(struct hs_input *input, const hs_thread_list *threads
 	bool is_process = false;
 	hs_vector_for_each(rule, processes)
 		is_process |= *rule == unused;
+	input->is_unknown_a_process = is_process;
 	if (is_process && !input->query->has_many_traces)
 		hs_warn(&input->query->warner,
 		        "no process in '%s' is '%s'\nTo list them: heapscribe report --top 0",

@@ -52,7 +52,8 @@ struct hs_input {
 	unsigned flags;
 	struct hs_stacks *stacks;
 	struct hs_filter filter;
-	const char *unknown_thread; /* A --thread that names none, or NULL. */
+	const char *unknown_thread; /* A --thread or --process that names none, or NULL. */
+	bool is_unknown_a_process;
 	struct hs_stack_style style;
 
 	const struct hs_process_record *process; /* NULL for a saved report, or many snapshots. */
