@@ -2,6 +2,8 @@
 common_sources = files(
   'area_notes.c',
   'block.c',
+  'bpf.c',
+  'cfi.c',
   'fields.c',
   'function.c',
   'identity.c',

@@ -66,7 +66,6 @@ preload_sources = files(
   'snapshot/writer.c',
   'stack/bounds.c',
   'stack/cache.c',
-  'stack/cfi.c',
   'stack/rule.c',
   'stack/rule_cache.c',
   'stack/rule_table.c',

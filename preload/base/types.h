@@ -1,21 +1,11 @@
 /* preload/base/types.h: the types and attributes that the rest of the library is written in. */
 #pragma once
 
-#include "common/base.h"
+#include "common/address_range.h"
 
 #define HS_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 /* On a variable's declaration: reach it directly, not through the GOT. */
 #define HS_HIDDEN __attribute__((visibility("hidden")))
-
-struct hs_address_range {
-	uint64_t start;
-	uint64_t size;
-};
-
-HS_INLINE bool hs_range_holds(struct hs_address_range range, uint64_t address)
-{
-	return address - range.start < range.size;
-}
 
 struct hs_system_call {
 	long number;

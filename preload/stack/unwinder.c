@@ -1,9 +1,9 @@
 #include "preload/stack/unwinder.h"
 
+#include "common/cfi.h"
+#include "common/cfi_reader.h"
 #include "preload/base/lock.h"
 #include "preload/modules/loader.h"
-#include "preload/stack/cfi.h"
-#include "preload/stack/cfi_reader.h"
 
 /* DW_OP_*: those that compilers, linkers and hand-written assembly use for unwinding. */
 enum {
@@ -256,6 +256,20 @@ static enum hs_step_result leave_signal_frame(struct hs_unwind_step *step, uint6
 	return HS_STEPPED;
 }
 
+static struct hs_address_range readable_at(const void *module, uint64_t address)
+{
+	return hs_module_readable_at(module, address);
+}
+
+static bool find_row(const struct hs_loaded_module *module, uint64_t address,
+                     struct hs_cfi_row *row)
+{
+	_Static_assert(HS_CFI_REGISTER_COUNT == HS_REGISTER_COUNT, "a row has every register");
+	const struct hs_cfi_module unwind_data = { module->eh_frame_header, readable_at, module };
+	return hs_sys_is_readable(module->eh_frame_header) &&
+	       hs_cfi_find_row(&unwind_data, address, row);
+}
+
 enum hs_step_result hs_unwinder_step(const struct hs_loaded_module *module,
                                      struct hs_unwind_step *step)
 {
@@ -266,7 +280,7 @@ enum hs_step_result hs_unwinder_step(const struct hs_loaded_module *module,
 		return leave_signal_frame(step, step->registers[HS_REGISTER_SP] + saved_at);
 
 	struct hs_cfi_row row;
-	if (!module || !hs_cfi_find_row(module, step->registers[HS_REGISTER_PC], &row))
+	if (!module || !find_row(module, step->registers[HS_REGISTER_PC], &row))
 		return hs_loader_is_entry_code(step->registers[HS_REGISTER_PC]) ? HS_STEP_OUTERMOST
 		                                                                : HS_STEP_NO_INFO;
 	return follow_row(step, &row);

@@ -1,11 +1,26 @@
 /*
- * preload/stack/cfi.h: what a module's call frame information (.eh_frame) says of an address.
+ * common/cfi.h: what a module's call frame information (.eh_frame) says of an address.
  *
  * The terms are those of DWARF 5, section 6.4. The CFA is the stack pointer before the call.
  */
 #pragma once
 
-#include "preload/modules/modules.h"
+#include "common/address_range.h"
+
+/* The general registers and the program counter, by DWARF's numbers. */
+#ifdef __aarch64__
+#define HS_CFI_REGISTER_COUNT 33
+#else
+#define HS_CFI_REGISTER_COUNT 17
+#endif
+
+/* Unwind data in this process's memory. */
+struct hs_cfi_module {
+	uint64_t eh_frame_header; /* 0 if it has none. */
+	/* The stretch of the module around the address that can be read; empty if there is none. */
+	struct hs_address_range (*readable_at)(const void *context, uint64_t address);
+	const void *context;
+};
 
 enum hs_cfi_rule_kind {
 	HS_CFI_SAME_VALUE,
@@ -27,14 +42,14 @@ struct hs_cfi_rule {
 /* How to find the caller's value of each register. */
 struct hs_cfi_row {
 	struct hs_cfi_rule cfa;
-	struct hs_cfi_rule registers[HS_REGISTER_COUNT];
+	struct hs_cfi_rule registers[HS_CFI_REGISTER_COUNT];
 	uint32_t return_register;
 	bool is_signal_frame;
+	struct hs_address_range function;
 };
 
 /*
  * False if the module has no information on the address, or none that makes sense. It reads only
  * the module's own segments. It takes some 16 KiB of stack.
  */
-bool hs_cfi_find_row(const struct hs_loaded_module *module, uint64_t address,
-                     struct hs_cfi_row *row);
+bool hs_cfi_find_row(const struct hs_cfi_module *module, uint64_t address, struct hs_cfi_row *row);

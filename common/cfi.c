@@ -1,6 +1,6 @@
-#include "preload/stack/cfi.h"
+#include "common/cfi.h"
 
-#include "preload/stack/cfi_reader.h"
+#include "common/cfi_reader.h"
 
 /* How a pointer is encoded (DW_EH_PE_*): a format, and what it counts from. */
 enum {
@@ -88,14 +88,14 @@ struct machine {
 };
 
 /* The last function that starts at or before the address. 0 if there is no table. */
-static uint64_t find_fde(const struct hs_loaded_module *module, uint64_t address)
+static uint64_t find_fde(const struct hs_cfi_module *module, uint64_t address)
 {
 	uint64_t header_at = module->eh_frame_header;
-	struct hs_address_range segment = hs_module_readable_at(module, header_at);
+	struct hs_address_range segment = module->readable_at(module->context, header_at);
 	const struct search_header *header = (const struct search_header *)header_at;
 
 	if (!hs_range_holds(segment, header_at + sizeof(*header)) || header_at % sizeof(int32_t) ||
-	    !hs_sys_is_readable(header_at) || header->version != 1 ||
+	    header->version != 1 ||
 	    header->table_encoding != (FROM_HEADER | FORMAT_IS_SIGNED | FORMAT_4_BYTES) ||
 	    (header->pointer_encoding & FORMAT_BITS & ~FORMAT_IS_SIGNED) != FORMAT_4_BYTES ||
 	    header->count_encoding != FORMAT_4_BYTES || header->count == 0)
@@ -112,9 +112,9 @@ static uint64_t find_fde(const struct hs_loaded_module *module, uint64_t address
 }
 
 /* A reader of a CIE or an FDE, after its length. */
-static struct hs_cfi_reader open_entry(const struct hs_loaded_module *module, uint64_t address)
+static struct hs_cfi_reader open_entry(const struct hs_cfi_module *module, uint64_t address)
 {
-	struct hs_address_range segment = hs_module_readable_at(module, address);
+	struct hs_address_range segment = module->readable_at(module->context, address);
 	struct hs_cfi_reader rest = { address,
 		                      segment.size ? segment.start + segment.size : address,
 		                      false };
@@ -178,7 +178,8 @@ static bool read_cie(struct hs_cfi_reader reader, struct machine *machine)
 	cie->program = reader;
 
 	return is_cie && (version == 1 || version == 3) && !reader.has_failed &&
-	       (!first_letter || cie->has_augmentation_data) && return_register < HS_REGISTER_COUNT;
+	       (!first_letter || cie->has_augmentation_data) &&
+	       return_register < HS_CFI_REGISTER_COUNT;
 }
 
 static struct hs_address_range read_expression(struct hs_cfi_reader *program)
@@ -229,7 +230,7 @@ static void define_register(struct machine *machine, unsigned opcode, uint32_t n
 		rule.expression = read_expression(program);
 		break;
 	case CFA_RESTORE_EXTENDED:
-		rule = machine->initial.registers[number % HS_REGISTER_COUNT];
+		rule = machine->initial.registers[number % HS_CFI_REGISTER_COUNT];
 		break;
 	case CFA_UNDEFINED:
 		rule.kind = HS_CFI_UNDEFINED;
@@ -240,7 +241,7 @@ static void define_register(struct machine *machine, unsigned opcode, uint32_t n
 		program->has_failed = true;
 	}
 	/* The others are vector registers, which no walk needs. */
-	if (number < HS_REGISTER_COUNT)
+	if (number < HS_CFI_REGISTER_COUNT)
 		machine->row->registers[number] = rule;
 }
 
@@ -320,8 +321,7 @@ static bool run(struct machine *machine, struct hs_cfi_reader program, uint64_t 
 	return !program.has_failed;
 }
 
-bool hs_cfi_find_row(const struct hs_loaded_module *module, uint64_t address,
-                     struct hs_cfi_row *row)
+bool hs_cfi_find_row(const struct hs_cfi_module *module, uint64_t address, struct hs_cfi_row *row)
 {
 	struct machine machine;
 	*row = (struct hs_cfi_row){ .cfa.kind = HS_CFI_UNDEFINED };
@@ -336,7 +336,9 @@ bool hs_cfi_find_row(const struct hs_loaded_module *module, uint64_t address,
 		return false;
 
 	machine.location = read_pointer(&fde, machine.cie.pointer_encoding);
-	if (address - machine.location >= read_number(&fde, machine.cie.pointer_encoding))
+	row->function.start = machine.location;
+	row->function.size = read_number(&fde, machine.cie.pointer_encoding);
+	if (!hs_range_holds(row->function, address))
 		return false;
 	if (machine.cie.has_augmentation_data)
 		hs_cfi_take(&fde, hs_cfi_uleb(&fde));

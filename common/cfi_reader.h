@@ -1,9 +1,9 @@
-/* preload/stack/cfi_reader.h: reading the numbers of unwind data, within bounds. */
+/* common/cfi_reader.h: reading the numbers of unwind data, within bounds. */
 #pragma once
 
 #include <string.h>
 
-#include "preload/base/sys.h"
+#include "common/base.h"
 
 /* After a failure, it is at its end and every number is 0. */
 struct hs_cfi_reader {
