@@ -55,6 +55,12 @@ enum {
 	MAX_REMEMBERED_ROWS = 8
 };
 
+enum {
+	/* A longer entry is taken for whatever follows a table that lacks its end. */
+	MAX_ENTRY_BYTES = HS_MIB,
+	PROBE_BYTES = 4096, /* The smallest page. */
+};
+
 /* The start of .eh_frame_hdr, in the one encoding that linkers write. */
 struct search_header {
 	uint8_t version;
@@ -111,13 +117,11 @@ static uint64_t find_fde(const struct hs_cfi_module *module, uint64_t address)
 	return header_at + (uint64_t)(int64_t)entry->fde;
 }
 
-/* A reader of a CIE or an FDE, after its length. */
-static struct hs_cfi_reader open_entry(const struct hs_cfi_module *module, uint64_t address)
+/* A reader of a CIE or an FDE, after its length. It fails unless all of that is `readable`. */
+static struct hs_cfi_reader open_entry(struct hs_address_range readable, uint64_t address)
 {
-	struct hs_address_range segment = module->readable_at(module->context, address);
-	struct hs_cfi_reader rest = { address,
-		                      segment.size ? segment.start + segment.size : address,
-		                      false };
+	uint64_t end = hs_range_holds(readable, address) ? readable.start + readable.size : address;
+	struct hs_cfi_reader rest = { address, end, false };
 	uint64_t length = hs_cfi_unsigned(&rest, 4);
 	return hs_cfi_take(&rest, length == UINT32_MAX ? hs_cfi_unsigned(&rest, 8) : length);
 }
@@ -321,30 +325,132 @@ static bool run(struct machine *machine, struct hs_cfi_reader program, uint64_t 
 	return !program.has_failed;
 }
 
-bool hs_cfi_find_row(const struct hs_cfi_module *module, uint64_t address, struct hs_cfi_row *row)
+/* Leaves `fde` after the extent of its function, which it gives; empty if that cannot be read. */
+static struct hs_address_range open_function(struct hs_address_range readable,
+                                             struct hs_cfi_reader *fde, struct machine *machine)
+{
+	uint64_t cie_at = fde->at;
+	uint64_t distance = hs_cfi_unsigned(fde, 4);
+	*machine->row = (struct hs_cfi_row){ .cfa.kind = HS_CFI_UNDEFINED };
+	if (!distance || !read_cie(open_entry(readable, cie_at - distance), machine))
+		return (struct hs_address_range){ 0 };
+
+	uint64_t start = read_pointer(fde, machine->cie.pointer_encoding);
+	return (struct hs_address_range){ start, read_number(fde, machine->cie.pointer_encoding) };
+}
+
+/* False too if the FDE is of another function. */
+static bool run_fde(struct hs_address_range readable, struct hs_cfi_reader fde, uint64_t address,
+                    struct hs_cfi_row *row)
 {
 	struct machine machine;
-	*row = (struct hs_cfi_row){ .cfa.kind = HS_CFI_UNDEFINED };
 	machine.row = row;
-	machine.initial = *row;
-	machine.remembered_count = 0;
-
-	struct hs_cfi_reader fde = open_entry(module, find_fde(module, address));
-	uint64_t cie_at = fde.at;
-	cie_at -= hs_cfi_unsigned(&fde, 4);
-	if (fde.has_failed || !read_cie(open_entry(module, cie_at), &machine))
-		return false;
-
-	machine.location = read_pointer(&fde, machine.cie.pointer_encoding);
-	row->function.start = machine.location;
-	row->function.size = read_number(&fde, machine.cie.pointer_encoding);
-	if (!hs_range_holds(row->function, address))
+	const struct hs_address_range function = open_function(readable, &fde, &machine);
+	if (!hs_range_holds(function, address))
 		return false;
 	if (machine.cie.has_augmentation_data)
 		hs_cfi_take(&fde, hs_cfi_uleb(&fde));
 
+	row->function = function;
+	machine.location = function.start;
+	machine.initial = (struct hs_cfi_row){ .cfa.kind = HS_CFI_UNDEFINED };
+	machine.remembered_count = 0;
 	if (!run(&machine, machine.cie.program, address))
 		return false;
 	machine.initial = *row;
 	return run(&machine, fde, address);
+}
+
+bool hs_cfi_find_row(const struct hs_cfi_module *module, uint64_t address, struct hs_cfi_row *row)
+{
+	uint64_t fde = find_fde(module, address);
+	const struct hs_address_range segment = module->readable_at(module->context, fde);
+	return run_fde(segment, open_entry(segment, fde), address, row);
+}
+
+/* A compiler describes that part right after its function. No call could start in such a frame. */
+struct hs_address_range hs_cfi_cold_part(const struct hs_cfi_module *module, uint64_t function)
+{
+	struct hs_cfi_row at_call, row;
+	struct machine machine;
+	machine.row = &row;
+	uint64_t fde = find_fde(module, function);
+	const struct hs_address_range segment = module->readable_at(module->context, fde);
+	const struct hs_cfi_reader own = open_entry(segment, fde),
+				   next = open_entry(segment, own.end);
+
+	struct hs_cfi_reader header = next;
+	const struct hs_address_range part = open_function(segment, &header, &machine);
+	bool starts_in_frame =
+		run_fde(segment, own, function, &at_call) &&
+		run_fde(segment, next, part.start, &row) &&
+		(row.cfa.number != at_call.cfa.number || row.cfa.offset != at_call.cfa.offset);
+	return starts_in_frame ? part : (struct hs_address_range){ 0 };
+}
+
+/* The entries of a table that has no index, and whose length only its last entry tells. */
+struct table_reader {
+	hs_cfi_probe *probe;
+	struct hs_address_range readable;
+	uint64_t next;
+};
+
+static struct table_reader open_table(uint64_t table, hs_cfi_probe *probe)
+{
+	return (struct table_reader){ probe, { hs_align_down(table, PROBE_BYTES), 0 }, table };
+}
+
+/* Takes in further pages until `end`, or one that cannot be read. Says whether it got there. */
+static bool probe_up_to(struct table_reader *table, uint64_t end)
+{
+	struct hs_address_range *readable = &table->readable;
+	while (readable->start + readable->size < end) {
+		if (!table->probe(readable->start + readable->size))
+			return false;
+		readable->size += PROBE_BYTES;
+	}
+	return true;
+}
+
+static bool next_entry(struct table_reader *table, struct hs_cfi_reader *entry)
+{
+	struct hs_cfi_reader length = { table->next, table->next + sizeof(uint32_t), false };
+	if (!probe_up_to(table, length.end))
+		return false;
+	uint64_t size = hs_cfi_unsigned(&length, sizeof(uint32_t));
+	if (!size || size > MAX_ENTRY_BYTES || !probe_up_to(table, length.end + size))
+		return false;
+	*entry = open_entry(table->readable, table->next);
+	table->next = entry->end;
+	return true;
+}
+
+bool hs_cfi_find_row_in_table(uint64_t table, hs_cfi_probe *probe, uint64_t address,
+                              struct hs_cfi_row *row)
+{
+	struct table_reader reader = open_table(table, probe);
+	for (struct hs_cfi_reader entry; next_entry(&reader, &entry);) {
+		if (run_fde(reader.readable, entry, address, row))
+			return true;
+	}
+	return false;
+}
+
+struct hs_address_range hs_cfi_table_extent(uint64_t table, hs_cfi_probe *probe)
+{
+	struct hs_cfi_row row;
+	struct machine machine;
+	machine.row = &row;
+	uint64_t low = UINT64_MAX, high = 0;
+
+	struct table_reader reader = open_table(table, probe);
+	for (struct hs_cfi_reader entry; next_entry(&reader, &entry);) {
+		const struct hs_address_range function =
+			open_function(reader.readable, &entry, &machine);
+		if (function.size) {
+			low = HS_MIN(low, function.start);
+			high = HS_MAX(high, function.start + function.size);
+		}
+	}
+	return (struct hs_address_range){ low, low < high ? high - low : 0 };
 }

@@ -53,3 +53,18 @@ struct hs_cfi_row {
  * the module's own segments. It takes some 16 KiB of stack.
  */
 bool hs_cfi_find_row(const struct hs_cfi_module *module, uint64_t address, struct hs_cfi_row *row);
+
+/* The seldom run code that a compiler has moved out of the function; empty if there is none. */
+struct hs_address_range hs_cfi_cold_part(const struct hs_cfi_module *module, uint64_t function);
+
+/*
+ * These are for a table in no module, which starts at `table` and ends with an entry of length 0.
+ * They ask `probe` whether each page of it can be read.
+ */
+typedef bool hs_cfi_probe(uint64_t address);
+
+bool hs_cfi_find_row_in_table(uint64_t table, hs_cfi_probe *probe, uint64_t address,
+                              struct hs_cfi_row *row);
+
+/* From the lowest to the highest address that it describes. */
+struct hs_address_range hs_cfi_table_extent(uint64_t table, hs_cfi_probe *probe);

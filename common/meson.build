@@ -7,6 +7,7 @@ common_sources = files(
   'fields.c',
   'function.c',
   'identity.c',
+  'interpreter.c',
   'note.c',
   'process_record.c',
   'ring.c',

@@ -106,6 +106,17 @@ void hs_note_fields(struct hs_fields *fields, struct hs_note *note)
 	case HS_NOTE_SNAPSHOT:
 		hs_snapshot_note_fields(fields, &note->snapshot);
 		break;
+	case HS_NOTE_CODE:
+		hs_code_note_fields(fields, &note->code);
+		break;
+	case HS_NOTE_INTERPRETER:
+		hs_interpreter_note_fields(fields, &note->interpreter);
+		break;
+	case HS_NOTE_PERF_MAP:
+		hs_field_u32(fields, &note->perf_map.pid);
+		hs_field_u64(fields, &note->perf_map.bytes);
+		hs_field_bool(fields, &note->perf_map.is_exact);
+		break;
 	default:
 		break;
 	}

@@ -3,6 +3,7 @@
 
 #include "common/fields.h"
 #include "common/identity.h"
+#include "common/interpreter.h"
 #include "common/snapshot.h"
 
 enum hs_note_type {
@@ -30,6 +31,10 @@ enum hs_note_type {
 	HS_NOTE_SNAPSHOT = 24, /* .snapshot */
 	HS_NOTE_THREAD_CREATED =
 		25, /* .call: stack_slot; address: its pthread_t; pool: its function. */
+
+	HS_NOTE_CODE = 40,        /* .code */
+	HS_NOTE_INTERPRETER = 41, /* .interpreter */
+	HS_NOTE_PERF_MAP = 42,    /* .perf_map */
 };
 
 enum {
@@ -111,6 +116,12 @@ struct hs_break_note {
 	uint64_t size;
 };
 
+struct hs_perf_map_note {
+	uint32_t pid; /* In the name of the file. */
+	uint64_t bytes;
+	bool is_exact; /* It has this length at every stack up to the next such note. */
+};
+
 struct hs_note {
 	uint32_t type;
 	union {
@@ -124,6 +135,9 @@ struct hs_note {
 		struct hs_text entries;
 		bool has_pages;
 		struct hs_snapshot_note snapshot;
+		struct hs_code_note code;
+		struct hs_interpreter_note interpreter;
+		struct hs_perf_map_note perf_map;
 	};
 };
 

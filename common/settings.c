@@ -170,6 +170,23 @@ static bool parse_mmap(struct hs_settings *settings, const char *value)
 	return hs_parse_switch(value, &settings->mmap);
 }
 
+static bool parse_python(struct hs_settings *settings, const char *value)
+{
+	static const char *const modes[] = {
+		[HS_PYTHON_OFF] = "off",
+		[HS_PYTHON_FRAMES] = "frames",
+		[HS_PYTHON_OBJECTS] = "objects",
+	};
+
+	for (size_t i = 0; i < HS_COUNT_OF(modes); i++) {
+		if (is_word(value, modes[i])) {
+			settings->python = (enum hs_python_mode)i;
+			return true;
+		}
+	}
+	return false;
+}
+
 static bool parse_snapshot(struct hs_settings *settings, const char *value)
 {
 	if (!is_word(value, "exit") && !is_word(value, "none"))
@@ -290,6 +307,9 @@ const struct hs_setting hs_setting_table[] = {
 	  "a whole number, or random", parse_seed },
 	{ "HEAPSCRIBE_MMAP", "mmap", NULL, "1", "record the program's own mappings", A_SWITCH,
 	  parse_mmap },
+	{ "HEAPSCRIBE_PYTHON", "python", "MODE", "frames",
+	  "frames: Python's functions in stacks; objects: its small objects too; off",
+	  "off, frames or objects", parse_python },
 	{ "HEAPSCRIBE_SNAPSHOT", "snapshot", "WHEN", "none",
 	  "exit: record the pointer graph at exit", "exit or none", parse_snapshot },
 	{ "HEAPSCRIBE_CONTENTS", "contents", NULL, "0", "snapshots hold the blocks' bytes too",

@@ -25,6 +25,12 @@ enum hs_log_level {
 	HS_LOG_DEBUG
 };
 
+enum hs_python_mode {
+	HS_PYTHON_OFF,
+	HS_PYTHON_FRAMES,
+	HS_PYTHON_OBJECTS
+};
+
 /* The strings point into the text that was parsed. */
 struct hs_settings {
 	const char *output;
@@ -36,6 +42,7 @@ struct hs_settings {
 	bool has_seed;
 	uint64_t seed;
 	bool mmap;
+	enum hs_python_mode python;
 	bool snapshot_at_exit;
 	bool contents;
 	int signal; /* 0: none. */

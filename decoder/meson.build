@@ -4,6 +4,7 @@ decoder_dependencies = [zstd, deflate, libm]
 
 subdir('base')
 subdir('trace')
+subdir('interpreters')
 subdir('symbols')
 subdir('stacks')
 subdir('replay')

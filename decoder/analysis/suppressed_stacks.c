@@ -161,6 +161,20 @@ static bool matches_frame(struct hs_stacks *stacks, const struct hs_frame_patter
 	       (!pattern->line || pattern->line == frame.line);
 }
 
+/* valgrind sees no script's frames, so its entries go on with the native frame beyond them. */
+static bool matches_next(struct hs_stacks *stacks, const struct hs_frame_pattern *pattern,
+                         struct hs_frame_cursor *at)
+{
+	if (!hs_stack_is_root(at->stack) && matches_frame(stacks, pattern, *at))
+		return true;
+	const uint32_t first = at->stack;
+	while (!hs_stack_is_root(at->stack) &&
+	       hs_location_is_interpreted(stacks, hs_stack_location(stacks, at->stack)))
+		*at = hs_all_frames_of(hs_stack_parent(stacks, at->stack));
+	return at->stack != first && !hs_stack_is_root(at->stack) &&
+	       matches_frame(stacks, pattern, *at);
+}
+
 /* The patterns must match the innermost frames. After a mismatch the last "..." takes one more. */
 static bool matches_callers(struct hs_stacks *stacks, const struct hs_frame_pattern *pattern,
                             const struct hs_frame_pattern *end, struct hs_frame_cursor at)
@@ -172,7 +186,7 @@ static bool matches_callers(struct hs_stacks *stacks, const struct hs_frame_patt
 		if (pattern->kind == HS_MATCH_ANY_FRAMES) {
 			after_dots = ++pattern;
 			retry = at;
-		} else if (!hs_stack_is_root(at.stack) && matches_frame(stacks, pattern, at)) {
+		} else if (matches_next(stacks, pattern, &at)) {
 			pattern++;
 			hs_frame_next(stacks, &at, &passed);
 		} else if (after_dots && hs_frame_next(stacks, &retry, &passed)) {

@@ -14,6 +14,7 @@ cli_sources = files(
   'run/environment.c',
   'run/keepers.c',
   'run/program.c',
+  'run/runtimes.c',
   'screen.c',
   'serve/http.c',
   'serve/listen.c',

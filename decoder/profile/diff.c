@@ -70,7 +70,7 @@ static void add_candidate(struct matcher *matcher, enum hs_side side, const stru
 	struct hs_frame frame;
 	struct hs_stacks *stacks = matcher->diff.profile[side]->stacks;
 	const struct hs_frame_cursor start = hs_frames_of(stacks, site->stack);
-	for (struct hs_frame_cursor at = start; hs_frame_next(stacks, &at, &frame);) {
+	for (struct hs_frame_cursor at = start; hs_frame_next_folded(stacks, &at, &frame);) {
 		uint64_t name = frame.function ? function_hash(matcher, frame.function)
 		                               : address_hash(&frame);
 		place = hs_mix(hs_mix(hs_mix(place ^ name) ^ frame.line) ^
@@ -98,8 +98,8 @@ static int compare_in_source(const struct hs_profile *profile, struct hs_frame_c
 	struct hs_frame frame_a, frame_b;
 	int by_offset = 0;
 
-	while (hs_frame_next(profile->stacks, &a, &frame_a) &&
-	       hs_frame_next(profile->stacks, &b, &frame_b)) {
+	while (hs_frame_next_folded(profile->stacks, &a, &frame_a) &&
+	       hs_frame_next_folded(profile->stacks, &b, &frame_b)) {
 		if (frame_a.line != frame_b.line)
 			return hs_compare_u64(frame_a.line, frame_b.line);
 		by_offset = by_offset ? by_offset : hs_compare_u64(frame_a.offset, frame_b.offset);

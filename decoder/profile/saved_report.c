@@ -129,12 +129,13 @@ static const char *text_in(const json_t *object, const char *key)
 static struct hs_frame frame_in(const json_t *object)
 {
 	const char *offset = text_in(object, "offset");
+	const struct hs_language_info *language = hs_language_named(text_in(object, "language"));
 	return (struct hs_frame){
 		.function = text_in(object, "function"),
 		.file = text_in(object, "file"),
 		.line = (uint32_t)count_in(object, "line"),
 		.inlined = json_is_true(json_object_get(object, "inlined")),
-		.module = text_in(object, "module"),
+		.module = language ? language->module : text_in(object, "module"),
 		.offset = offset ? strtoull(offset, NULL, 16) : 0,
 	};
 }

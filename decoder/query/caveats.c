@@ -113,6 +113,12 @@ static void add_of_trace(hs_caveats *caveats, const struct hs_replay *replay)
 		add(caveats, "slim",
 		    "The trace is slim: it lacks the blocks' addresses and the snapshots.");
 
+	hs_auto_free char *unread = hs_interpreter_unread(&replay->interpreter);
+	if (unread)
+		add(caveats, "interpreter", "%s", unread);
+	if (hs_interpreter_unseen(&replay->interpreter))
+		add(caveats, "pooled_objects", "%s", hs_interpreter_unseen(&replay->interpreter));
+
 	const struct hs_module *module;
 	for (size_t at = 0; (module = hs_replay_changed_module(replay, &at));)
 		add(caveats, "changed_module",

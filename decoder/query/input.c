@@ -202,7 +202,8 @@ static struct hs_stacks *new_store(struct hs_query *query, unsigned flags)
 		(struct hs_wrappers){ options->wrappers.items, options->wrappers.count,
 	                              options->has_skip_common_wrappers
 	                                      ? options->skip_common_wrappers
-	                                      : is_for_people });
+	                                      : is_for_people,
+	                              options->native });
 	stacks->grouping = options->has_grouping ? options->grouping
 	                   : is_for_people       ? HS_BY_FUNCTION
 	                                         : HS_BY_STACK;

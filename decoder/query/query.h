@@ -33,6 +33,7 @@ struct hs_options {
 	hs_word_list wrappers;
 	bool skip_common_wrappers;
 	bool has_skip_common_wrappers;
+	bool native;
 	bool full_names;
 	bool source;
 	uint64_t frames;

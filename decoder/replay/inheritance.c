@@ -9,6 +9,7 @@ enum record_type {
 	RECORD_BLOCK,
 	RECORD_POOL_BLOCK,
 	RECORD_MAPPING,
+	RECORD_INTERPRETED_STACK,
 };
 
 struct writer {
@@ -71,14 +72,26 @@ static void put_blocks(struct writer *out, const struct hs_replay *replay)
 	}
 }
 
+static void put_interpreted_stack(struct writer *out, uint32_t to_parent, struct hs_frame frame)
+{
+	PUT(out, RECORD_INTERPRETED_STACK, to_parent, hs_frame_language(&frame)->id, frame.line);
+	hs_buffer_text(&out->payload, frame.function, strlen(frame.function));
+	hs_buffer_text(&out->payload, frame.file, strlen(frame.file));
+}
+
 void hs_replay_pack_inheritance(const struct hs_replay *replay, struct hs_packing *packing)
 {
 	struct writer out = { .packing = packing };
 	hs_vector_for_each(module, &replay->modules.files)
 		put_module(&out, *module);
 
-	const struct hs_stacks *stacks = replay->stacks;
+	struct hs_stacks *stacks = replay->stacks;
 	for (uint32_t stack = HS_STACK_ROOTS; stack < hs_stack_count(stacks); stack++) {
+		if (hs_location_is_interpreted(stacks, hs_stack_location(stacks, stack))) {
+			put_interpreted_stack(&out, stack - 1 - hs_stack_parent(stacks, stack),
+			                      hs_frame_at(stacks, hs_all_frames_of(stack)));
+			continue;
+		}
 		struct hs_location location =
 			hs_location_get(stacks, hs_stack_location(stacks, stack));
 		PUT(&out, RECORD_STACK, stack - 1 - hs_stack_parent(stacks, stack),
@@ -115,19 +128,37 @@ static void take_module(struct reader *in)
 		                       ->module);
 }
 
-static void take_stack(struct reader *in)
+static uint32_t take_address(struct reader *in)
 {
-	struct hs_stacks *stacks = in->player->replay.stacks;
-	size_t count = in->stacks.count;
-	uint32_t parent = in->stacks.items[count - 1 - hs_fields_take_below(&in->fields, count)];
 	struct hs_location location = {
 		.module = in->modules.items[hs_fields_take_below(&in->fields, in->modules.count)]
 	};
 	location.offset = hs_fields_take(&in->fields);
+	return in->fields.failed ? HS_NO_LOCATION
+	                         : hs_location_id(in->player->replay.stacks, location);
+}
+
+static uint32_t take_interpreted_frame(struct reader *in)
+{
+	const struct hs_language_info *language = hs_language_with_id(hs_fields_take(&in->fields));
+	uint32_t line = (uint32_t)hs_fields_take(&in->fields);
+	struct hs_text name, file;
+	hs_field_text(&in->fields, &name);
+	hs_field_text(&in->fields, &file);
+	if (in->fields.failed || !language)
+		return HS_NO_LOCATION;
+	return hs_location_interpreted(in->player->replay.stacks, language, name, file, line);
+}
+
+static void take_stack(struct reader *in, enum record_type type)
+{
+	struct hs_stacks *stacks = in->player->replay.stacks;
+	size_t count = in->stacks.count;
+	uint32_t parent = in->stacks.items[count - 1 - hs_fields_take_below(&in->fields, count)];
+	uint32_t location = type == RECORD_STACK ? take_address(in) : take_interpreted_frame(in);
 	in->fields.failed |= hs_stack_depth(stacks, parent) >= HS_MAX_DEPTH;
 	if (!in->fields.failed)
-		hs_vector_push(&in->stacks,
-		               hs_stack_child(stacks, parent, hs_location_id(stacks, location)));
+		hs_vector_push(&in->stacks, hs_stack_child(stacks, parent, location));
 }
 
 static void take_heap_block(struct reader *in, struct hs_live_block block)
@@ -167,11 +198,11 @@ static void take_memory(struct reader *in, enum record_type type)
 
 static void take_record(struct reader *in)
 {
-	enum record_type type = hs_fields_take_below(&in->fields, RECORD_MAPPING + 1);
+	enum record_type type = hs_fields_take_below(&in->fields, RECORD_INTERPRETED_STACK + 1);
 	if (type == RECORD_MODULE) {
 		take_module(in);
-	} else if (type == RECORD_STACK) {
-		take_stack(in);
+	} else if (type == RECORD_STACK || type == RECORD_INTERPRETED_STACK) {
+		take_stack(in, type);
 	} else if (type == RECORD_END) {
 		in->player->replay.ancestor_paused |= hs_fields_take(&in->fields) != 0;
 		in->has_ended = !in->fields.failed;

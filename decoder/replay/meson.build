@@ -2,6 +2,7 @@ decoder_sources += files(
   'ancestors.c',
   'checkpoint_reader.c',
   'checkpoint_writer.c',
+  'codes.c',
   'inheritance.c',
   'keeper.c',
   'live_table.c',

@@ -114,6 +114,15 @@ void hs_player_note(struct hs_player *player, struct hs_lane_state *lane,
 		unload_module(player,
 		              hs_modules_by_serial(&player->replay.modules, note->unloaded_module));
 		break;
+	case HS_NOTE_CODE:
+		hs_resolver_define_code(resolver, &note->code);
+		break;
+	case HS_NOTE_INTERPRETER:
+		player->replay.interpreter = note->interpreter;
+		break;
+	case HS_NOTE_PERF_MAP:
+		hs_resolver_follow_perf_map(resolver, note->perf_map);
+		break;
 	case HS_NOTE_FAILED:
 		play_failure(player, &note->call, event);
 		break;

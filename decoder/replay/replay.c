@@ -105,8 +105,10 @@ static void finish(struct hs_player *player)
 	struct hs_replay *replay = &player->replay;
 	replay->ending = *hs_trace_ending(player->trace);
 	replay->was_overtaken = hs_trace_was_overtaken(player->trace);
-	if (replay->ending.kind != HS_ENDING_RUNNING)
+	if (replay->ending.kind != HS_ENDING_RUNNING) {
 		hs_player_reattach_all(player);
+		hs_resolver_end(&player->resolver);
+	}
 	if (replay->ending.kind == HS_ENDING_RECORDED)
 		replay->now.time_us = HS_MAX(replay->now.time_us, replay->ending.record.time_us);
 	replay->ended = true;

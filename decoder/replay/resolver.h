@@ -1,6 +1,7 @@
 /* decoder/replay/resolver.h: from a trace's backtraces of addresses to stacks and locations. */
 #pragma once
 
+#include "decoder/replay/codes.h"
 #include "decoder/replay/modules.h"
 #include "decoder/trace/events.h"
 
@@ -14,6 +15,10 @@ struct hs_resolver {
 	const struct hs_modules *modules;
 	struct hs_stacks *stacks;
 	struct hs_module *generated_code; /* Takes the addresses that lie in no module. */
+	struct hs_codes codes;
+	struct hs_perf_map_note perf_map;
+	/* The generated code that has been met since that note, unless it is exact. */
+	struct hs_hash_map recent_addresses;
 
 	/* Rises whenever an address may have come to mean something else. */
 	uint32_t epoch;
@@ -28,6 +33,10 @@ void hs_resolver_free(struct hs_resolver *resolver);
 
 void hs_resolver_module_loaded(struct hs_resolver *resolver);
 void hs_resolver_module_unloaded(struct hs_resolver *resolver);
+void hs_resolver_define_code(struct hs_resolver *resolver, const struct hs_code_note *note);
+void hs_resolver_follow_perf_map(struct hs_resolver *resolver, struct hs_perf_map_note note);
+/* After the last event that the trace will ever have. */
+void hs_resolver_end(struct hs_resolver *resolver);
 
 uint32_t hs_resolve_anew(struct hs_resolver *resolver, uint32_t backtrace);
 

@@ -70,6 +70,7 @@ struct hs_replay {
 
 	struct hs_stacks *stacks;
 	struct hs_modules modules;
+	struct hs_interpreter_note interpreter; /* All zeroes until one has run. */
 	hs_thread_list threads;
 	hs_members members; /* Empty unless it is merged: see merge.h. */
 	/* By a pthread_t and the thread's function, added up: the stack that created it. */

@@ -40,8 +40,9 @@ static bool step_outwards(const struct hs_stack_copier *copier, struct hs_frame_
 		return hs_frame_next_shown(copier->from, at, passed);
 	*passed = *at;
 	if (copier->rewrite)
-		return hs_frame_next(copier->from, at, &(struct hs_frame){ 0 });
+		return hs_frame_next_folded(copier->from, at, &(struct hs_frame){ 0 });
 	*at = hs_all_frames_of(hs_stack_parent(copier->from, at->stack));
+	hs_fold_interpreter(copier->from, passed->stack, at);
 	return true;
 }
 

@@ -1,6 +1,7 @@
 decoder_sources += files(
   'copy.c',
   'group.c',
+  'interpreter.c',
   'names.c',
   'runtime.c',
   'rust_name.c',

@@ -6,8 +6,8 @@
 
 const char *hs_frame_short_name(struct hs_stacks *stacks, const struct hs_frame *frame)
 {
-	/* A JIT compiler's names follow no grammar that we know. */
-	if (!frame->function || !frame->module)
+	/* The names of a JIT compiler or an interpreter follow no grammar that we know. */
+	if (!frame->function || !frame->module || hs_frame_language(frame))
 		return frame->function;
 
 	uint64_t *known =
@@ -24,6 +24,13 @@ static const char *shown_path(const struct hs_stack_style *style, const char *pa
 	return style->full_names ? path : basename(path);
 }
 
+static const char *shown_file(const struct hs_stack_style *style, const struct hs_frame *frame)
+{
+	const struct hs_language_info *language = hs_frame_language(frame);
+	return language && !style->full_names ? language->short_path(frame->file)
+	                                      : shown_path(style, frame->file);
+}
+
 char *hs_frame_name(const struct hs_stack_style *style, const struct hs_frame *frame)
 {
 	if (frame->function)
@@ -37,8 +44,8 @@ char *hs_frame_name(const struct hs_stack_style *style, const struct hs_frame *f
 char *hs_frame_place(const struct hs_stack_style *style, const struct hs_frame *frame)
 {
 	if (frame->file && frame->line)
-		return hs_format("%s:%u", shown_path(style, frame->file), frame->line);
+		return hs_format("%s:%u", shown_file(style, frame), frame->line);
 	if (frame->file)
-		return hs_strdup(shown_path(style, frame->file));
+		return hs_strdup(shown_file(style, frame));
 	return hs_strdup(frame->function && frame->module ? shown_path(style, frame->module) : "");
 }

@@ -113,7 +113,7 @@ bool hs_is_at_startup(struct hs_stacks *stacks, struct hs_frame_cursor cursor)
 	struct hs_frame frame;
 	const char *name =
 		hs_frame_next(stacks, &cursor, &frame) ? hs_frame_short_name(stacks, &frame) : NULL;
-	if (!name)
+	if (!name || hs_frame_language(&frame))
 		return false;
 	if (is_loader(frame.module))
 		return matches_any(name, GLOBS("call_init", "_dl_init", "_dl_start_user")) &&

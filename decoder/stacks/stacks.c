@@ -43,6 +43,7 @@ void hs_stacks_unref(struct hs_stacks *stacks)
 	hs_hash_map_free_with_values(&stacks->module_by_symbols);
 	hs_hash_map_free(&stacks->short_name_by_function);
 	hs_hash_map_free(&stacks->is_wrapper_by_function);
+	hs_hash_map_free(&stacks->owner_by_module);
 	if (stacks->owns_symbols)
 		hs_symbols_free(stacks->symbols);
 	free(stacks);
@@ -139,6 +140,10 @@ uint32_t hs_location_of_frames(struct hs_stacks *stacks, const struct hs_frame *
 		struct hs_frame_span *span = hs_vector_at_grown(&stacks->span_by_location, id);
 		if (!span->count) {
 			*span = added;
+			if (hs_frame_language(&all[added.first])) {
+				stacks->locations.pairs.items[id].extra = HS_INTERPRETED;
+				stacks->has_scripts = true;
+			}
 			return id;
 		}
 		if (span->count == count &&
@@ -149,10 +154,25 @@ uint32_t hs_location_of_frames(struct hs_stacks *stacks, const struct hs_frame *
 	}
 }
 
+uint32_t hs_location_interpreted(struct hs_stacks *stacks, const struct hs_language_info *language,
+                                 struct hs_text function, struct hs_text file, uint32_t line)
+{
+	struct hs_string_pool *strings = hs_symbols_strings(stacks->symbols);
+	const struct hs_frame frame = {
+		.function = hs_string_pool_add_bytes(strings, function.size ? function.bytes : "",
+		                                     function.size),
+		.file = hs_string_pool_add_bytes(strings, file.size ? file.bytes : "", file.size),
+		.line = line,
+		.module = language->module,
+	};
+	return hs_location_of_frames(stacks, &frame, 1);
+}
+
 uint32_t hs_stack_child(struct hs_stacks *stacks, uint32_t parent, uint32_t location)
 {
 	uint32_t child = hs_pair_table_id(&stacks->nodes, parent, location);
-	stacks->nodes.pairs.items[child].extra = stacks->nodes.pairs.items[parent].extra + 4;
+	stacks->nodes.pairs.items[child].extra = (stacks->nodes.pairs.items[parent].extra + 4) |
+	                                         stacks->locations.pairs.items[location].extra;
 	return child;
 }
 

@@ -3,8 +3,8 @@
  *
  * A location is one physical frame: a call, after the calls that were inlined there. It is either a
  * return address in a module, which is named when a name is first asked for, or a list of frames
- * that came with their names, as from an image or a saved report. A stack is its parent and one
- * more location, so the stacks form a tree that grows from the outermost frames.
+ * that came with their names, as from an interpreter, an image or a saved report. A stack is its
+ * parent and one more location, so the stacks form a tree that grows from the outermost frames.
  *
  * Any number of traces, images and saved reports may share a store. Ids are dense, so figures can
  * be kept in a vector, and a stack's id is above its parent's. Equal strings are equal pointers.
@@ -18,6 +18,7 @@
 
 #include "common/record.h"
 #include "decoder/base/pair_table.h"
+#include "decoder/interpreters/language.h"
 #include "decoder/stacks/wrappers.h"
 #include "decoder/symbols/symbols.h"
 
@@ -26,6 +27,7 @@ enum {
 	HS_STACK_ROOTS = 3,
 	/* Stands for a caller that is not known. It has one frame, of which nothing is known. */
 	HS_NO_LOCATION = 0,
+	HS_INTERPRETED = 1 << 30,
 };
 
 /* A file, or the generated code of one process. The same path and identity make one module. */
@@ -53,9 +55,15 @@ struct hs_frame {
 	const char *file;
 	uint32_t line;
 	bool inlined;       /* Into the next frame. */
-	const char *module; /* Its path; NULL for generated code. */
+	const char *module; /* Its path; NULL for generated code; or a language's `module`. */
 	uint64_t offset;
 };
+
+/* NULL for a native frame. */
+static inline const struct hs_language_info *hs_frame_language(const struct hs_frame *frame)
+{
+	return hs_language_of_module(frame->module);
+}
 
 /* Where a location's frames lie among the store's. */
 struct hs_frame_span {
@@ -79,16 +87,20 @@ struct hs_stacks {
 	HS_VECTOR(struct hs_module *) modules; /* By id. A module never moves. */
 	HS_VECTOR(struct hs_frame) frames;
 	HS_VECTOR(struct hs_frame_span) span_by_location;
-	struct hs_pair_table locations; /* (module, offset), or else a hash of the frames. */
-	struct hs_pair_table nodes;     /* (parent, location), with depth * 4 + end. */
+	/* (module, offset), or else a hash of the frames; with HS_INTERPRETED or 0. */
+	struct hs_pair_table locations;
+	/* (parent, location), with depth * 4 + end, and HS_INTERPRETED if any location has it. */
+	struct hs_pair_table nodes;
 
 	HS_VECTOR(uint8_t) function_by_stack; /* Plus one. */
 	struct hs_hash_map alias_by_path;     /* The name by which a module was loaded. */
 	struct hs_hash_map module_by_symbols;
 	struct hs_hash_map short_name_by_function;
 	struct hs_hash_map is_wrapper_by_function;
+	struct hs_hash_map owner_by_module;
 	unsigned references;
 	bool owns_symbols;
+	bool has_scripts; /* Some location is interpreted. */
 };
 
 /* `symbols` must outlive the store. NULL gives it its own, with no options. */
@@ -108,6 +120,8 @@ uint32_t hs_location_id(struct hs_stacks *stacks, struct hs_location location);
 /* At least one frame, innermost first. It copies their strings. */
 uint32_t hs_location_of_frames(struct hs_stacks *stacks, const struct hs_frame *frames,
                                size_t count);
+uint32_t hs_location_interpreted(struct hs_stacks *stacks, const struct hs_language_info *language,
+                                 struct hs_text function, struct hs_text file, uint32_t line);
 
 uint32_t hs_stack_child(struct hs_stacks *stacks, uint32_t parent, uint32_t location);
 
@@ -138,7 +152,13 @@ static inline uint32_t hs_stack_location(const struct hs_stacks *stacks, uint32_
 /* In locations. */
 static inline uint32_t hs_stack_depth(const struct hs_stacks *stacks, uint32_t stack)
 {
-	return stacks->nodes.pairs.items[stack].extra >> 2;
+	return stacks->nodes.pairs.items[stack].extra % HS_INTERPRETED >> 2;
+}
+
+/* Whether any of its frames is of an interpreted language. */
+static inline bool hs_stack_is_interpreted(const struct hs_stacks *stacks, uint32_t stack)
+{
+	return stacks->nodes.pairs.items[stack].extra & HS_INTERPRETED;
 }
 
 static inline enum hs_stack_end hs_stack_end_of(const struct hs_stacks *stacks, uint32_t stack)
@@ -169,6 +189,11 @@ const char *hs_stack_end_label(enum hs_stack_end end);
 static inline uint32_t hs_location_count(const struct hs_stacks *stacks)
 {
 	return (uint32_t)stacks->locations.pairs.count;
+}
+
+static inline bool hs_location_is_interpreted(const struct hs_stacks *stacks, uint32_t location)
+{
+	return stacks->locations.pairs.items[location].extra & HS_INTERPRETED;
 }
 
 struct hs_location hs_location_get(const struct hs_stacks *stacks, uint32_t location);

@@ -7,7 +7,12 @@
 struct hs_wrappers {
 	const char *const *globs; /* Borrowed. */
 	size_t glob_count;
-	bool common; /* Also the standard libraries' containers, xmalloc and the like. */
+	/*
+	 * Also the standard libraries' containers, xmalloc and the like; an interpreter's own
+	 * frames; and all native code that a script calls, unless `keeps_native`.
+	 */
+	bool common;
+	bool keeps_native;
 };
 
 static inline bool hs_wrappers_any(const struct hs_wrappers *wrappers)

@@ -36,6 +36,10 @@ struct hs_symbol_module {
 	bool is_jit;
 	struct hs_perf_map_owner jit_owner;
 	struct hs_perf_map perf_map;
+	/* By offset: the two members of its struct hs_perf_map_span. */
+	struct hs_hash_map first_map_bytes;
+	struct hs_hash_map last_map_bytes;
+	bool has_all_uses;
 
 	bool has_checked_file;
 	bool has_sought_files;

@@ -18,7 +18,8 @@ static bool is_this_boot(const char *boot_id)
 }
 
 /* "START SIZE NAME", with the numbers in hex. Any other line is ignored. */
-static void parse_line(struct hs_perf_map *map, const char *line, struct hs_string_pool *strings)
+static void parse_line(struct hs_perf_map *map, const char *line, uint64_t end,
+                       struct hs_string_pool *strings)
 {
 	char *after_start;
 	char *after_size;
@@ -28,18 +29,21 @@ static void parse_line(struct hs_perf_map *map, const char *line, struct hs_stri
 		return;
 	const char *name = after_size + strspn(after_size, " \t");
 	size_t length = strcspn(name, "\r\n");
-	if (length > 0)
-		hs_range_index_add(&map->names, start, start + size,
-		                   (uintptr_t)hs_string_pool_add_bytes(strings, name, length));
+	if (length == 0)
+		return;
+	hs_range_index_add(&map->names, start, start + size, map->lines.count);
+	hs_vector_push(&map->lines, { hs_string_pool_add_bytes(strings, name, length), end });
 }
 
 static void parse(struct hs_perf_map *map, FILE *file, struct hs_string_pool *strings)
 {
 	char line[LINE_MAX_BYTES];
+	uint64_t end = 0;
 	for (bool starts_line = true; fgets(line, sizeof(line), file);
 	     starts_line = strchr(line, '\n') != NULL) {
+		end += strlen(line);
 		if (starts_line)
-			parse_line(map, line, strings);
+			parse_line(map, line, end, strings);
 	}
 }
 
@@ -77,13 +81,29 @@ struct hs_perf_map hs_perf_map_load(const struct hs_perf_map_owner *owner,
 	return map;
 }
 
-const char *hs_perf_map_find(struct hs_perf_map *map, uint64_t address)
+const char *hs_perf_map_find(struct hs_perf_map *map, uint64_t address,
+                             struct hs_perf_map_span span)
 {
-	uint64_t name = 0;
+	const struct hs_perf_map_line *at_first = NULL;
+	const char *later = NULL;
 	for (const struct hs_range *range = NULL;
-	     (range = hs_range_index_find(&map->names, address, range)); name = range->value) {
-		if (name && name != range->value)
-			return NULL;
+	     (range = hs_range_index_find(&map->names, address, range));) {
+		const struct hs_perf_map_line *line = &map->lines.items[range->value];
+		if (line->end <= span.first_bytes) {
+			at_first = at_first && at_first > line ? at_first : line;
+		} else if (line->end <= span.last_bytes) {
+			if (later && later != line->name)
+				return NULL;
+			later = line->name;
+		}
 	}
-	return (const char *)(uintptr_t)name;
+	if (!at_first)
+		return later;
+	return !later || later == at_first->name ? at_first->name : NULL;
+}
+
+void hs_perf_map_free(struct hs_perf_map *map)
+{
+	hs_range_index_free(&map->names);
+	hs_vector_free(&map->lines);
 }

@@ -131,11 +131,36 @@ static struct hs_debug_info *debug_info_of(struct hs_symbol_module *module)
 	return module->debug_info;
 }
 
+void hs_symbol_module_used(struct hs_symbol_module *module, uint64_t offset, uint64_t least_bytes,
+                           uint64_t most_bytes)
+{
+	if (module->has_all_uses)
+		return;
+	bool is_first;
+	uint64_t *first = hs_hash_map_put(&module->first_map_bytes, offset, &is_first);
+	*first = is_first ? least_bytes : *first;
+	*hs_hash_map_put(&module->last_map_bytes, offset, NULL) = most_bytes;
+}
+
+void hs_symbol_module_end_uses(struct hs_symbol_module *module)
+{
+	module->has_all_uses = true;
+}
+
+/* A name is kept once it has been given, so it must also fit the uses that are still to come. */
+static struct hs_perf_map_span span_of(const struct hs_symbol_module *module, uint64_t offset)
+{
+	const uint64_t *first = hs_hash_map_find(&module->first_map_bytes, offset);
+	const uint64_t *last = hs_hash_map_find(&module->last_map_bytes, offset);
+	return (struct hs_perf_map_span){ first ? *first : 0,
+		                          last && module->has_all_uses ? *last : UINT64_MAX };
+}
+
 static const char *symbol_at(struct hs_symbol_module *module, uint64_t address)
 {
 	struct hs_symbol_table *table = hs_symbol_module_table(module, HS_SYMBOL_FUNCTION);
 	return module->is_jit
-	               ? hs_perf_map_find(&module->perf_map, address)
+	               ? hs_perf_map_find(&module->perf_map, address, span_of(module, address + 1))
 	               : hs_symbol_table_find(table, &module->symbols->strings, address, NULL);
 }
 
@@ -237,7 +262,9 @@ static void free_module(struct hs_symbol_module *module)
 	hs_debug_info_close(module->debug_info);
 	for (size_t i = 0; i < HS_COUNT_OF(module->tables); i++)
 		hs_symbol_table_free(&module->tables[i].table);
-	hs_range_index_free(&module->perf_map.names);
+	hs_perf_map_free(&module->perf_map);
+	hs_hash_map_free(&module->first_map_bytes);
+	hs_hash_map_free(&module->last_map_bytes);
 	hs_elf_file_close(module->mini_debug_info);
 	hs_module_files_close(&module->files);
 	free(module);

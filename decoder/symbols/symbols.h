@@ -34,6 +34,14 @@ struct hs_symbol_module *hs_symbols_module(struct hs_symbols *symbols, const cha
 struct hs_symbol_module *hs_symbols_jit_module(struct hs_symbols *symbols,
                                                const struct hs_process_record *process);
 
+/*
+ * A compiler may put new code where old code was. These tell such a module, in the order of events,
+ * how long its map was when an offset was on a stack, and at last that there are no more events.
+ */
+void hs_symbol_module_used(struct hs_symbol_module *module, uint64_t offset, uint64_t least_bytes,
+                           uint64_t most_bytes);
+void hs_symbol_module_end_uses(struct hs_symbol_module *module);
+
 /* "ok", "changed", "missing" or "unverified". */
 const char *hs_module_status_name(enum hs_module_status status);
 

@@ -328,8 +328,10 @@ static void put_note(struct hs_slim_writer *writer, struct lane *lane, const str
 	/*
 	 * A note of a later version, such as a snapshot's, stays only as an event that is counted.
 	 */
+	bool is_kept = note->type <= HS_NOTE_RESUME ||
+	               (note->type >= HS_NOTE_CODE && note->type <= HS_NOTE_PERF_MAP);
 	hs_buffer_text(&writer->columns[HS_SLIM_OTHERS], batch->note_fields,
-	               note->type <= HS_NOTE_RESUME ? batch->note_bytes : 0);
+	               is_kept ? batch->note_bytes : 0);
 	if (hs_note_has_stack(note))
 		put_stack(writer, event->backtrace);
 }

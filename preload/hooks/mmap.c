@@ -6,6 +6,7 @@
 #include <stdarg.h>
 
 #include "preload/hooks/hook.h"
+#include "preload/interpreters/interpreters.h"
 #include "preload/process/environment.h"
 #include "preload/process/range_events.h"
 
@@ -62,6 +63,7 @@ HS_EXPORT int munmap(void *address, size_t size)
 			HS_ALLOCATION_MAPPING,
 			(struct hs_call_note){ .address = pages.start, .size = pages.size },
 			HS_FRAME);
+	hs_interpreter_before_unmap();
 	return hs_next.munmap(address, size);
 }
 

@@ -40,7 +40,7 @@ HS_INLINE const struct hs_cached_stack *hs_call_site_stack(struct hs_recorder *r
 	const struct hs_cached_stack *stack =
 		hs_stack_cache_find(&recorder->stacks, frame, function, NULL, &key);
 	if (hs_unlikely(!stack))
-		stack = hs_call_site_walk(recorder, frame, function, key);
+		return hs_call_site_walk(recorder, frame, function, key);
 	hs_check_stack(stack, frame);
 	return stack;
 }

@@ -6,6 +6,7 @@
 #include <sys/random.h>
 #include <time.h>
 
+#include "preload/base/first_stack.h"
 #include "preload/base/libc.h"
 #include "preload/base/log.h"
 #include "preload/base/pages.h"
@@ -17,20 +18,7 @@ enum {
 	MAX_ARGUMENT_BYTES = HS_MIB
 };
 
-extern void *__libc_stack_end;
-
 struct hs_environment hs_environment;
-
-/* The kernel leaves argc, argv, the environment and the auxiliary vector atop the first stack. */
-static char **first_arguments(void)
-{
-	return (char **)__libc_stack_end + 1;
-}
-
-static char **first_variables(void)
-{
-	return first_arguments() + *(long *)__libc_stack_end + 1;
-}
 
 static bool starts_with(const char *text, const char *prefix)
 {
@@ -55,7 +43,7 @@ static const char *value_among(char **variables, const char *name)
 const char *hs_environment_first_value(const char *name)
 {
 	/* An executable's own copy of this is empty until the loader has relocated it. */
-	return __libc_stack_end ? value_among(first_variables(), name) : NULL;
+	return __libc_stack_end ? value_among(hs_first_variables(), name) : NULL;
 }
 
 /* Servers overwrite their environment to change what ps shows. */
@@ -141,7 +129,7 @@ static void read_root(char **variables)
 void hs_environment_copy_arguments(void)
 {
 	size_t size = 0;
-	for (char **argument = first_arguments(); *argument; argument++)
+	for (char **argument = hs_first_arguments(); *argument; argument++)
 		size += strlen(*argument) + 1;
 	size = HS_MIN(size, MAX_ARGUMENT_BYTES);
 
@@ -149,7 +137,7 @@ void hs_environment_copy_arguments(void)
 	if (!copy)
 		return;
 	hs_environment.arguments = (struct hs_text){ copy, size };
-	for (char **argument = first_arguments(); size; argument++) {
+	for (char **argument = hs_first_arguments(); size; argument++) {
 		size_t length = HS_MIN(strlen(*argument), size - 1);
 		memcpy(copy, *argument, length);
 		copy += length + 1;
@@ -177,7 +165,7 @@ static void name_program(void)
 
 void hs_environment_read(void)
 {
-	char **variables = environ ? environ : first_variables();
+	char **variables = environ ? environ : hs_first_variables();
 
 	/* The first pass only finds out how much the second may say. */
 	read_settings(variables, false);
@@ -215,7 +203,7 @@ void hs_environment_put(char *variable)
 
 	/* Some runtimes find the auxiliary vector by walking off the end of the environment. */
 	size_t tail_words = 1;
-	if (environ == first_variables() && first_variables()[count + 1]) {
+	if (environ == hs_first_variables() && hs_first_variables()[count + 1]) {
 		while (environ[count + tail_words])
 			tail_words += 2;
 		tail_words += 2;

@@ -6,10 +6,13 @@
 #include "preload/base/libc.h"
 #include "preload/base/lock.h"
 #include "preload/base/pages.h"
+#include "preload/interpreters/interpreters.h"
 #include "preload/process/control.h"
 #include "preload/process/environment.h"
 #include "preload/process/memory.h"
 #include "preload/record/trace.h"
+#include "preload/stack/generated.h"
+#include "preload/stack/perf_map.h"
 
 enum {
 	MAX_NESTED_EVENTS = 32,
@@ -117,6 +120,9 @@ static void follow_epoch(void *argument)
 	}
 	hs_lane_refresh(&recorder->lane);
 	hs_stack_cache_clear(&recorder->stacks);
+	recorder->mixes_stacks = false;
+	hs_interpreters_follow_trace(hs_process_generation,
+	                             hs_environment.settings.python != HS_PYTHON_OFF);
 	memset(recorder->callers, 0, sizeof(recorder->callers));
 	recorder->selection = hs_selection_now();
 	if (!recorder->has_thread_note)
@@ -139,6 +145,16 @@ static void check_name(void *recorder)
 		write_thread_note(recorder, HS_NOTE_THREAD);
 }
 
+static void follow_perf_map(void *argument)
+{
+	struct hs_recorder *recorder = argument;
+	/* When sampling, the next event may be far off, and each can afford a look of its own. */
+	bool is_for_each = hs_environment.settings.sample_bytes != 0;
+	hs_perf_map_follow(&recorder->lane, is_for_each);
+	if (is_for_each)
+		recorder->lane.tick = HS_NO_TICK;
+}
+
 static void follow_clock(struct hs_recorder *recorder)
 {
 	uint64_t tick = hs_clock_tick();
@@ -153,6 +169,8 @@ static void follow_clock(struct hs_recorder *recorder)
 		recorder->next_name_check_us = now_us + NAME_CHECK_STRIDE_US;
 		hs_run_critical(&recorder->tracer_stack, check_name, recorder);
 	}
+	if (hs_generated_has_v8())
+		hs_run_critical(&recorder->tracer_stack, follow_perf_map, recorder);
 	if (hs_control_has_requests())
 		hs_run_critical(&recorder->tracer_stack, serve_requests, recorder);
 }

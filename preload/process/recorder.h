@@ -10,7 +10,7 @@
 #include "preload/process/process.h"
 #include "preload/process/selection.h"
 #include "preload/record/clock.h"
-#include "preload/stack/cache.h"
+#include "preload/stack/mixed.h"
 
 enum {
 	HS_CALLER_SLOT_BITS = 9
@@ -24,6 +24,10 @@ struct hs_recorder {
 	struct hs_stack_cache stacks;
 	/* What each caller slot of the lane stands for. */
 	uint64_t callers[1 << HS_CALLER_SLOT_BITS];
+
+	/* Made when the thread is first seen in an interpreter, and used until the epoch ends. */
+	struct hs_mixed_cache *mixed_stacks;
+	bool mixes_stacks;
 
 	/* The hs_process_generation in which its lane was opened; 0 if it needs a new lane. */
 	uint32_t generation;

@@ -66,9 +66,7 @@ const struct hs_cached_stack *hs_stack_cache_add(struct hs_stack_cache *cache,
 	};
 	struct hs_cached_stack *stack =
 		(struct hs_cached_stack *)(cache->memory + cache->used_bytes);
-	cache->unwritten_change = hs_walk_stack(&request, stack);
-	cache->unwritten = stack;
-	cache->unwritten_frame = frame;
+	const struct hs_walk_result change = hs_walk_stack(&request, stack);
 	stack->function = (uint8_t)function;
 	stack->slot = (uint16_t)cache->slot_count++;
 
@@ -81,7 +79,7 @@ const struct hs_cached_stack *hs_stack_cache_add(struct hs_stack_cache *cache,
 			(uint32_t)(cache->used_bytes / 16 << 16 | hs_cache_key_tag(key));
 	cache->used_bytes += hs_cached_stack_bytes(stack->word_count);
 
-	hs_lane_reserve(lane, (size_t)cache->unwritten_change.new_words * HS_VARINT_MAX_BYTES);
+	hs_stack_cache_define(cache, lane, stack, frame, change);
 	return stack;
 }
 

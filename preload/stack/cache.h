@@ -114,6 +114,18 @@ const struct hs_cached_stack *hs_stack_cache_add(struct hs_stack_cache *cache,
                                                  const struct hs_hook_frame *frame,
                                                  enum hs_function function, uint64_t key);
 
+/* Leaves a new stack for the lane's next event to write, and makes room for that. */
+HS_INLINE void hs_stack_cache_define(struct hs_stack_cache *cache, struct hs_lane_writer *lane,
+                                     const struct hs_cached_stack *stack,
+                                     const struct hs_hook_frame *frame,
+                                     struct hs_walk_result change)
+{
+	cache->unwritten = stack;
+	cache->unwritten_frame = frame;
+	cache->unwritten_change = change;
+	hs_lane_reserve(lane, (size_t)change.new_words * HS_VARINT_MAX_BYTES);
+}
+
 /* Writes the STACK record for `cache->unwritten`. */
 struct hs_writer hs_stack_cache_write(struct hs_stack_cache *cache, struct hs_writer out);
 

@@ -14,6 +14,7 @@ enum hs_stack_word_kind {
 	HS_WORD_RETURN,      /* A frame. */
 	HS_WORD_INTERRUPTED, /* A frame that a signal stopped at this address. */
 	HS_WORD_DATA,        /* No frame: a saved fp or sp. */
+	HS_WORD_MERGED,      /* A frame as the trace has it, which was read from no place. */
 };
 
 struct hs_stack_word {
@@ -60,7 +61,9 @@ static inline size_t hs_cached_stack_bytes(size_t word_count)
 /* A frame's address as the trace has it: one more than where to look it up. */
 HS_INLINE uint64_t hs_stack_word_frame(const struct hs_stack_word *word)
 {
-	return hs_code_address(word->value) + (word->kind == HS_WORD_INTERRUPTED);
+	uint64_t address =
+		word->kind == HS_WORD_MERGED ? word->value : hs_code_address(word->value);
+	return address + (word->kind == HS_WORD_INTERRUPTED);
 }
 
 /* Words from a return address up to its frame's sp. 0 if too many, or if there is no need. */

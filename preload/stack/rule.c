@@ -164,6 +164,8 @@ struct hs_rule hs_rule_learn(const struct hs_loaded_module *module, uint64_t ret
 		return (struct hs_rule){ .kind = HS_RULE_OUTERMOST };
 	case HS_STEP_NO_INFO:
 		return (struct hs_rule){ .kind = HS_RULE_NONE };
+	case HS_STEP_NO_CODE:
+		return (struct hs_rule){ .kind = HS_RULE_NO_CODE };
 	default:
 		return (struct hs_rule){ .kind = HS_RULE_UNUSUAL };
 	}

@@ -12,6 +12,7 @@ enum hs_rule_kind {
 	HS_RULE_LINKED,   /* Plain, but interrupted with its return address in the link register. */
 	HS_RULE_OUTERMOST, /* There is no caller. */
 	HS_RULE_NONE,      /* There is no unwind data. */
+	HS_RULE_NO_CODE,   /* The word is no return address, so the step to it went astray. */
 	HS_RULE_UNUSUAL,   /* It takes registers that the fast walk does not follow. */
 };
 

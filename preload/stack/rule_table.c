@@ -2,9 +2,13 @@
 
 #include "preload/base/lock.h"
 #include "preload/base/pages.h"
+#include "preload/interpreters/interpreters.h"
 #include "preload/modules/loader.h"
 #include "preload/modules/tree_cache.h"
+#include "preload/stack/generated.h"
+#include "preload/stack/perf_map.h"
 #include "preload/stack/rule_cache.h"
+#include "preload/stack/unwinder.h"
 
 /* The largest table holds 196,608 addresses in 2 MiB; when it is full it starts again. */
 enum {
@@ -96,14 +100,19 @@ static void make_room(void)
 		hs_pages_clear((void *)old->entries, (old->mask + 1) * sizeof(uint64_t));
 }
 
-static void forget_range(struct hs_address_range range)
+/* Says whether there was any rule in it. */
+static bool forget_range(struct hs_address_range range)
 {
 	const struct hs_rule_table *table = hs_rule_table;
+	bool had_any = false;
 	for (uint64_t at = 0; at <= table->mask; at++) {
 		uint64_t address = table->entries[at] >> HS_RULE_INDEX_BITS;
-		if (address && hs_range_holds(range, address - 1))
+		if (address && hs_range_holds(range, address - 1)) {
+			had_any |= (uint16_t)table->entries[at] != 0;
 			table->entries[at] = address << HS_RULE_INDEX_BITS;
+		}
 	}
+	return had_any;
 }
 
 static void add_rule(uint64_t address, uint16_t index)
@@ -123,6 +132,11 @@ static void follow_module(const struct hs_loaded_module *module, bool is_loaded)
 		forget_range(hs_module_range(module));
 	if (is_loaded)
 		hs_rule_cache_load(module, adopt_rule);
+	hs_generated_follow_module(module, is_loaded);
+
+	struct hs_interpreter *interpreter = hs_interpreters_follow_module(module, is_loaded);
+	if (interpreter && interpreter->loop.size)
+		interpreter->cold_loop = hs_unwinder_cold_part(module, interpreter->loop.start);
 }
 
 static void scan_modules(void *lane)
@@ -133,6 +147,30 @@ static void scan_modules(void *lane)
 void hs_rule_table_scan_modules(struct hs_lane_writer *lane)
 {
 	hs_run_critical(lane->tracer_stack, scan_modules, lane);
+}
+
+struct table_change {
+	uint64_t table;
+	bool is_added;
+};
+
+static void follow_table(void *argument)
+{
+	const struct table_change *change = argument;
+	hs_lock(HS_LOCK_MODULES);
+	const struct hs_address_range code = change->is_added
+	                                             ? hs_generated_add_table(change->table)
+	                                             : hs_generated_remove_table(change->table);
+	/* Stacks that were walked by those rules must leave the caches too. */
+	if (code.size && has_met_foreign_code && forget_range(code))
+		hs_epoch_raise();
+	hs_unlock(HS_LOCK_MODULES);
+}
+
+void hs_rule_table_follow_table(struct hs_lane_writer *lane, const void *table, bool is_added)
+{
+	hs_run_critical(lane->tracer_stack, follow_table,
+	                &(struct table_change){ (uintptr_t)table, is_added });
 }
 
 void hs_rule_table_after_fork(void)
@@ -179,6 +217,9 @@ static void learn(void *argument)
 	if (hs_loader_may_know(request->address - 1))
 		scan_modules(request->lane);
 	try_to_learn(request, true);
+	/* The code may be newer than the last look at the map. */
+	if (hs_generated_has_v8())
+		hs_perf_map_follow(request->lane, false);
 }
 
 HS_COLD const struct hs_rule *hs_rule_table_learn(struct hs_lane_writer *lane,

@@ -45,6 +45,9 @@ HS_INLINE const struct hs_rule *hs_rule_of(struct hs_lane_writer *lane, uint64_t
 /* hs_modules_scan(), with the rules of changed code forgotten. */
 void hs_rule_table_scan_modules(struct hs_lane_writer *lane);
 
+/* For a table of unwind data that the program has just registered, or is about to withdraw. */
+void hs_rule_table_follow_table(struct hs_lane_writer *lane, const void *table, bool is_added);
+
 /* In a forked child: starts again if another thread was changing the table. */
 void hs_rule_table_after_fork(void);
 

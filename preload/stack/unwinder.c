@@ -4,6 +4,7 @@
 #include "common/cfi_reader.h"
 #include "preload/base/lock.h"
 #include "preload/modules/loader.h"
+#include "preload/stack/generated.h"
 
 /* DW_OP_*: those that compilers, linkers and hand-written assembly use for unwinding. */
 enum {
@@ -270,6 +271,15 @@ static bool find_row(const struct hs_loaded_module *module, uint64_t address,
 	       hs_cfi_find_row(&unwind_data, address, row);
 }
 
+struct hs_address_range hs_unwinder_cold_part(const struct hs_loaded_module *module,
+                                              uint64_t function)
+{
+	const struct hs_cfi_module unwind_data = { module->eh_frame_header, readable_at, module };
+	return hs_sys_is_readable(module->eh_frame_header)
+	               ? hs_cfi_cold_part(&unwind_data, function)
+	               : (struct hs_address_range){ 0 };
+}
+
 enum hs_step_result hs_unwinder_step(const struct hs_loaded_module *module,
                                      struct hs_unwind_step *step)
 {
@@ -280,8 +290,10 @@ enum hs_step_result hs_unwinder_step(const struct hs_loaded_module *module,
 		return leave_signal_frame(step, step->registers[HS_REGISTER_SP] + saved_at);
 
 	struct hs_cfi_row row;
-	if (!module || !find_row(module, step->registers[HS_REGISTER_PC], &row))
-		return hs_loader_is_entry_code(step->registers[HS_REGISTER_PC]) ? HS_STEP_OUTERMOST
-		                                                                : HS_STEP_NO_INFO;
-	return follow_row(step, &row);
+	uint64_t pc = step->registers[HS_REGISTER_PC];
+	if ((module && find_row(module, pc, &row)) || hs_generated_find_row(module, pc, &row))
+		return follow_row(step, &row);
+	if (hs_loader_is_entry_code(pc))
+		return HS_STEP_OUTERMOST;
+	return hs_may_be_code(module, pc) ? HS_STEP_NO_INFO : HS_STEP_NO_CODE;
 }

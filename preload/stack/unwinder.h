@@ -23,9 +23,14 @@ enum hs_step_result {
 	HS_STEPPED,
 	HS_STEP_OUTERMOST,
 	HS_STEP_NO_INFO,
+	HS_STEP_NO_CODE, /* The PC is not the address of any code. */
 	HS_STEP_FAILED
 };
 
 /* `module` may be NULL. Needs HS_LOCK_MODULES, and a tracer stack. */
 enum hs_step_result hs_unwinder_step(const struct hs_loaded_module *module,
                                      struct hs_unwind_step *step);
+
+/* hs_cfi_cold_part(), with the same needs. */
+struct hs_address_range hs_unwinder_cold_part(const struct hs_loaded_module *module,
+                                              uint64_t function);

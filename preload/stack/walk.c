@@ -200,6 +200,16 @@ enum {
 	NEEDS_REGISTERS = -2
 };
 
+/* For the frame just added, whose rule leads to no caller. */
+HS_INLINE enum hs_stack_end end_at(struct walk *walk, const struct hs_rule *rule)
+{
+	if (rule->kind == HS_RULE_NO_CODE && walk->depth > 1) {
+		walk->next[-1].kind = HS_WORD_DATA;
+		walk->depth--;
+	}
+	return rule->kind == HS_RULE_OUTERMOST ? HS_STACK_WHOLE : HS_STACK_CUT_UNWINDING;
+}
+
 /* Returns an enum hs_stack_end, or one of the two above. */
 HS_INLINE int walk_frames(struct walk *walk, const struct hs_walk_request *request)
 {
@@ -225,10 +235,8 @@ HS_INLINE int walk_frames(struct walk *walk, const struct hs_walk_request *reque
 		}
 
 		const struct hs_rule *rule = hs_rule_of(request->lane, address);
-		if (hs_unlikely(rule->kind == HS_RULE_OUTERMOST))
-			return HS_STACK_WHOLE;
-		if (hs_unlikely(rule->kind == HS_RULE_NONE))
-			return HS_STACK_CUT_UNWINDING;
+		if (hs_unlikely(rule->kind >= HS_RULE_OUTERMOST && rule->kind <= HS_RULE_NO_CODE))
+			return end_at(walk, rule);
 		if (hs_unlikely(walk->depth == request->max_depth))
 			return HS_STACK_CUT_AT_DEPTH;
 		if (hs_unlikely(rule->kind == HS_RULE_UNUSUAL))

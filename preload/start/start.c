@@ -12,6 +12,7 @@
 #include "preload/hooks/new.h"
 #include "preload/hooks/signals.h"
 #include "preload/hooks/threads.h"
+#include "preload/hooks/unwind_tables.h"
 #include "preload/modules/loader.h"
 #include "preload/modules/next.h"
 #include "preload/modules/tree_cache.h"
@@ -166,10 +167,12 @@ static void follow_module(const struct hs_loaded_module *module, bool is_loaded)
 		hs_operators_after_load(module->link_map);
 		hs_threads_after_load(module->link_map);
 		hs_deepbind_after_load();
+		hs_unwind_tables_after_load(module->link_map);
 	} else {
 		hs_native_after_unload(hs_module_range(module));
 		hs_operators_after_unload(hs_module_range(module));
 		hs_threads_after_unload(hs_module_range(module));
+		hs_unwind_tables_after_unload(hs_module_range(module));
 	}
 }
 
@@ -208,6 +211,7 @@ static bool start_after_exec(void)
 	write_first_events();
 	if (!hs_allocator.is_ahead) {
 		hs_native_start();
+		hs_unwind_tables_start();
 		hs_modules_listen(follow_module);
 	}
 	return true;

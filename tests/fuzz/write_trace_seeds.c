@@ -1,6 +1,24 @@
 /* Usage: write_trace_seeds FOLDER. Small traces with every kind of record, for fuzz_trace. */
 #include "tests/unit/synthetic_trace.h"
 
+static void write_interpreted(struct synthetic *trace)
+{
+	synthetic_note(
+		trace, 0,
+		(struct hs_note){ HS_NOTE_INTERPRETER, .interpreter = { 1, 0, 3, 9, true } });
+	for (uint32_t format = HS_LINES_CPYTHON_3_9; format <= HS_LINES_CPYTHON_3_11; format++) {
+		synthetic_note(trace, 0,
+		               (struct hs_note){ HS_NOTE_CODE,
+		                                 .code = { 64, HS_LANGUAGE_PYTHON, hs_text_of("f"),
+		                                           hs_text_of("f.py"), 1, format, 4, 0,
+		                                           hs_text_of("\xe8\2\x80\1") } });
+		synthetic_note(trace, 0,
+		               (struct hs_note){ HS_NOTE_PERF_MAP, .perf_map.bytes = format });
+		synthetic_allocate(trace, 0, 0x8000 + format * 16, 8,
+		                   STACK(0x1010, hs_interpreted_frame(64, format), 0x9000));
+	}
+}
+
 static void write_events(struct synthetic *trace)
 {
 	synthetic_thread(trace, 0, 1, "main");
@@ -10,6 +28,7 @@ static void write_events(struct synthetic *trace)
 		synthetic_allocate(trace, i % 2, (uint64_t)i * 32, i,
 		                   STACK(0x1010 + i % 2, 0x1020));
 	}
+	write_interpreted(trace);
 	synthetic_flush(trace);
 	synthetic_free(trace, 1, 32, 0x1030);
 	synthetic_note(trace, 0, (struct hs_note){ HS_NOTE_DETACH, .call.address = 64 });

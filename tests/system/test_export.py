@@ -98,6 +98,12 @@ def csv_rows(*arguments):
     return list(csv.DictReader(io.StringIO(text("csv", *arguments)), strict=True))
 
 
+def test_pprof_does_not_shorten_pythons_names(trace, export):
+    traced = trace(["/usr/bin/python3", "-S", "-c", "kept = bytearray(9_000_000)"])
+    top = pprof(export("pprof", "--at", "peak", traced.trace), "-top", "-cum", "-lines")
+    assert " <module> <string>:1\n" in top
+
+
 def test_pprof_shows_our_totals_and_lines(known, export):
     profile = export("pprof", known)
     assert gzip.decompress(profile.read_bytes())

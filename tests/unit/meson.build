@@ -9,6 +9,7 @@ foreach name : [
   'growth',
   'graph',
   'identity',
+  'interpreters',
   'map',
   'pack',
   'replay',

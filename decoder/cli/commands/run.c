@@ -12,6 +12,7 @@
 #include "decoder/cli/run/environment.h"
 #include "decoder/cli/run/keepers.h"
 #include "decoder/cli/run/program.h"
+#include "decoder/cli/run/runtimes.h"
 
 /* As a shell has them. */
 enum {
@@ -233,6 +234,7 @@ static bool run(struct hs_invocation *call, struct hs_error *err)
 	    !getenv(HS_VARIABLE_PREFIX "FREE_DEPTH"))
 		hs_set_variable(HS_VARIABLE_PREFIX "FREE_DEPTH", "16");
 	recording.is_traceable = warn_unless_traceable(recording.program, path);
+	hs_runtimes_prepare(&recording.settings, path, call->operands.items);
 	if (!hs_child_run(path, call->operands.items, &recording.end))
 		return fail_to_start(call, true, err);
 

@@ -64,7 +64,8 @@ static void write_stack(struct csv *csv, struct hs_stacks *stacks, uint32_t stac
 
 	begin_text(out, escaped_name(csv, stacks, at));
 	continue_text(out, escaped_name(csv, stacks, at));
-	while (hs_frame_next(stacks, &at, &(struct hs_frame){ 0 }) && at.stack != HS_STACK_WHOLE) {
+	while (hs_frame_next_folded(stacks, &at, &(struct hs_frame){ 0 }) &&
+	       at.stack != HS_STACK_WHOLE) {
 		fputs(" <- ", out);
 		continue_text(out, escaped_name(csv, stacks, at));
 	}

@@ -24,10 +24,20 @@ static bool ends_with_number(const char *name)
 	return space && !space[1 + strspn(space + 1, "0123456789.")];
 }
 
+/* A name such as <module> says nothing without its place. */
+static char *label_of(struct hs_stacks *stacks, const struct hs_frame *frame, bool is_full)
+{
+	if (!hs_frame_language(frame))
+		return hs_export_name(stacks, frame, is_full);
+	hs_auto_free char *place =
+		hs_frame_place(&(struct hs_stack_style){ stacks, .full_names = is_full }, frame);
+	return hs_format("%s (%s)", frame->function, place);
+}
+
 static void keep_name(const struct hs_stack_copier *copier, struct hs_frame *frame)
 {
 	const struct hs_export_options *options = copier->context;
-	hs_auto_free char *name = hs_export_name(copier->from, frame, options->full_names);
+	hs_auto_free char *name = label_of(copier->from, frame, options->full_names);
 	hs_auto_free char *safe = hs_escape_reserved(name, ends_with_number(name) ? "; " : ";");
 	*frame = (struct hs_frame){ .function = hs_stacks_string(copier->to, safe) };
 }

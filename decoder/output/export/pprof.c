@@ -162,9 +162,9 @@ static uint32_t function_id(struct pprof *pprof, struct hs_stacks *stacks,
 	bool added;
 	uint32_t id = hs_number_of(&pprof->functions, key, &added);
 	if (added) {
-		/* pprof shortens a name that equals the system's, which --full-names is not to let
-		 * it. */
-		bool omits_full_name = pprof->options->full_names;
+		/* pprof shortens a name that equals the system's as C++, and <module> to nothing.
+		 */
+		bool omits_full_name = pprof->options->full_names || hs_frame_language(frame);
 		const uint64_t fields[] = { id, name, omits_full_name ? 0 : full_name, file };
 		hs_proto_numbers(&pprof->profile, PROFILE_FUNCTION, fields, HS_COUNT_OF(fields));
 	}

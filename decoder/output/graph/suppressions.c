@@ -1,6 +1,7 @@
 /* Entries have no lines or addresses, which a rebuild would change. */
 #include "decoder/output/escape.h"
 #include "decoder/output/graph/graph.h"
+#include "decoder/stacks/interpreter.h"
 
 enum {
 	MOST_FRAMES = 11 /* With the allocation function's, as many as valgrind keeps by default. */
@@ -45,6 +46,17 @@ static void write_frame(FILE *file, struct hs_stacks *stacks, struct hs_frame_cu
 	write_glob(file, "fun:", name, length, name[length] ? "*" : "");
 }
 
+/* An interpreter's own frames would fill the entry, which would then fit every script's leaks. */
+static void write_gap(FILE *file, struct hs_stacks *stacks, struct hs_frame_cursor *at)
+{
+	const uint32_t first = at->stack;
+	while (hs_stack_is_interpreted(stacks, hs_stack_parent(stacks, at->stack)) &&
+	       hs_stack_is_interpreters(stacks, at->stack))
+		*at = hs_all_frames_of(hs_stack_parent(stacks, at->stack));
+	if (at->stack != first)
+		fputs("   ...\n", file);
+}
+
 static void write_entry(FILE *file, struct hs_stacks *stacks, uint32_t stack, bool with_reachable,
                         struct hs_hash_map *written)
 {
@@ -56,8 +68,11 @@ static void write_entry(FILE *file, struct hs_stacks *stacks, uint32_t stack, bo
 	struct hs_frame frame = { 0 };
 	for (size_t i = 0;
 	     i < MOST_FRAMES && !hs_stack_is_root(at.stack) && !hs_frame_is_main(&frame); i++) {
+		write_gap(text, stacks, &at);
 		write_frame(text, stacks, at);
 		hs_frame_next(stacks, &at, &frame);
+		if (hs_frame_language(&frame) && !hs_stack_is_interpreted(stacks, at.stack))
+			break;
 	}
 	hs_memory_stream_close(text);
 

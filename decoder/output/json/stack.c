@@ -2,13 +2,17 @@
 
 void hs_json_frame(struct hs_json *json, const char *key, const struct hs_frame *frame)
 {
+	const struct hs_language_info *language = hs_frame_language(frame);
+
 	hs_json_begin_object(json, key);
 	hs_json_string(json, "function", frame->function);
 	hs_json_string(json, "file", frame->file);
 	hs_json_uint_or_null(json, "line", frame->line, frame->line != 0);
-	hs_json_string(json, "module", frame->module);
+	hs_json_string(json, "module", language ? NULL : frame->module);
 	hs_json_address(json, "offset", frame->offset);
 	hs_json_bool(json, "inlined", frame->inlined);
+	if (language)
+		hs_json_string(json, "language", language->name);
 	hs_json_end_object(json);
 }
 

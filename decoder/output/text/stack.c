@@ -68,8 +68,14 @@ void hs_print_skipped(const struct hs_printer *out, const struct hs_stack_style 
 	if (!wrapper.function)
 		return;
 
-	hs_auto_free char *text =
-		hs_format("  via %s", hs_frame_short_name(style->stacks, &wrapper));
+	/* A script's line is one site, however many native functions allocate for it. */
+	bool is_example =
+		!hs_frame_language(&wrapper) && !style->stacks->wrappers.keeps_native &&
+		hs_location_is_interpreted(
+			style->stacks,
+			hs_stack_location(style->stacks, hs_frames_of(style->stacks, stack).stack));
+	hs_auto_free char *text = hs_format("  %svia %s", is_example ? "e.g. " : "",
+	                                    hs_frame_short_name(style->stacks, &wrapper));
 	if (!out->fits_names || used + hs_columns(text) <= out->width)
 		hs_print_styled(out, HS_STYLE_DIM, "%s", text);
 }

@@ -194,14 +194,14 @@ def is_listening(path):
 
 def conda_prefix(package):
     """Where a package of conda-forge is. The first call fetches it into the build directory."""
-    prefix = BUILD / "zoo" / package
+    prefix = BUILD / "zoo" / package.replace(" ", "+")
     prefix.parent.mkdir(exist_ok=True)
     with open(prefix.parent / f"{package}.fetched", "a+") as stamp:
         fcntl.flock(stamp, fcntl.LOCK_EX)
         stamp.seek(0)
         if not stamp.read() or not prefix.exists():
             # The user's environment says how to reach the channel.
-            run(["micromamba", "create", "-y", "-p", prefix, "-c", "conda-forge", package],
+            run(["micromamba", "create", "-y", "-p", prefix, "-c", "conda-forge", *package.split()],
                 env=os.environ, timeout=1200)
             stamp.write("fetched\n")
     return prefix

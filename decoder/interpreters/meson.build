@@ -1,0 +1,4 @@
+decoder_sources += files(
+  'language.c',
+  'python.c',
+)
