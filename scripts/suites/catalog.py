@@ -56,6 +56,7 @@ class CPython(Suite):
             os posix fork1 wait3 wait4 popen subprocess multiprocessing_fork
             signal threadsignals eintr file_eintr faulthandler
             thread threading threading_local
+            generators coroutines asyncgen asyncio ctypes code frame
             fcntl pty openpty select poll epoll mmap resource
         """.split()
 

@@ -36,8 +36,9 @@ class Comparison:
         print(f"FAILED {part}: {message}")
 
     def _check_trace(self, part: str, trace: Path) -> None:
-        done = subprocess.run([self.decoder, "report", "--json", trace], capture_output=True,
-                              text=True, timeout=sandbox.MOST_SECONDS)
+        # All of a Python's stacks would take gigabytes, and only the totals are needed.
+        done = subprocess.run([self.decoder, "report", "--json", "--top", "1", trace],
+                              capture_output=True, text=True, timeout=sandbox.MOST_SECONDS)
         self.counts["read"] += 1
         if done.returncode != 0:
             self._fail(part, f"{trace.name} does not open\n{done.stderr}")

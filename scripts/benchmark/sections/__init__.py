@@ -3,8 +3,8 @@
 from typing import Callable
 
 from ..context import Bench
-from . import (cpu, decode, endurance, keep, memory, pack, page, profilers, sampling, scaling,
-               size, snapshots, startup, threads)
+from . import (cpu, decode, endurance, keep, memory, pack, page, profilers, python, sampling,
+               scaling, size, snapshots, startup, threads)
 
 SECTIONS: dict[str, Callable[[Bench], None]] = {
     "cpu": cpu.run,
@@ -21,4 +21,5 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "snapshots": snapshots.run,
     "scaling": scaling.run,
     "page": page.run,
+    "python": python.run,
 }
