@@ -1,5 +1,6 @@
 # The library and the decoder each compile these with their own flags.
 common_sources = files(
+  'allocator_entries.c',
   'area_notes.c',
   'block.c',
   'bpf.c',

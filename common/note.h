@@ -32,6 +32,8 @@ enum hs_note_type {
 	HS_NOTE_THREAD_CREATED =
 		25, /* .call: stack_slot; address: its pthread_t; pool: its function. */
 
+	HS_NOTE_BYPASS = 32, /* The program has reached its allocator by no patched entry. */
+
 	HS_NOTE_CODE = 40,        /* .code */
 	HS_NOTE_INTERPRETER = 41, /* .interpreter */
 	HS_NOTE_PERF_MAP = 42,    /* .perf_map */

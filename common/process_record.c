@@ -31,6 +31,10 @@ void hs_process_record_fields(struct hs_fields *fields, struct hs_process_record
 	hs_field_u64(fields, &process->parent_stamp);
 
 	hs_field_u64(fields, &process->rounding_seed);
+
+	hs_field_bool(fields, &process->is_attached);
+	hs_field_u32(fields, &process->patched_entries);
+	hs_field_text(fields, &process->unpatched);
 }
 
 void hs_end_record_fields(struct hs_fields *fields, struct hs_end_record *end)

@@ -13,6 +13,8 @@ enum hs_blind_spot {
 	HS_BLIND_OWN_MALLOC = 1, /* `allocator` defines malloc ahead of the tracer. */
 	HS_BLIND_OWN_NEW = 2,    /* The program replaces operator new; only its mallocs are seen. */
 	HS_BLIND_NO_UNWINDER = 4, /* Stacks have one frame. No longer written. */
+	/* An allocator was found, of which some entries, or all, could not be patched. */
+	HS_BLIND_SOME_ENTRIES = 8,
 };
 
 struct hs_process_record {
@@ -48,6 +50,11 @@ struct hs_process_record {
 	uint64_t parent_stamp;
 
 	uint64_t rounding_seed; /* For the weights of sampled blocks. */
+
+	/* Recording began while this process, or the ancestor that it was forked from, ran. */
+	bool is_attached;
+	uint32_t patched_entries;
+	struct hs_text unpatched; /* Why an entry is not, as a clause. Up to 255 bytes. */
 };
 
 enum hs_end_reason {
@@ -56,7 +63,8 @@ enum hs_end_reason {
 	HS_END_IMMEDIATE_EXIT = 2, /* _exit or quick_exit; `code` is the status. */
 	HS_END_EXEC = 3,           /* `detail` is the next program. */
 	HS_END_SIGNAL = 4,         /* `code` is the signal. Added by `heapscribe run`. */
-	HS_END_STOPPED = 5, /* The tracer gave up: `code` is an errno or 0, `detail` says why. */
+	HS_END_STOPPED = 5,  /* The tracer gave up: `code` is an errno or 0, `detail` says why. */
+	HS_END_DETACHED = 6, /* The process runs on, unrecorded. */
 };
 
 struct hs_end_record {

@@ -243,6 +243,11 @@ static bool parse_signal(struct hs_settings *settings, const char *value)
 	return true;
 }
 
+static bool parse_patch(struct hs_settings *settings, const char *value)
+{
+	return hs_parse_switch(value, &settings->patch);
+}
+
 static bool parse_paused(struct hs_settings *settings, const char *value)
 {
 	return hs_parse_switch(value, &settings->paused);
@@ -317,6 +322,9 @@ const struct hs_setting hs_setting_table[] = {
 	{ "HEAPSCRIBE_SIGNAL", "signal", "NAME", "none",
 	  "a signal that takes a snapshot and sets a mark",
 	  "a signal that the program can spare, such as USR2 or RTMIN+3, or none", parse_signal },
+	{ "HEAPSCRIBE_PATCH", "patch", NULL, "1",
+	  "trace an allocator that preloading cannot reach, by patching its entries", A_SWITCH,
+	  parse_patch },
 	{ "HEAPSCRIBE_PAUSED", "paused", NULL, "0", "record no new blocks until resumed", A_SWITCH,
 	  parse_paused },
 	{ "HEAPSCRIBE_MAX_SIZE", "max-size", "SIZE", "none", "stop recording at this file size",

@@ -43,6 +43,7 @@ struct hs_settings {
 	uint64_t seed;
 	bool mmap;
 	enum hs_python_mode python;
+	bool patch;
 	bool snapshot_at_exit;
 	bool contents;
 	int signal; /* 0: none. */

@@ -66,6 +66,7 @@ static void on_unmatched_free(void *context, struct hs_replay *replay,
                               const struct hs_unmatched_free *call)
 {
 	const struct hs_recent_free *first = recent_free_slot(context, call->address);
+	((struct hs_misuses *)context)->doubts_double_frees = hs_replay_is_bypassed(replay);
 	if (!call->address || first->address != call->address ||
 	    !hs_replay_knows_every_block(replay) ||
 	    hs_replay_process_of(replay, first->thread) !=
@@ -123,7 +124,8 @@ void hs_misuses_finish(struct hs_misuses *misuses)
 {
 	size_t kept = 0;
 	hs_vector_for_each(misuse, &misuses->list) {
-		if (!is_false_alarm(misuses->filter->stacks, misuse))
+		if (!is_false_alarm(misuses->filter->stacks, misuse) &&
+		    !(misuse->kind == HS_MISUSE_DOUBLE_FREE && misuses->doubts_double_frees))
 			misuses->list.items[kept++] = *misuse;
 	}
 	misuses->list.count = kept;

@@ -31,6 +31,7 @@ struct hs_misuses {
 	HS_VECTOR(struct hs_misuse) list; /* In the order of their first cases. */
 	struct hs_hash_map index_by_key;
 	struct hs_recent_free *recent_frees;
+	bool doubts_double_frees; /* It has turned out that some allocations are not seen. */
 };
 
 /*

@@ -119,6 +119,7 @@ static const char *ending_name(const struct hs_ending *ending)
 		[HS_END_NONE] = "unknown",         [HS_END_EXIT] = "exit",
 		[HS_END_IMMEDIATE_EXIT] = "_exit", [HS_END_EXEC] = "exec",
 		[HS_END_SIGNAL] = "signal",        [HS_END_STOPPED] = "stopped",
+		[HS_END_DETACHED] = "detached",
 	};
 	static const char *const kinds[] = {
 		[HS_ENDING_LACKING] = "unknown",
@@ -167,6 +168,7 @@ static void write_process(struct hs_json *json, const struct hs_process_record *
 	               process->allocator.size ? process->allocator.bytes : NULL);
 	hs_json_uint(json, "start_unix_us", process->start_unix_ns / 1000);
 	hs_json_bool(json, "forked", process->origin == HS_ORIGIN_FORK);
+	hs_json_bool(json, "attached", process->is_attached);
 	hs_json_end_object(json);
 }
 

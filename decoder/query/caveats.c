@@ -28,6 +28,8 @@ static char *end_record_text(const struct hs_end_record *end)
 		return hs_format("was killed by %s", HS_SIGNAL(end->code));
 	case HS_END_STOPPED:
 		return hs_strdup("ran on when the tracer stopped");
+	case HS_END_DETACHED:
+		return hs_strdup("was detached from");
 	default:
 		return hs_strdup("ended");
 	}
@@ -89,6 +91,16 @@ static void add_of_process(hs_caveats *caveats, const struct hs_input *input)
 	if (process->blind_spots & HS_BLIND_NO_UNWINDER)
 		add(caveats, "blind_spot",
 		    "The tracer had no unwinder, so each stack has only one frame.");
+	if (input->replay && hs_replay_is_bypassed(input->replay))
+		add(caveats, "blind_spot",
+		    "The trace is partial: some calls reach the allocator without passing a "
+		    "patched "
+		    "entry. Blocks may be missing, or be shown as live although they were freed.");
+	if (process->is_attached)
+		add(caveats, "attached",
+		    "Recording began while the process ran, so the blocks that it had by then are "
+		    "not "
+		    "counted.");
 	add_sampled(caveats, process->sample_bytes);
 	add_ending(caveats, input);
 

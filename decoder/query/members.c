@@ -64,6 +64,8 @@ static void on_ended(void *context, struct hs_replay *member)
 {
 	struct hs_input *input = context;
 	const struct hs_ending *ending = &member->ending;
+	if (input->replay)
+		input->replay->has_bypass_note |= hs_replay_is_bypassed(member);
 	hs_input_note_member(input, &(struct hs_input){ .flags = input->flags,
 	                                                .process = member->process,
 	                                                .replay = member,

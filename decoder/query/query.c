@@ -15,16 +15,23 @@ static bool add_patterns(hs_patterns *patterns, const hs_word_list *words, struc
 	return true;
 }
 
-bool hs_query_prepare(struct hs_query *query, struct hs_error *err)
+struct hs_symbol_options hs_query_symbol_options(const struct hs_query *query)
 {
 	const struct hs_options *options = query->options;
-	query->symbols = hs_symbols_new(&(struct hs_symbol_options){
+	return (struct hs_symbol_options){
 		.debug_dirs = options->debug_dirs.items,
 		.debug_dir_count = options->debug_dirs.count,
 		.sysroot = options->sysroot,
 		.trust_build_id = options->trust_build_id,
 		.warner = query->warner,
-	});
+	};
+}
+
+bool hs_query_prepare(struct hs_query *query, struct hs_error *err)
+{
+	const struct hs_options *options = query->options;
+	const struct hs_symbol_options symbol_options = hs_query_symbol_options(query);
+	query->symbols = hs_symbols_new(&symbol_options);
 
 	struct hs_filter_rules *rules = &query->rules;
 	rules->threads = options->threads.items;

@@ -68,3 +68,6 @@ bool hs_query_prepare(struct hs_query *query, struct hs_error *err);
 /* After a command that has succeeded. */
 void hs_query_warn_of_unused_suppressions(const struct hs_query *query);
 void hs_query_free(struct hs_query *query);
+
+/* Where the flags say that debug files are. */
+struct hs_symbol_options hs_query_symbol_options(const struct hs_query *query);

@@ -20,6 +20,18 @@ static bool refuse_blind(const struct hs_replay *replay, struct hs_error *err)
 		               "'%s' does not know the program's blocks\n"
 		               "The program has its own malloc. Link that as a shared library.",
 		               replay->path);
+	if (replay->process->is_attached)
+		return hs_fail(err,
+		               "'%s' began with an attach, so it does not know every live block\n"
+		               "A block that only an older one points to would seem to be lost.\n"
+		               "To see what stays and grows, use 'heapscribe growth' or 'report "
+		               "--by live'.",
+		               replay->path);
+	if (hs_replay_is_bypassed(replay))
+		return hs_fail(err,
+		               "'%s' is partial, so it does not know every live block\n"
+		               "Build the allocator without -flto, or link it as a shared library.",
+		               replay->path);
 	if (replay->process->sample_bytes)
 		return hs_fail(err,
 		               "'%s' is sampled, so it does not know every live block\n"

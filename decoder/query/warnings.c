@@ -12,9 +12,18 @@ void hs_warn_of_blind_spots(const struct hs_warner *warner, const struct hs_repl
 	if (process->blind_spots & HS_BLIND_OWN_MALLOC)
 		hs_warn(warner,
 		        "the heap of '%s' could not be seen\n"
-		        "'%s' defines its own malloc, which takes precedence over the tracer's.\n"
+		        "'%s' defines its own malloc, which takes precedence over the "
+		        "tracer's.\n%s%s%s"
 		        "Link the allocator as a shared library, or preload it after the tracer.",
-		        process->executable.bytes, process->allocator.bytes);
+		        process->executable.bytes, process->allocator.bytes,
+		        process->unpatched.size ? "Not patched: " : "", process->unpatched.bytes,
+		        process->unpatched.size ? ".\n" : "");
+	else if (process->blind_spots & HS_BLIND_SOME_ENTRIES)
+		hs_warn(warner,
+		        "the trace of '%s' is partial\nNot patched: %s.\n"
+		        "To see all of it, keep the allocator's symbols, or link it as a shared "
+		        "library.",
+		        process->executable.bytes, process->unpatched.bytes);
 	if (process->blind_spots & HS_BLIND_OWN_NEW)
 		hs_warn(warner,
 		        "'%s' has its own operator new\n"
@@ -44,6 +53,18 @@ void hs_warn_of_ending(const struct hs_warner *warner, const struct hs_replay *r
 {
 	const struct hs_ending *ending = &replay->ending;
 	const struct hs_short_text events = hs_counted_text(replay->now.event, "event");
+
+	/* This is known only once all has been read. */
+	if (hs_replay_is_bypassed(replay) &&
+	    !(replay->process->blind_spots & HS_BLIND_SOME_ENTRIES))
+		hs_warn(warner,
+		        "the trace of '%s' is partial\n"
+		        "Some calls reach its allocator without passing an entry, as after "
+		        "inlining or "
+		        "link-time optimisation.\n"
+		        "Build the allocator apart and without -flto, or link it as a shared "
+		        "library.",
+		        replay->process->executable.bytes);
 
 	switch (ending->kind) {
 	case HS_ENDING_RECORDED:

@@ -427,6 +427,9 @@ static void enlist(struct merge *merge, struct hs_replay *whole, struct process 
 	merge->record.sample_bytes = HS_MAX(merge->record.sample_bytes, record->sample_bytes);
 	merge->record.records_mappings &= record->records_mappings;
 	merge->record.blind_spots |= record->blind_spots;
+	merge->record.is_attached |= record->is_attached;
+	/* Each process is judged by its own calls that do not match, and not by their sum. */
+	merge->record.patched_entries = 0;
 	hs_vector_push(&whole->members, &process->member);
 }
 

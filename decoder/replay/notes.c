@@ -152,6 +152,9 @@ void hs_player_note(struct hs_player *player, struct hs_lane_state *lane,
 	case HS_NOTE_MARK:
 		play_mark(player, note->name);
 		break;
+	case HS_NOTE_BYPASS:
+		player->replay.has_bypass_note = true;
+		break;
 	case HS_NOTE_PAUSE:
 	case HS_NOTE_RESUME:
 		play_pause(player, note->type == HS_NOTE_PAUSE);

@@ -56,6 +56,7 @@ struct hs_replay {
 	struct hs_instant now; /* At the end: the number of events, and the duration. */
 	uint32_t thread;       /* Of the current event: an index into `threads`. */
 	bool paused;
+	bool has_bypass_note;
 	struct hs_totals totals;
 	enum hs_inheritance inheritance;
 	bool ancestor_paused; /* So some of what was inherited is not known. */
@@ -86,14 +87,33 @@ static inline const struct hs_process_record *hs_replay_process_of(const struct 
 	               : replay->process;
 }
 
+static inline bool hs_replay_has_every_recorded_call(const struct hs_replay *replay)
+{
+	return !replay->process->sample_bytes && !replay->totals.pauses &&
+	       !replay->ancestor_paused && replay->inheritance != HS_INHERITS_UNKNOWN &&
+	       !replay->process->is_attached;
+}
+
+/* Whether the program reaches an allocator that was to be patched by ways that are not recorded. */
+static inline bool hs_replay_is_bypassed(const struct hs_replay *replay)
+{
+	/* So few calls that do not match may be the program's own mistakes. */
+	const uint64_t excused = 8;
+	const struct hs_heap_totals *heap = &replay->totals.heap;
+	uint64_t unexplained =
+		(replay->process->sample_bytes ? 0 : heap->implicit_frees) +
+		(hs_replay_has_every_recorded_call(replay) ? heap->unmatched_frees : 0);
+	return replay->process->blind_spots & HS_BLIND_SOME_ENTRIES || replay->has_bypass_note ||
+	       (replay->process->patched_entries && unexplained > excused);
+}
+
 /*
- * False after sampling or a pause, or without an ancestor's trace. Unmatched frees then mean
- * nothing, and are to be shown as not known.
+ * False after sampling, a pause or an attach, without an ancestor's trace, or if the allocator is
+ * bypassed. Unmatched frees then mean nothing, and are to be shown as not known.
  */
 static inline bool hs_replay_knows_every_block(const struct hs_replay *replay)
 {
-	return !replay->process->sample_bytes && !replay->totals.pauses &&
-	       !replay->ancestor_paused && replay->inheritance != HS_INHERITS_UNKNOWN;
+	return hs_replay_has_every_recorded_call(replay) && !hs_replay_is_bypassed(replay);
 }
 
 /* The tables, inherited entries included. Pointers into them hold until the next event. */

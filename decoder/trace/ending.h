@@ -28,10 +28,11 @@ static inline bool hs_ending_is_broken(const struct hs_ending *ending)
 	return ending->kind == HS_ENDING_CUT_SHORT || ending->kind == HS_ENDING_DAMAGED;
 }
 
-/* JSON's "complete": true after exit, _exit and exec. */
+/* JSON's "complete": true after exit, _exit, exec and a detach. */
 static inline bool hs_ending_is_complete(const struct hs_ending *ending)
 {
-	return ending->kind == HS_ENDING_RECORDED && ending->record.reason <= HS_END_EXEC;
+	return ending->kind == HS_ENDING_RECORDED &&
+	       (ending->record.reason <= HS_END_EXEC || ending->record.reason == HS_END_DETACHED);
 }
 
 /* By boot id, pid and start ticks. A zombie does not run. */

@@ -99,7 +99,8 @@ char *hs_trace_locate(uint32_t pid, struct hs_error *err)
 
 	hs_fail(err, "process %u writes no trace file\n%s", pid,
 	        has_library ? "It has the library, but its trace goes to a pipe, could not be "
-	                      "created, or was not asked for."
-	                    : "It does not run under the library. Start it with: heapscribe run");
+	                      "created, was not asked for, or was ended by a detach."
+	                    : "It does not run under the library. Start it with 'heapscribe run', "
+	                      "or use 'heapscribe attach'.");
 	return NULL;
 }

@@ -26,7 +26,8 @@ static bool fail_as_ended(const struct hs_remote *remote, struct hs_error *err)
 	return hs_fail(
 		err,
 		"the process of '%s' has ended\n"
-		"Process %u has exited, was killed, has called exec, or is not on this machine.",
+		"Process %u has exited, was killed, has called exec, was detached from, or is not "
+		"on this machine.",
 		hs_trace_path(remote->trace), hs_trace_process(remote->trace)->pid);
 }
 
@@ -178,6 +179,18 @@ static bool post(struct hs_remote *remote, const struct hs_control_request *requ
 	                           "process %u has %d requests queued, and no room for another\n"
 	                           "It acts on them when it next allocates. Try again then.",
 	                           remote->pid, HS_CONTROL_REQUESTS);
+}
+
+bool hs_remote_has_ended(const char *path)
+{
+	struct hs_stored_block block;
+	struct hs_control control;
+	hs_auto_close int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	return read_second_block(path, &block) && block.header.kind == HS_BLOCK_CONTROL &&
+	       pread(fd, &control, sizeof(control),
+	             (off_t)(hs_stored_block_end(&block) - block.header.stored_bytes)) ==
+	               sizeof(control) &&
+	       control.has_ended;
 }
 
 bool hs_remote_send(struct hs_remote *remote, const struct hs_control_request *request,

@@ -27,6 +27,9 @@ void hs_remote_close(struct hs_remote *remote);
 bool hs_remote_send(struct hs_remote *remote, const struct hs_control_request *request,
                     uint64_t patience_us, bool *is_done, struct hs_error *err);
 
+/* Whether the trace has its end although its process may live on, as after a detach. */
+bool hs_remote_has_ended(const char *path);
+
 uint32_t hs_remote_queued(const struct hs_remote *remote);
 uint64_t hs_remote_trace_bytes(const struct hs_remote *remote);
 

@@ -22,7 +22,8 @@ static bool parse_process(struct hs_trace *trace, const struct hs_stored_block *
 	struct hs_text *texts[] = { &process->boot_id,        &process->host,
 		                    &process->tracer_version, &process->executable,
 		                    &process->arguments,      &process->directory,
-		                    &process->allocator,      &process->parent_trace };
+		                    &process->allocator,      &process->parent_trace,
+		                    &process->unpatched };
 	for (size_t i = 0; i < HS_COUNT_OF(texts); i++)
 		hs_trace_keep_text(trace, texts[i]);
 	return !fields.failed;

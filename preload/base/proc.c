@@ -30,6 +30,18 @@ uint64_t hs_proc_number(const char **text, unsigned base)
 	}
 }
 
+uint64_t hs_proc_stat_number(enum hs_stat_field field)
+{
+	char text[1024];
+	hs_proc_read("/proc/self/stat", text, sizeof(text));
+
+	/* Field 2 is the name, which may hold anything. */
+	const char *at = strrchr(text, ')');
+	for (unsigned passed = 2; at && passed < field; passed++)
+		at = strchr(at + 1, ' ');
+	return at ? hs_proc_number(&at, 10) : 0;
+}
+
 static void visit_lines(int fd, bool (*visit)(char *line, void *context), void *context)
 {
 	char text[2 * PATH_MAX];

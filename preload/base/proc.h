@@ -9,6 +9,15 @@ size_t hs_proc_read(const char *path, char *text, size_t capacity);
 /* Reads digits in base 10 or 16 after any spaces, and moves `*text` past them. */
 uint64_t hs_proc_number(const char **text, unsigned base);
 
+/* Fields of /proc/self/stat. */
+enum hs_stat_field {
+	HS_STAT_START_TICKS = 22,
+	HS_STAT_FIRST_BREAK = 47,
+};
+
+/* 0 if it cannot be read. */
+uint64_t hs_proc_stat_number(enum hs_stat_field field);
+
 /* Calls `visit` with each line, less its newline, until that returns false. False: no such file. */
 bool hs_proc_for_each_line(const char *path, bool (*visit)(char *line, void *context),
                            void *context);

@@ -1,4 +1,4 @@
-/* preload/hooks/mmap.c: the program's own mappings. glibc's never come through here. */
+/* preload/hooks/mmap.c: the program's own mappings, and not those of glibc. */
 
 /* With this set, the headers would rename mmap to mmap64, and only that would be exported. */
 #undef _FILE_OFFSET_BITS
@@ -15,9 +15,11 @@
 #define MREMAP_DONTUNMAP 4
 #endif
 
-static bool records_mappings(void)
+/* After an attach, glibc's own calls come here too. */
+HS_INLINE bool records_mappings(void)
 {
-	return hs_process_ready() && hs_environment.settings.mmap;
+	return hs_process_ready() && hs_environment.settings.mmap &&
+	       !hs_range_holds(hs_allocator.glibc_range, (uintptr_t)__builtin_return_address(0));
 }
 
 static struct hs_address_range pages_of(const void *address, size_t size)

@@ -220,7 +220,7 @@ HS_DELETE_OPERATORS(NAME_HOOK)
 static struct hs_redirection redirections[] = { HS_NEW_OPERATORS(REDIRECTION)
 	                                                HS_DELETE_OPERATORS(REDIRECTION) };
 
-static bool is_cxx_runtime(const struct link_map *module)
+bool hs_is_cxx_runtime(const struct link_map *module)
 {
 	const char *name = hs_symbols_of(module).soname;
 	return strncmp(name, "libstdc++", strlen("libstdc++")) == 0 ||
@@ -260,13 +260,27 @@ bool hs_operators_start(bool is_traced)
 		operators[i].next = next.address;
 		is_replaced |= hs_find_definition(first, own, name, NULL).address ||
 		               (next.module && next.module != hs_allocator.module &&
-		                !is_cxx_runtime(next.module));
+		                !hs_is_cxx_runtime(next.module));
 	}
 	for (const struct link_map *module = first; has_cxx && module; module = module->l_next)
 		look_for_runtime(module);
 	for (struct operator_entry *op = operators; op < operators + HS_OPERATOR_COUNT; op++)
 		op->mode = mode_for(op, is_traced, is_replaced);
 	return is_replaced;
+}
+
+bool hs_operators_are_replaced(void)
+{
+	for (const struct link_map *module = hs_first_module(); module; module = module->l_next) {
+		if (hs_is_cxx_runtime(module))
+			break;
+		const struct hs_dynamic_symbols symbols = hs_symbols_of(module);
+		for (size_t i = 0; module != hs_own_module() && i < HS_OPERATOR_COUNT; i++) {
+			if (hs_symbols_find(&symbols, redirections[i].name, NULL))
+				return true;
+		}
+	}
+	return false;
 }
 
 /* The runtime's operators would then call that one's, which the hooks do not. */
@@ -284,7 +298,7 @@ static bool has_other_operators(const struct link_map *runtime)
 
 void hs_operators_after_load(const struct link_map *module)
 {
-	if (!is_cxx_runtime(module))
+	if (!hs_is_cxx_runtime(module))
 		return;
 	look_for_runtime(module);
 	if (has_other_operators(module) || !hs_redirect(module, redirections, HS_OPERATOR_COUNT))

@@ -39,6 +39,11 @@ enum hs_operator_flag {
  */
 bool hs_operators_start(bool is_traced);
 
+bool hs_is_cxx_runtime(const struct link_map *module);
+
+/* Whether a module other than this library defines any of them ahead of the C++ runtime. */
+bool hs_operators_are_replaced(void);
+
 /* For the modules that come and go afterwards. */
 void hs_operators_after_load(const struct link_map *module);
 void hs_operators_after_unload(struct hs_address_range module);

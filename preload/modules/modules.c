@@ -21,6 +21,7 @@ static struct hs_loaded_module *loaded;
 static struct hs_loaded_module *spare;
 static uint32_t load_count;
 static bool hears_loader;
+static bool is_in_doubt;
 static hs_module_change *listener;
 
 struct scan {
@@ -32,6 +33,11 @@ struct scan {
 void hs_modules_start(bool hears)
 {
 	hears_loader = hears;
+}
+
+void hs_modules_doubt(void)
+{
+	is_in_doubt = true;
 }
 
 void hs_modules_listen(hs_module_change *new_listener)
@@ -111,7 +117,7 @@ static struct hs_build_id build_id_in_memory(const struct dl_phdr_info *info)
 
 static bool is_same_module(const struct hs_loaded_module *module, const struct link_map *link_map)
 {
-	if (module->link_map != link_map || hears_loader)
+	if (module->link_map != link_map || (hears_loader && !is_in_doubt))
 		return module->link_map == link_map;
 
 	/* A reload that we have not heard of can reuse the address and the loader's own records. */
@@ -234,7 +240,7 @@ static void log_unloads(struct hs_lane_writer *lane, hs_module_change *on_change
 			continue;
 		}
 
-		if (!module->is_new) {
+		if (!module->is_new && !is_in_doubt) {
 			hs_log_debug("unloaded %s", module->note.path.bytes);
 			hs_lane_note(lane,
 			             &(struct hs_note){ .type = HS_NOTE_MODULE_UNLOAD,
@@ -281,9 +287,12 @@ void hs_modules_scan(struct hs_lane_writer *lane, hs_module_change *on_change)
 	read_list(&scan);
 	if (scan.is_out_of_memory) {
 		hs_trace_stop("there was no memory for its table of modules", ENOMEM);
-	} else if (scan.has_changed) {
+	} else if (scan.has_changed || is_in_doubt) {
 		hs_tree_cache_open();
 		log_unloads(lane, on_change);
+		if (is_in_doubt)
+			hs_modules_announce(lane);
+		is_in_doubt = false;
 		log_loads(lane, on_change);
 		hs_tree_cache_close();
 		hs_epoch_raise();

@@ -19,6 +19,12 @@ void hs_modules_after_dlclose(void);
 /* Before the first scan. `hears_loader`: whether its calls to malloc and free reach the hooks. */
 void hs_modules_start(bool hears_loader);
 
+/*
+ * For a new trace, when the list may have changed unheard: the next scan checks that each module is
+ * still the same, and writes the whole table.
+ */
+void hs_modules_doubt(void);
+
 /* From now on `listener` is called for each change too. */
 void hs_modules_listen(hs_module_change *listener);
 

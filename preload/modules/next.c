@@ -53,6 +53,19 @@ void *hs_next_find_late(const char *name)
 	return hs_find_definition(hs_own_module()->l_next, NULL, name, NULL).address;
 }
 
+void hs_allocator_find_first(void)
+{
+	const struct link_map *first = hs_first_module();
+	const struct link_map *module = hs_find_definition(first, NULL, "malloc", NULL).module;
+	hs_allocator = (struct hs_allocator){
+		.module = module,
+		.range = hs_loader_extent_of(module == hs_libc.module || module == first ? NULL
+		                                                                         : module),
+		.own_range = hs_loader_extent_of(hs_own_module()),
+		.glibc_range = hs_loader_extent_of(hs_libc.module),
+	};
+}
+
 void hs_allocator_find(void)
 {
 	const struct searcher searcher = make_searcher();

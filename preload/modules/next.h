@@ -43,14 +43,18 @@ extern HS_HIDDEN struct hs_allocator {
 	struct hs_address_range range;
 	/* This library: a tail call from there seems to come from here. */
 	struct hs_address_range own_range;
+	struct hs_address_range glibc_range; /* Empty unless attached. */
 } hs_allocator;
 
-/* These two are for start-up. They make no system call, and neither allocate nor wait. */
+/* These three are for start-up. They make no system call, and neither allocate nor wait. */
 
 void hs_next_find(void);
 
 /* After hs_next_find() and hs_loader_start(). */
 void hs_allocator_find(void);
+
+/* The same for an attached library, whose exported hooks are ahead of nothing. */
+void hs_allocator_find_first(void);
 
 /* For one of those that were NULL: a library that was loaded since may have it. */
 void *hs_next_find_late(const char *name);

@@ -1,6 +1,7 @@
 /* preload/process/call_site.h: who made a call: its whole stack, or for a free only its caller. */
 #pragma once
 
+#include "preload/modules/nesting.h"
 #include "preload/modules/next.h"
 #include "preload/process/recorder.h"
 
@@ -18,7 +19,8 @@ extern HS_THREAD_LOCAL HS_HIDDEN uint64_t hs_admitted_caller;
 static inline bool hs_is_allocators_call(uint64_t caller)
 {
 	return (hs_range_holds(hs_allocator.range, caller) && caller != hs_admitted_caller) ||
-	       hs_range_holds(hs_allocator.own_range, caller);
+	       hs_range_holds(hs_allocator.own_range, caller) ||
+	       hs_is_patched_allocators_call(caller);
 }
 
 /*

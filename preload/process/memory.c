@@ -4,6 +4,7 @@
 #include "preload/base/pages.h"
 #include "preload/base/proc.h"
 #include "preload/process/areas.h"
+#include "preload/process/attachment.h"
 #include "preload/process/proc_files.h"
 
 enum {
@@ -13,6 +14,7 @@ enum {
 
 static _Atomic uint64_t next_sample_us;
 static _Atomic uint64_t written_break;
+static _Atomic uint64_t known_rss_record_bytes;
 static uint64_t first_anonymous_bytes;
 
 bool hs_memory_claim_sample(uint64_t now_us)
@@ -50,6 +52,8 @@ static void write_break(struct hs_lane_writer *lane)
 	uint64_t now = (uint64_t)hs_syscall(SYS_brk, 0);
 	if (now == UINT64_MAX)
 		return;
+	if (!first_break && hs_process_is_attached())
+		first_break = hs_proc_stat_number(HS_STAT_FIRST_BREAK);
 	if (!first_break)
 		first_break = now;
 	if (atomic_exchange(&written_break, now) != now && now >= first_break)
@@ -58,15 +62,14 @@ static void write_break(struct hs_lane_writer *lane)
 					   .program_break = { first_break, now - first_break } });
 }
 
-/* The kernel's mark outlives an exec, so only a rise in it is sure to be this image's. */
+/* The kernel's mark outlives an exec, so only a rise in it is sure to be this trace's. */
 static uint64_t take_rss_record(void)
 {
-	static _Atomic uint64_t known_bytes;
 	struct rusage usage = { 0 };
 	if (hs_syscall(SYS_getrusage, RUSAGE_SELF, &usage) < 0)
 		return 0;
 	uint64_t bytes = (uint64_t)usage.ru_maxrss * HS_KIB;
-	uint64_t earlier_bytes = atomic_exchange(&known_bytes, bytes);
+	uint64_t earlier_bytes = atomic_exchange(&known_rss_record_bytes, bytes);
 	return earlier_bytes && bytes > earlier_bytes ? bytes : 0;
 }
 
@@ -85,6 +88,7 @@ void hs_memory_start(struct hs_lane_writer *lane)
 	first_anonymous_bytes = anonymous_bytes(memory);
 	next_sample_us = SAMPLE_STRIDE_US;
 	written_break = 0;
+	known_rss_record_bytes = 0;
 	write_break(lane);
 	write_memory(lane, memory);
 }

@@ -4,7 +4,7 @@
 #include "preload/base/critical_section.h"
 #include "preload/base/wiped_on_fork.h"
 
-/* Counts the forks that lie between the exec and this process, from 1. */
+/* Counts the traces that this memory has had, from 1: each fork and attach begins one. */
 extern HS_HIDDEN uint32_t hs_process_generation;
 
 /* The process that the trace is of. A vfork child runs with the same memory and another pid. */

@@ -7,6 +7,7 @@
 #include "preload/base/lock.h"
 #include "preload/base/pages.h"
 #include "preload/interpreters/interpreters.h"
+#include "preload/process/attachment.h"
 #include "preload/process/control.h"
 #include "preload/process/environment.h"
 #include "preload/process/memory.h"
@@ -258,8 +259,10 @@ static struct hs_recorder *find_unused(void)
 static struct hs_recorder *make_recorder(void)
 {
 	unsigned max_depth = hs_environment.settings.depth;
-	struct hs_recorder *recorder =
-		hs_pages_take(sizeof(*recorder) + hs_stack_cache_bytes(max_depth));
+	/* A later attach may ask for more. */
+	size_t cache_bytes =
+		hs_stack_cache_bytes(hs_process_is_attached() ? HS_MAX_DEPTH : max_depth);
+	struct hs_recorder *recorder = hs_pages_take(sizeof(*recorder) + cache_bytes);
 	if (!recorder)
 		return NULL;
 	recorder->lane.tracer_stack = &recorder->tracer_stack;
@@ -367,7 +370,7 @@ void hs_recorders_set_checkpoint(void (*callback)(void))
 
 void hs_recorders_watch_thread_ends(void)
 {
-	if (hs_libc.pthread_key_create)
+	if (hs_libc.pthread_key_create && ending_key == KEYS_WITHOUT_ALLOCATION)
 		hs_libc.pthread_key_create(&ending_key, at_thread_end);
 }
 
@@ -376,6 +379,28 @@ struct hs_recorder *hs_recorder_enter_at_start(void)
 	if (hs_process_generation == 1)
 		hs_recorders_watch_thread_ends();
 	return enter(__builtin_frame_address(0));
+}
+
+bool hs_recorders_are_idle(void)
+{
+	for (const struct hs_recorder *recorder = newest; recorder; recorder = recorder->older) {
+		if (recorder->is_owned && __atomic_load_n(&recorder->event, __ATOMIC_ACQUIRE))
+			return false;
+	}
+	return hs_wiped_on_fork.calling_threads <= 1;
+}
+
+void hs_recorders_restart(bool has_forked)
+{
+	for (struct hs_recorder *recorder = newest; recorder; recorder = recorder->older) {
+		recorder->epoch = NO_EPOCH;
+		recorder->stacks.max_depth = hs_environment.settings.depth;
+		/* The thread that has forked lives on under another id, and must not seem dead. */
+		if (has_forked) {
+			recorder->tid = 0;
+			recorder->event = 0;
+		}
+	}
 }
 
 bool hs_recorders_after_fork(void)

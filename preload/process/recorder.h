@@ -102,5 +102,11 @@ struct hs_recorder *hs_recorder_enter_at_start(void);
  */
 bool hs_recorders_after_fork(void);
 
+/* Whether no thread is in an event, or in a critical section other than the caller's. */
+bool hs_recorders_are_idle(void);
+
+/* Before an attach begins a trace. `has_forked`: since the last one, with no call of the above. */
+void hs_recorders_restart(bool has_forked);
+
 /* The start does this itself. Call it again if libpthread is loaded only later. */
 void hs_recorders_watch_thread_ends(void);

@@ -26,6 +26,16 @@ void hs_sampled_set_start(void)
 	hs_sampled_filter = filter;
 }
 
+void hs_sampled_set_stop(void)
+{
+	if (hs_sampled_filter)
+		hs_pages_clear((void *)hs_sampled_filter, 1 << HS_SAMPLED_FILTER_BITS);
+	if (table)
+		hs_pages_clear((void *)table->addresses, (table->mask + 1) * sizeof(uint64_t));
+	hs_sampled_filter = NULL;
+	count = 0;
+}
+
 static uint64_t home_of(const struct table *in, uint64_t address)
 {
 	return hs_mix(address) & in->mask;

@@ -28,6 +28,8 @@ HS_INLINE bool hs_sampled_set_rules_out(uint64_t address)
 }
 
 void hs_sampled_set_start(void);
+/* Empties it, while no thread records. */
+void hs_sampled_set_stop(void);
 void hs_sampled_set_add(struct hs_tracer_stack *stack, uint64_t address);
 
 /* Says whether it was there. */

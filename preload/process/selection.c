@@ -24,6 +24,7 @@ static HS_THREAD_LOCAL struct {
 	uint64_t bytes_after_countdown;
 	uint64_t countdown_bytes;
 	uint64_t tick;
+	uint32_t generation; /* A later attach may sample at another interval. */
 } sampler;
 
 static _Atomic uint64_t seeded_threads;
@@ -131,7 +132,8 @@ static void begin_countdown(uint64_t distance, uint64_t passed_bytes)
 
 static bool takes_sample(size_t size)
 {
-	if (!sampler.random_state) {
+	if (!sampler.random_state || sampler.generation != hs_process_generation) {
+		sampler.generation = hs_process_generation;
 		sampler.random_state = seed_for_thread() >> 1 | 1;
 		sampler.bytes_after_countdown = draw_distance();
 	}

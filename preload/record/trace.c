@@ -94,6 +94,11 @@ void hs_trace_stop_locked(const char *cause, int error)
 	            hs_output_name(), cause, error ? ": " : "", error ? hs_errno_text(error) : "");
 }
 
+void hs_trace_close_locked(void)
+{
+	is_open = false;
+}
+
 void hs_trace_stop(const char *cause, int error)
 {
 	hs_lock(HS_LOCK_TRACE);

@@ -41,6 +41,8 @@ void hs_trace_stop(const char *cause, int error);
 
 bool hs_trace_write_locked(const struct hs_block *block);
 void hs_trace_write_end_locked(struct hs_end_record end);
+/* After the END block of a detach: nothing more is written. */
+void hs_trace_close_locked(void);
 void hs_trace_stop_locked(const char *cause, int error);
 
 /* Whether so many bytes can be added within the limits on the file's size. */

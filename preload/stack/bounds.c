@@ -53,7 +53,9 @@ void hs_bounds_start(void)
 /* pthread_getattr_np would allocate and lock. glibc keeps a thread's descriptor atop its stack. */
 struct hs_own_stack hs_own_stack_find(void)
 {
-	bool is_first = hs_libc.pthread_self() == first_thread;
+	/* After an attach it is known only by its id. A wrong guess makes walks slower, no more. */
+	bool is_first = first_thread ? hs_libc.pthread_self() == first_thread
+	                             : hs_sys_gettid() == hs_sys_getpid();
 	uint64_t top = is_first ? (uintptr_t)__libc_stack_end : (uintptr_t)hs_libc.pthread_self();
 	top = hs_align_down(top, sizeof(uint64_t));
 	uint64_t start = hs_align_down(top, HS_PAGE_BYTES);

@@ -10,9 +10,16 @@
 #include "preload/base/libc.h"
 #include "preload/hooks/new.h"
 #include "preload/modules/loader.h"
+#include "preload/modules/next.h"
+#include "preload/process/attachment.h"
+#include "preload/process/environment.h"
 #include "preload/process/process.h"
 #include "preload/process/sandbox.h"
+#include "preload/start/attach.h"
+#include "preload/start/patching.h"
 #include "preload/start/start.h"
+
+extern void *__libc_stack_end;
 
 /* The exported hooks for which a process may have no real function. */
 #define EXPORT(symbol, flags) { .name = #symbol },
@@ -107,6 +114,27 @@ static void disable_asan_link_order_check(const struct link_map *own)
 		hs_redirect_bound_references(&asan_options, 1);
 }
 
+static void patch(void *unused)
+{
+	(void)unused;
+	hs_patch_unreached_allocators();
+}
+
+/* A library's constructor that runs before ours may allocate already. */
+static void patch_allocators(void)
+{
+	const char *value = hs_environment_first_value(HS_VARIABLE_PREFIX "PATCH");
+	bool is_wanted = true;
+	if (value)
+		hs_parse_switch(value, &is_wanted);
+	/* Without that variable, the environment is out of reach for now. */
+	if (!is_wanted || !__libc_stack_end || hs_auxiliary_value(AT_SECURE))
+		return;
+	hs_allocator_find();
+	if (hs_may_have_unreached_allocator())
+		hs_run_critical(NULL, patch, NULL);
+}
+
 static void do_nothing(void)
 {
 }
@@ -117,7 +145,7 @@ __attribute__((used)) static void (*resolve(void))(void)
 
 	/* The list is out of reach for now if the executable has its own copy of _r_debug. */
 	const struct link_map *own = hs_own_module();
-	if (!own)
+	if (!own || hs_attach_await_requests(own))
 		return do_nothing;
 
 	hs_sandbox_inherit();
@@ -126,6 +154,7 @@ __attribute__((used)) static void (*resolve(void))(void)
 		hide_needless_hooks(own);
 		hide_hooks_of_absent_libraries(own);
 		disable_asan_link_order_check(own);
+		patch_allocators();
 	}
 	return do_nothing;
 }
@@ -136,5 +165,6 @@ void hs_early_work(void) __attribute__((ifunc("resolve")));
 __attribute__((constructor)) static void construct(void)
 {
 	hs_early_work();
-	hs_start_from_constructor();
+	if (!hs_process_is_attached())
+		hs_start_from_constructor();
 }

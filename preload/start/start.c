@@ -16,9 +16,12 @@
 #include "preload/modules/loader.h"
 #include "preload/modules/next.h"
 #include "preload/modules/tree_cache.h"
+#include "preload/patch/patches.h"
+#include "preload/process/attachment.h"
 #include "preload/process/ending.h"
 #include "preload/process/environment.h"
 #include "preload/process/memory.h"
+#include "preload/process/proc_files.h"
 #include "preload/process/recorder.h"
 #include "preload/process/residency.h"
 #include "preload/process/sampled_set.h"
@@ -29,24 +32,14 @@
 #include "preload/record/output.h"
 #include "preload/record/trace.h"
 #include "preload/stack/rule_table.h"
+#include "preload/start/patching.h"
 
 /* What a forked child's record will take over from this one. */
 static struct hs_process_record record;
 static char boot_id[40];
 
-static uint64_t read_start_ticks(void)
-{
-	char text[1024];
-	hs_proc_read("/proc/self/stat", text, sizeof(text));
-
-	/* Field 2 is the name, which may hold anything; field 22 is wanted. */
-	const char *at = strrchr(text, ')');
-	for (int field = 2; at && field < 22; field++)
-		at = strchr(at + 1, ' ');
-	return at ? hs_proc_number(&at, 10) : 0;
-}
-
-static bool open_trace(bool is_first_image)
+/* With no `sink`, to where HEAPSCRIBE_OUTPUT says. */
+static bool open_trace(bool is_first_image, struct hs_sink *sink)
 {
 	const struct hs_environment *environment = &hs_environment;
 	struct utsname system = { 0 };
@@ -58,24 +51,27 @@ static bool open_trace(bool is_first_image)
 	record.trace_id = hs_random_seed();
 	record.pid = (uint32_t)hs_process_pid;
 	record.start_unix_ns = hs_clock_start();
-	record.start_ticks = read_start_ticks();
+	record.start_ticks = hs_proc_stat_number(HS_STAT_START_TICKS);
 	record.host = hs_text_of(system.nodename);
 	record.directory = hs_text_of(directory);
 
-	struct hs_sink *sink = hs_output_open(&(struct hs_output_options){
+	const struct hs_output_options options = {
 		.pattern = environment->settings.output,
 		.directory = environment->first_directory,
 		.program = environment->program,
 		.host = system.nodename,
 		.start_unix_seconds = record.start_unix_ns / 1000000000,
 		.is_first_image = is_first_image,
-	});
+	};
+	sink = sink ? sink : hs_output_open(&options);
 	if (!sink && errno == HS_EFORBIDDEN)
 		hs_sandbox_give_up();
 	bool is_open = sink && hs_trace_create(sink, &record, &environment->settings);
 	if (is_open)
 		hs_log_debug("tracing process %d to %s", hs_process_pid, hs_output_name());
 	record.host = record.directory = hs_text_of(NULL);
+	hs_attachment.status.pid = record.pid;
+	hs_attachment.status.run_id = record.run_id;
 	return is_open;
 }
 
@@ -93,11 +89,24 @@ static void write_first_events(void)
 	hs_recorder_leave(recorder);
 }
 
+/* The loader calls the same malloc as the program. */
+static bool sees_malloc(void)
+{
+	return !hs_allocator.is_ahead || hs_patching.reaches_malloc;
+}
+
+static uint32_t blind_spots(bool replaces_new)
+{
+	return (!sees_malloc()           ? HS_BLIND_OWN_MALLOC
+	        : hs_patching.is_partial ? HS_BLIND_SOME_ENTRIES
+	                                 : 0) |
+	       (replaces_new && !hs_patching.reaches_operators ? HS_BLIND_OWN_NEW : 0);
+}
+
 static void describe_image(bool replaces_new)
 {
 	const struct hs_environment *environment = &hs_environment;
 	const char *allocator = hs_allocator.module->l_name;
-	hs_environment_copy_arguments();
 	hs_proc_read("/proc/sys/kernel/random/boot_id", boot_id, sizeof(boot_id));
 
 	record = (struct hs_process_record){
@@ -110,8 +119,7 @@ static void describe_image(bool replaces_new)
 		.executable = hs_text_of(environment->executable),
 		.arguments = environment->arguments,
 		.allocator = hs_text_of(*allocator ? allocator : environment->executable),
-		.blind_spots = (hs_allocator.is_ahead ? HS_BLIND_OWN_MALLOC : 0) |
-		               (replaces_new ? HS_BLIND_OWN_NEW : 0),
+		.blind_spots = blind_spots(replaces_new),
 		.depth = environment->settings.depth,
 		.sample_bytes = environment->settings.sample_bytes,
 		.rounding_seed = environment->settings.has_seed ? environment->settings.seed
@@ -119,6 +127,9 @@ static void describe_image(bool replaces_new)
 		.records_mappings = environment->settings.mmap,
 		.dense_stamps = true,
 		.origin = HS_ORIGIN_EXEC,
+		.is_attached = hs_process_is_attached(),
+		.patched_entries = hs_patches_wanted(),
+		.unpatched = hs_text_of(hs_patching.problem),
 	};
 }
 
@@ -194,22 +205,29 @@ static bool start_after_exec(void)
 	if (!is_to_be_traced() || !can_be_traced(knows_loader))
 		return false;
 
+	/* This is done already, unless the executable has kept early.c from it. */
+	if (hs_environment.settings.patch && hs_is_single_threaded())
+		hs_patch_unreached_allocators();
+	if (*hs_patching.problem)
+		hs_log_debug("not patched: %s", hs_patching.problem);
+
 	/*
 	 * The loader's allocations would reveal a new thread (process/call_site.c), but they go to
 	 * the other malloc, so assume that there are threads.
 	 */
-	if (hs_allocator.is_ahead)
+	if (!sees_malloc())
 		hs_expect_threads();
 	hs_bounds_start();
-	hs_modules_start(!hs_allocator.is_ahead);
+	hs_modules_start(sees_malloc());
 	hs_selection_start();
 	hs_snapshot_start();
+	hs_environment_copy_arguments();
 	describe_image(hs_operators_start(true));
-	if (!open_trace(hs_environment.is_first_image))
+	if (!open_trace(hs_environment.is_first_image, NULL))
 		return false;
 	find_tree_cache();
 	write_first_events();
-	if (!hs_allocator.is_ahead) {
+	if (sees_malloc()) {
 		hs_native_start();
 		hs_unwind_tables_start();
 		hs_modules_listen(follow_module);
@@ -234,10 +252,62 @@ static bool start_after_fork(void)
 	hs_rule_table_after_fork();
 	hs_selection_after_fork();
 	hs_residency_after_fork();
-	if (!was_open || !hs_environment.settings.follow || !open_trace(false))
+	if (!was_open || !hs_environment.settings.follow || hs_attachment_is_dormant() ||
+	    !open_trace(false, NULL))
 		return false;
 	write_first_events();
 	return true;
+}
+
+/* No epoch of this trace is then one that a thread remembers from an earlier one. */
+static void open_epoch(void)
+{
+	hs_wiped_on_fork.epoch += (uint64_t)hs_process_generation << 40;
+}
+
+static void forget_unloaded_patches(const struct hs_loaded_module *module, bool is_loaded)
+{
+	if (!is_loaded)
+		hs_patches_withdraw(hs_module_range(module));
+}
+
+bool hs_start_after_attach(struct hs_sink *(*make_sink)(void), bool is_idle)
+{
+	hs_recorders_restart(hs_process_pid != hs_sys_getpid());
+	hs_process_pid = hs_sys_getpid();
+	hs_lanes_forget(!is_idle);
+	hs_trace_forget();
+	hs_rule_table_after_fork();
+	hs_sampled_set_stop();
+	hs_syscall(SYS_madvise, &hs_wiped_on_fork, sizeof(hs_wiped_on_fork), MADV_WIPEONFORK);
+
+	/* The program may have started threads, and changed modules, unheard. */
+	hs_expect_threads();
+	hs_modules_start(true);
+	hs_modules_doubt();
+	hs_modules_listen(forget_unloaded_patches);
+	hs_selection_start();
+	hs_snapshot_start();
+	describe_image(hs_operators_are_replaced());
+
+	struct hs_sink *sink = make_sink ? make_sink() : NULL;
+	if ((make_sink && !sink) || !open_trace(true, sink))
+		return false;
+	hs_process_generation++;
+	hs_proc_files_keep();
+	write_first_events();
+	open_epoch();
+	hs_process_is_untraced = false;
+	return true;
+}
+
+/* An untraced process runs its own code. */
+static void remove_patches(void *unused)
+{
+	(void)unused;
+	hs_patches_restore();
+	if (hs_process_is_attached())
+		hs_attachment.status.state = HS_ATTACHMENT_IDLE;
 }
 
 static void start_once(void *unused)
@@ -249,8 +319,7 @@ static void start_once(void *unused)
 	hs_process_pid = hs_sys_getpid();
 	bool is_after_exec = hs_process_generation++ == 0;
 	if (is_after_exec ? start_after_exec() : start_after_fork()) {
-		/* No epoch of this process is then one that a thread remembers from its parent. */
-		hs_wiped_on_fork.epoch += (uint64_t)hs_process_generation << 40;
+		open_epoch();
 		return;
 	}
 
@@ -259,6 +328,7 @@ static void start_once(void *unused)
 		/* With no block in that set, a free is passed on after one test. */
 		hs_sampled_set_start();
 	}
+	remove_patches(NULL);
 	hs_process_is_untraced = true;
 	hs_wiped_on_fork.epoch = 0;
 }
@@ -286,7 +356,14 @@ static void after_fork_in_child(void)
 	/* Where the kernel or an emulator does not wipe the page. */
 	if (hs_process_is_vfork_child())
 		memset(&hs_wiped_on_fork, 0, sizeof(hs_wiped_on_fork));
-	hs_process_ready();
+	/* The fork may have come in the midst of an attach or a detach. */
+	if (!hs_process_ready() && hs_patches_wanted())
+		hs_run_critical(NULL, remove_patches, NULL);
+}
+
+void hs_start_watching_forks(void)
+{
+	hs_libc.__register_atfork(NULL, after_fork_in_parent, after_fork_in_child, NULL);
 }
 
 static void hand_down(void *unused)
@@ -307,7 +384,7 @@ void hs_start_from_constructor(void)
 	 * Outside a critical section, so that what libc allocates for its lists is recorded: the
 	 * frees of those blocks will be.
 	 */
-	hs_libc.__register_atfork(NULL, after_fork_in_parent, after_fork_in_child, NULL);
+	hs_start_watching_forks();
 	hs_glibc_threads_start();
 	hs_ending_start();
 	hs_snapshot_install_users_signal();

@@ -180,7 +180,7 @@ def test_a_trace_that_is_cut_short_fails(known):
 
 def test_a_blind_trace_never_passes(trace):
     program = compile_program("report/family.c", PROGRAMS / "library/bump_allocator.c")
-    blind = trace([program, "heavy"]).trace
+    blind = trace([program, "heavy"], patch=0).trace
     result = decode("check", "--max-peak", "1G", "--allow-incomplete", blind, status=1)
     assert "its own malloc" in result.stdout
 

@@ -280,7 +280,7 @@ def test_a_folder_is_a_tree_of_processes_heaviest_first(trace):
 
 def test_a_heap_that_cannot_be_seen_is_no_clean_result(trace):
     program = compile_program("report/family.c", PROGRAMS / "library/bump_allocator.c")
-    traced = trace([program, "heavy"])
+    traced = trace([program, "heavy"], patch=0)
     assert traced.report()["blind_spots"] == ["own_malloc"]
     assert "defines its own malloc" in traced.report().warnings
     assert "Not seen:" in text(traced.trace)

@@ -317,7 +317,8 @@ void hs_map_account(struct hs_map *map, const struct hs_space *space, const hs_a
 	map->rss.knows_free_space =
 		map->knows_every_block ||
 		(replay->process->sample_bytes && space->has_pages && !replay->totals.pauses &&
-	         !replay->ancestor_paused && replay->inheritance != HS_INHERITS_UNKNOWN);
+	         !replay->ancestor_paused && replay->inheritance != HS_INHERITS_UNKNOWN &&
+	         !replay->process->is_attached && !hs_replay_is_bypassed(replay));
 	if (map->rss.knows_free_space) {
 		if (map->knows_every_block)
 			account_for_blocks(map, space, filter);

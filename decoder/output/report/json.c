@@ -164,6 +164,8 @@ static void write_blind_spots(const struct writer *writer)
 		if (writer->replay->process->blind_spots & spots[i].bit)
 			hs_json_string(writer->json, NULL, spots[i].name);
 	}
+	if (hs_replay_is_bypassed(writer->replay))
+		hs_json_string(writer->json, NULL, "partial");
 	hs_json_end_array(writer->json);
 }
 

@@ -60,4 +60,6 @@ void *realloc(void *old, size_t size)
 void free(void *block)
 {
 	(void)block;
+	pthread_mutex_lock(&lock);
+	pthread_mutex_unlock(&lock);
 }

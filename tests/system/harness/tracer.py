@@ -36,7 +36,7 @@ class Tracer:
     """
 
     SETTINGS = ("output", "follow", "only", "depth", "sample", "mmap", "snapshot", "contents",
-                "seed", "signal", "paused", "max_size", "log", "python")
+                "seed", "signal", "paused", "max_size", "log", "python", "patch")
 
     def __init__(self, base):
         self._base = base

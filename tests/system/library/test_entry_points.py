@@ -32,16 +32,20 @@ def figures(site):
     return site["allocations"], site["allocated_bytes"], site["live_bytes"]
 
 
-@pytest.mark.parametrize("allocator, how", PLACES)
-def test_c_functions(tracer, allocator, how):
-    report = run_on(tracer, allocator, how, "entry_points.c", "portable").report()
-    assert_whole(report)
+def assert_each_c_function_once(report, allocator):
     expected = {name: (1, size, 0) for name, size in C_BYTES.items()}
     if allocator == "mimalloc":  # Its realloc(p, 0) gives a new block.
         expected["use_realloc_to_zero"] = (2, 108, 0)
     assert {name: figures(report.allocated_by(name)) for name in C_BYTES} == expected
     assert figures(report.allocated_by("use_realloc")) == (3, 200030, 20)
     assert figures(report.allocated_under("use_strdup")) == (1, 8, 0)
+
+
+@pytest.mark.parametrize("allocator, how", PLACES)
+def test_c_functions(tracer, allocator, how):
+    report = run_on(tracer, allocator, how, "entry_points.c", "portable").report()
+    assert_whole(report)
+    assert_each_c_function_once(report, allocator)
 
 
 def test_failures_add_nothing_and_keep_the_old_block(tracer):
@@ -103,8 +107,8 @@ def test_blocks_handed_between_threads_through_realloc_all_match(trace, allocato
     assert report.allocated_by("resize")["live_blocks"] == 0
 
 
-def test_an_allocator_inside_the_executable_is_no_clean_empty_result(tracer):
+def test_an_allocator_that_may_not_be_patched_is_no_clean_empty_result(tracer):
     own = program("steady.c", PROGRAMS / "library/bump_allocator.c")
-    run = tracer.run([own, "100"])
+    run = tracer.run([own, "100"], patch=0)
     assert run.stdout == "done\n"
     assert "malloc" in run.report().warnings

@@ -18,6 +18,7 @@ BEFORE_PROC_IS_KEPT = "chroot pthread_create seteuid setresuid setreuid setuid"
 ENDINGS = """_Exit _exit daemon quick_exit
     execl execle execlp execv execve execveat execvp execvpe fexecve"""
 HEADER = "heapscribe_entry"
+ATTACHING = "heapscribe_attachment"
 
 # No function is among them, since a program could replace it.
 IMPORTS = {
@@ -33,7 +34,7 @@ OWN_REFERENCES = {"malloc", "aligned_alloc", "realloc", "free",
 
 def test_the_library_exports_its_hooks_and_nothing_else():
     groups = [ALLOCATION, OPERATORS, MAPPINGS, DESCRIPTORS, SANDBOXES, BEFORE_PROC_IS_KEPT,
-              ENDINGS, HEADER]
+              ENDINGS, HEADER, ATTACHING]
     exported = run(["nm", "--dynamic", "--defined-only", "--format=just-symbols", LIBRARY]).stdout
     names = {name.split("@")[0] for name in exported.split() if not name.startswith("GLIBC_")}
     assert names == set(" ".join(groups).split())

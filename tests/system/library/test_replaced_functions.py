@@ -85,8 +85,9 @@ FIRST_CALLS = {
 def test_the_program_s_allocator_calls_the_first_hook_under_its_lock(tracer, hook):
     built = program("steady.c", PROGRAMS / "library/locking_allocator.c",
                     f"-DFIRST_CALL={FIRST_CALLS[hook]}", linked_to("libstdc++.so.6"))
-    report = unharmed(tracer, [built, 100]).report()
+    report = unharmed(tracer, [built, 100], patch=0).report()
     assert report["complete"] and "own_malloc" in report["blind_spots"]
+    assert_whole(unharmed(tracer, [built, 100]).report(), work=100)
 
 
 @pytest.mark.parametrize("settings", [{"only": "other"}, {"mmap": 0}], ids=["only", "mmap"])
@@ -101,8 +102,8 @@ def test_a_preloaded_allocator_maps_memory_under_its_lock(tracer, is_before_ours
     preload = [LIBRARY, library("locking_allocator.c")]
     report = unharmed(tracer, [program("steady.c", linked_to("libstdc++.so.6")), 100],
                       preload=preload[::-1] if is_before_ours else preload).report()
-    assert_whole(report, work=0 if is_before_ours else 100)
-    assert ("own_malloc" in report["blind_spots"]) == is_before_ours
+    assert_whole(report, work=100)
+    assert report["blind_spots"] == []
 
 
 @pytest.mark.parametrize("allocator", ["jemalloc", "tcmalloc", "mimalloc"])
@@ -110,7 +111,7 @@ def test_an_allocator_preloaded_before_ours(tracer, allocator):
     traced = unharmed(tracer, ["/bin/true"], preload=[*ALLOCATORS[allocator], LIBRARY])
     assert traced.stderr == ""
     report = traced.report()
-    assert report["complete"] and "malloc" in report.warnings
+    assert report["complete"] and report.warnings == ""
 
 
 @pytest.mark.parametrize("order", [1, -1], ids=["after ours", "before ours"])

@@ -53,6 +53,7 @@ class Row:
     allocations: int = 1  # The fewest that the program's trace may have.
     allocator: str = ""  # Part of the path of the module whose malloc does the work.
     own_malloc: bool = False  # The program's malloc comes first, and the report must say so.
+    may_be_partial: bool = False  # Its allocator's entries are inlined in places.
     ends_unseen: bool = False  # By a signal or a raw system call, so the trace has no end.
     may_warn: bool = False  # A sandbox may end a trace, if the library says why.
     unmatched_frees: int = 0  # At most, of blocks that an allocator gave itself past the hooks.
@@ -102,7 +103,8 @@ def check(row):
             elif allocated_bytes > 20 * SAMPLE_BYTES:
                 # Of fewer bytes than that, a sample may well be empty.
                 assert main["totals"]["allocations"] > 0
-            if way == "snapshot" and main["ending"]["kind"] in ("exit", "_exit"):
+            if way == "snapshot" and main["ending"]["kind"] in ("exit", "_exit") \
+                    and "partial" not in main["blind_spots"]:
                 assert "Snapshot 'exit'" in decode("leaks", "--top", "1", main["trace"]).stdout
 
 
@@ -112,7 +114,9 @@ def check_traces(row, folder):
     reports = {Path(report["trace"]): report for report in map(json.loads, lines)}
     assert sorted(reports) == sorted(folder.iterdir())
     for trace, report in reports.items():
-        assert (report["totals"]["unmatched_frees"] is None) == report["sampled"], trace
+        is_partial = "partial" in report["blind_spots"]
+        assert row.may_be_partial or not is_partial, trace
+        assert (report["totals"]["unmatched_frees"] is None) == (report["sampled"] or is_partial)
         assert (report["totals"]["unmatched_frees"] or 0) <= row.unmatched_frees, trace
         assert report["misuse"] == [], trace
         assert report["ending"]["kind"] not in ("cut", "damaged"), trace

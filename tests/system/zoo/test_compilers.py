@@ -19,7 +19,7 @@ GRAMMAR = "%token N\n%left '+'\n%left '*'\n%%\ne: N | e '+' e | e '*' e | '(' e 
     # This is Debian's, or rustup's proxy.
     Row("rustc", "rustc squares.rs", after=RUN_IT, env=RUSTUP),
     # The Rust project's own build has jemalloc inside.
-    Row("rustc-with-jemalloc", "rustc squares.rs", after=RUN_IT, conda="rust", own_malloc=True),
+    Row("rustc-with-jemalloc", "rustc squares.rs", after=RUN_IT, conda="rust"),
     Row("go", "go build -trimpath squares.go", before="go build -trimpath -o warm squares.go",
         program="cc1", after=RUN_IT),
     Row("javac", "javac -J-XX:-UsePerfData Squares.java",
@@ -33,7 +33,7 @@ GRAMMAR = "%token N\n%left '+'\n%left '*'\n%%\ne: N | e '+' e | e '*' e | '(' e 
         program="ld.gold", after=RUN_IT),
     # It has mimalloc inside.
     Row("mold", "gcc -fuse-ld=mold -Wl,--no-fork squares.o -o squares", before="gcc -c squares.c",
-        program="ld.mold", after=RUN_IT, own_malloc=True),
+        program="ld.mold", after=RUN_IT),
 )
 def test_a_compiler_is_unharmed(row):
     check(row)

@@ -15,15 +15,15 @@ INSERT = """sqlite3 file.db 'create table t as select value * value % 101 as squ
     from generate_series(1, 900); select count(distinct square) || " squares" from t'"""
 
 
-def both_orders(name, library, command, prints, has_malloc=False, quick=False, **options):
+def both_orders(name, library, command, prints, quick=False, **options):
     return [Row(f"{name}-after", command, prints, preload=(LIBRARY, library), quick=quick,
                 **options),
             Row(f"{name}-before", command, prints, preload=(library, LIBRARY), quick=quick,
-                own_malloc=has_malloc, **options)]
+                **options)]
 
 
 def allocator(name, library, command="./busy", **options):
-    return both_orders(name, library, command, BUSY_OUTPUT, has_malloc=True,
+    return both_orders(name, library, command, BUSY_OUTPUT,
                        before="g++ busy.cpp -o busy", allocations=BUSY_ALLOCATIONS,
                        allocator=library, **options)
 

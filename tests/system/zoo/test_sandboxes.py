@@ -30,7 +30,7 @@ BROWSER = ("bwrap --dev-bind / / --unshare-net --die-with-parent chromium --head
     Row("man", "man -l squares.1", files={"squares.1": PAGE}, may_warn=True, quick=True),
     Row("file", "file -z squares.c.gz /bin/sh", "C source", before="gzip squares.c"),
     Row("chromium", BROWSER, files={"page.html": HTML}, program="chromium", as_nobody=True,
-        own_malloc=True, may_warn=True),
+        may_be_partial=True, unmatched_frees=8, may_warn=True),
 )
 def test_a_sandboxed_program_is_unharmed(row):
     check(row)
