@@ -25,7 +25,8 @@ static const struct {
 	{ "MOMENT", "word\tstart\nword\tpeak\nword\tend\n" },
 	{ "LEVEL", "word\tquiet\nword\twarn\nword\tdebug\n" },
 	{ "WHEN", "word\texit\nword\tnone\n" },
-	{ "ACTION", "word\tmark\nword\tpause\nword\tresume\nword\tsnapshot\nword\tstatus\n" },
+	{ "ACTION",
+	  "word\tmark\nword\tpause\nword\tresume\nword\tsnapshot\nword\tstatus\nword\tdetach\n" },
 };
 
 static void offer_commands(FILE *out)

@@ -22,9 +22,19 @@ cli_sources = files(
   'target.c',
 )
 
+if host_machine.cpu_family() == 'x86_64'
+  foreach name : ['code', 'executable', 'filters', 'frames', 'inject', 'load', 'output', 'request',
+                  'safe_moment', 'session', 'stop', 'tracee']
+    cli_sources += files('attach/@0@.c'.format(name))
+  endforeach
+else
+  cli_sources += files('attach/unsupported.c')
+endif
+
 # In the order of `heapscribe --help`.
 commands = [
   'run',
+  'attach',
   'report',
   'ledger',
   'timeline',

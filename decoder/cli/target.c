@@ -9,10 +9,18 @@ enum {
 	MOST_PID_DIGITS = 9
 };
 
-char *hs_target_path(const char *word, struct hs_error *err)
+static bool is_pid(const char *word)
 {
 	size_t digits = strspn(word, "0123456789");
-	if (!digits || word[digits] || digits > MOST_PID_DIGITS)
-		return hs_strdup(word);
-	return hs_trace_locate((uint32_t)strtoul(word, NULL, 10), err);
+	return digits && !word[digits] && digits <= MOST_PID_DIGITS;
+}
+
+uint32_t hs_target_pid(const char *word)
+{
+	return is_pid(word) ? (uint32_t)strtoul(word, NULL, 10) : 0;
+}
+
+char *hs_target_path(const char *word, struct hs_error *err)
+{
+	return is_pid(word) ? hs_trace_locate(hs_target_pid(word), err) : hs_strdup(word);
 }

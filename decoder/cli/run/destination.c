@@ -10,7 +10,7 @@
 #include "decoder/base/match.h"
 #include "decoder/base/units.h"
 #include "decoder/output/escape.h"
-#include "decoder/trace/trace.h"
+#include "decoder/trace/remote.h"
 
 #define SUFFIX ".hst"
 
@@ -221,7 +221,7 @@ bool hs_destination_clear(const char *output, struct hs_error *err)
 		return hs_fail_within(err, "will not replace '%s'", path);
 	if (refusal == HS_REFUSAL_NOT_A_TRACE || refusal == HS_REFUSAL_COMPRESSED)
 		return refuse(path, "It is not a trace.", err);
-	if (trace && hs_process_is_running(hs_trace_process(trace)))
+	if (trace && hs_process_local_pid(hs_trace_process(trace)) && !hs_remote_has_ended(path))
 		return refuse(path, "The process that it records is still running.", err);
 
 	if (unlink(path) != 0)

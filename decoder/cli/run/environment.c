@@ -108,7 +108,7 @@ static char *link_with_plain_name(const char *library, struct hs_error *err)
 	return NULL;
 }
 
-static uint64_t new_run_id(void)
+uint64_t hs_new_run_id(void)
 {
 	uint64_t id;
 	if (getrandom(&id, sizeof(id), GRND_NONBLOCK) != sizeof(id))
@@ -139,7 +139,7 @@ bool hs_environment_prepare(uint64_t *run_id, struct hs_error *err)
 		others && *others ? hs_format("%s:%s", library, others) : hs_strdup(library);
 	hs_set_variable("LD_PRELOAD", preload);
 
-	*run_id = new_run_id();
+	*run_id = hs_new_run_id();
 	hs_auto_free char *root =
 		hs_format("%" PRIx64 ":0:%d@%d:", *run_id, create_tree_cache(*run_id), getpid());
 	hs_set_variable(HS_ROOT_VARIABLE, root);

@@ -12,4 +12,6 @@ bool hs_output_flag_given(void);
 /* Puts the library first in LD_PRELOAD and starts a new run, by whose id its traces are known. */
 bool hs_environment_prepare(uint64_t *run_id, struct hs_error *err);
 
+uint64_t hs_new_run_id(void);
+
 void hs_set_variable(const char *name, const char *value);
