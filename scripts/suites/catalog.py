@@ -47,6 +47,30 @@ def output_of(*command: object, cwd: Path) -> str:
     return done.stdout
 
 
+def fetch_source(name: str, packages: list[str], folder: Path) -> None:
+    """Unpacks Debian's source `name`, from which `packages` are built, as `folder`/source.
+
+    apt gets sources and a state of its own, so that the system's stay as they are.
+    """
+    state = folder / "apt"
+    shutil.rmtree(state, ignore_errors=True)
+    for part in "lists/partial", "cache", "parts":
+        (state / part).mkdir(parents=True)
+    offers = output_of("apt-cache", "madison", *packages, cwd=state)
+    archives = set(re.findall(r"\| +(\S+) (\S+)/(\S+) \S+ Packages$", offers, re.MULTILINE))
+    # The security archive drops a source once a point release has it.
+    archives = {each for each in archives if "security" not in each[1]}
+    (state / "sources.list").write_text("".join(f"deb-src {' '.join(a)}\n" for a in archives))
+
+    apt = ["apt-get", f"-oDir::Etc::SourceList={state}/sources.list",
+           f"-oDir::Etc::SourceParts={state}/parts", f"-oDir::State::Lists={state}/lists",
+           f"-oDir::Cache={state}/cache"]
+    output_of(*apt, "update", cwd=state)
+    output_of(*apt, "source", name, cwd=state)
+    next(state.glob(f"{name}-*/")).rename(folder / "source")
+    shutil.rmtree(state)
+
+
 class CPython(Suite):
     # Otherwise small objects come from Python's own pools, and the tracer has little to do.
     variables = {"PYTHONMALLOC": "malloc"}
@@ -104,29 +128,9 @@ class Libuv(Suite):
         "getaddrinfo_fail.*|getnameinfo_basic_ip6|tcp_connect_timeout|tcp_close_while_connecting"
         "|udp_connect6?|udp_multicast_.*|udp_send_hang_loop")
 
-    def _fetch(self) -> None:
-        """apt gets sources and a state of its own, so that the system's stay as they are."""
-        state = self.folder / "apt"
-        shutil.rmtree(state, ignore_errors=True)
-        for name in "lists/partial", "cache", "parts":
-            (state / name).mkdir(parents=True)
-        offers = output_of("apt-cache", "madison", "libuv1", "libuv1t64", cwd=state)
-        archives = set(re.findall(r"\| +(\S+) (\S+)/(\S+) \S+ Packages$", offers, re.MULTILINE))
-        # The security archive drops a source once a point release has it.
-        archives = {each for each in archives if "security" not in each[1]}
-        (state / "sources.list").write_text("".join(f"deb-src {' '.join(a)}\n" for a in archives))
-
-        apt = ["apt-get", f"-oDir::Etc::SourceList={state}/sources.list",
-               f"-oDir::Etc::SourceParts={state}/parts", f"-oDir::State::Lists={state}/lists",
-               f"-oDir::Cache={state}/cache"]
-        output_of(*apt, "update", cwd=state)
-        output_of(*apt, "source", "libuv1", cwd=state)
-        next(state.glob("libuv1-*/")).rename(self.folder / "source")
-        shutil.rmtree(state)
-
     def prepare(self) -> list[str]:
         if not (self.folder / "source").exists():
-            self._fetch()
+            fetch_source("libuv1", ["libuv1", "libuv1t64"], self.folder)
         output_of("cmake", "-S", "source", "-B", "build", "-G", "Ninja", cwd=self.folder)
         output_of("ninja", "-C", "build", self._RUNNER, cwd=self.folder)
         # The runner refuses root, even to list its tests.

@@ -7,16 +7,18 @@ import re
 import shutil
 import signal
 import zlib
+from pathlib import Path
 
 import pytest
 
+from attach.support import WAITS_FIRST, attached_run, attaches
 from harness import PROGRAMS, compile_program, decode, decode_json, report, wait_until
 
 QUESTIONS = (["report"], ["ledger"], ["timeline"], ["growth"], ["modules"], ["top", "--count", "1"],
              ["diff", "--from", "start"], ["check", "--max-peak", "1G"], ["map"])
 SNAPSHOT_QUESTIONS = (["leaks"], ["retainers"], ["inspect"])
 # These know too little to make a graph of, and say so in their refusal.
-NO_GRAPH = ("sampled", "paused", "slim", "blind_spot", "killed", "damaged", "stopped")
+NO_GRAPH = ("sampled", "paused", "slim", "blind_spot", "killed", "damaged", "stopped", "attached")
 
 
 def subject():
@@ -55,18 +57,24 @@ def make_dropped_events(tracer):
     return trace
 
 
+def make_attached(tracer):
+    program = compile_program("analyses/caveats.c", WAITS_FIRST)
+    return Path(attached_run(tracer.new_folder(), program, "exit")[0]["trace"])
+
+
 MAKERS = {
     "sampled": lambda tracer: tracer.run([subject(), "exit"], sample=512).trace,
     "paused": lambda tracer: tracer.run([subject(), "pause"]).trace,
     "killed": lambda tracer: tracer.run([subject(), "kill"], status=-signal.SIGKILL).trace,
     "stopped": lambda tracer: tracer.run([subject(), "churn"], max_size="256K").trace,
     "blind_spot": lambda tracer: tracer.run([compile_program(
-        "analyses/caveats.c", PROGRAMS / "library/bump_allocator.c"), "exit"]).trace,
+        "analyses/caveats.c", PROGRAMS / "library/bump_allocator.c"), "exit"], patch=0).trace,
     "slim": make_slim,
     "forked": make_forked,
     "changed_module": make_changed_module,
     "damaged": make_damaged,
     "dropped_events": make_dropped_events,
+    "attached": make_attached,
 }
 
 
@@ -87,7 +95,8 @@ def assert_answers_have(caveat, questions, path):
         assert caveat["text"] in unwrapped(decode(*question, path, status=None).stdout), question
 
 
-@pytest.mark.parametrize("kind", MAKERS)
+@pytest.mark.parametrize("kind", [pytest.param(kind, marks=[attaches] if kind == "attached" else [])
+                                  for kind in MAKERS])
 def test_a_caveat_is_in_every_answer(tracer, kind):
     trace = MAKERS[kind](tracer)
     caveat, = report(trace)["caveats"]

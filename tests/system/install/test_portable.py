@@ -8,8 +8,10 @@ import os
 import platform
 import re
 import shutil
+from pathlib import Path
 
 import pytest
+from attach.support import attaches, only_child, running
 from harness import BUILD, PROGRAMS, ROOT, compile_program, functions, run
 
 pytestmark = pytest.mark.library
@@ -51,7 +53,7 @@ def folder(tmp_path_factory):
 
 def build(folder, source, *flags):
     compiler = "g++" if source.endswith(".cpp") else "gcc"
-    output = folder / (source.split(".")[0] + (".so" if "-shared" in flags else ""))
+    output = folder / (Path(source).stem + (".so" if "-shared" in flags else ""))
     if not output.exists():
         run([COMPILER / f"bin/x86_64-conda-linux-gnu-{compiler}", "-g", "-O1", "-fno-builtin",
              "-fPIC", PROGRAMS / "portable" / source, *flags, "-o", output])
@@ -179,6 +181,18 @@ def test_a_thread_that_passes_the_hook_by_is_stopped_for_a_snapshot(old):
     leaks = old.decode("leaks", record_plugin(old, "leave_a_c11_thread"))
     assert leaks["snapshot"]["threads"] == 2
     assert [site for site in leaks["sites"] if site["kind"] in LOSSES] == []
+
+
+@needs_archive
+@attaches
+def test_attaching_from_outside_to_a_process_on_glibc_2_28(folder):
+    system = System("2.28", folder)
+    program = build(folder, "../attach/subject.c", "-D_GNU_SOURCE", "-pthread", "-ldl")
+    with running(folder, *launcher("2.28", folder), program, "starts_threads") as target:
+        pid = only_child(only_child(target.pid))
+        run([system.heapscribe, "attach", "--background", "-o", target.trace, pid])
+        target.finish(b"\n")
+    assert target.report().allocated_by("work")["allocations"] == 5000
 
 
 @needs_archive
