@@ -3,8 +3,8 @@
 from typing import Callable
 
 from ..context import Bench
-from . import (cpu, decode, endurance, keep, memory, pack, page, profilers, python, sampling,
-               scaling, size, snapshots, startup, threads)
+from . import (attach, cpu, decode, endurance, keep, memory, pack, page, profilers, python,
+               sampling, scaling, size, snapshots, startup, threads)
 
 SECTIONS: dict[str, Callable[[Bench], None]] = {
     "cpu": cpu.run,
@@ -22,4 +22,5 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "scaling": scaling.run,
     "page": page.run,
     "python": python.run,
+    "attach": attach.run,
 }
