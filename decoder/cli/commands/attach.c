@@ -8,6 +8,7 @@
 #include "decoder/cli/diagnostics.h"
 #include "decoder/cli/run/destination.h"
 #include "decoder/cli/run/environment.h"
+#include "decoder/cli/run/keepers.h"
 #include "decoder/cli/target.h"
 #include "decoder/trace/remote.h"
 
@@ -70,6 +71,9 @@ static bool check_usage(const struct hs_settings *settings, struct hs_error *err
 			err, "a snapshot must know every block, also those from before an attach\n"
 			     "Leave out --snapshot and --signal, and their variables. To see what "
 			     "grows: heapscribe growth");
+	if (settings->python == HS_PYTHON_OBJECTS)
+		return hs_fail_usage(err, "Python has chosen its allocator when it started\n"
+		                          "Leave out --python objects, or use 'heapscribe run'.");
 	if (settings->only)
 		return hs_fail_usage(err,
 		                     "--only chooses among programs that are started, and 'attach' "
@@ -84,6 +88,7 @@ struct recording {
 	struct hs_settings settings;
 	struct hs_session_options options;
 	struct hs_session_result attached;
+	struct hs_keepers keepers;
 	sigset_t endings;
 };
 
@@ -173,12 +178,13 @@ static void say_what_next(const struct recording *recording, bool has_ended)
 	hs_written_traces_free(&traces);
 }
 
-static bool record(const struct recording *recording, struct hs_error *err)
+static bool record(struct recording *recording, struct hs_error *err)
 {
 	struct hs_watch *watch = hs_watch_open(recording->pid, recording->options.run_id);
 	wait_for_end(recording, watch);
 	bool is_detached = detach_from(recording, recording->pid, &(bool){ false }, err);
 	detach_from_children(recording);
+	hs_keepers_finish(&recording->keepers);
 	if (is_detached && recording->settings.log != HS_LOG_QUIET)
 		say_what_next(recording, hs_watch_is_gone(watch));
 	hs_watch_close(watch);
@@ -215,6 +221,9 @@ static bool run(struct hs_invocation *call, struct hs_error *err)
 	    (hs_output_flag_given() && !hs_destination_clear(output, err)))
 		return false;
 
+	if (!hs_keepers_start(&recording.keepers, &recording.settings, recording.options.run_id,
+	                      err))
+		return false;
 	block_endings(&recording.endings);
 	if (!hs_attach(recording.pid, &recording.options, &recording.attached, err))
 		return false;

@@ -116,6 +116,7 @@ def test_a_process_that_has_ended():
 @pytest.mark.parametrize("words, advice", [
     (["--no-patch"], "works by patching"),
     (["--snapshot", "exit"], "heapscribe growth"),
+    (["--python", "objects"], "heapscribe run"),
     (["--background", "--for", "1s"], "Give one of them"),
 ])
 def test_flags_that_cannot_work(tmp_path, words, advice):

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (DECODER, ROOT, compile_program, decode, decode_json, events, report, run,
-                     start, wait_until)
+from harness import (DECODER, PROGRAMS, ROOT, compile_program, decode, decode_json, events, report,
+                     run, start, wait_until)
 from library.support import MANY, count, plugin
 
 from .support import as_root, attached_run, attaches, changed_code, only_child, running, subject
@@ -66,6 +66,30 @@ def test_it_takes_every_setting_of_run():
 
     assert {"sample", "patch"} <= settings("attach")
     assert settings("run") - settings("attach") == {"leaks", "suppressions"}
+
+
+def test_keep_bounds_an_attached_trace(tmp_path):
+    with puppet(tmp_path) as target:
+        target.attach("--keep", "1M")
+        target.do("keep 7 500")
+        target.do("churn 2000000")
+        target.detach()
+        wait_until(lambda: "dropped_events" in str(target.report()["caveats"]), "a checkpoint")
+        assert target.report().allocated_by("keep")["live_blocks"] == 7
+        target.attach()
+        target.do("churn 10")
+        target.detach()
+        assert count(target.report(), "churn") == 10
+
+
+def test_python_s_frames_are_in_each_trace(tmp_path):
+    with running(tmp_path, "python3", PROGRAMS / "attach/restless.py") as target:
+        for _ in range(2):
+            target.attach()
+            target.do()
+            target.detach()
+            assert target.report().allocated_under("work")["allocations"] > 0
+        target.finish()
 
 
 def test_ctl_steers_an_attached_process(tmp_path):
