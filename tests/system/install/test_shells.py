@@ -66,7 +66,7 @@ def press_tab(request, prefix, tmp_path_factory):
 @pytest.mark.parametrize("typed, completed", [
     ("timel", "timeline"),
     ("--vers", "--version"),
-    ("serv", "server.hst"),
+    ("server.", "server.hst"),
     ("report --suppr", "report --suppressions"),
     ("report --by te", "report --by temporary"),
     ("report --by=te", "report --by=temporary"),
