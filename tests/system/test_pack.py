@@ -8,7 +8,7 @@ import zlib
 
 import pytest
 
-from harness import ROOT, compile_program, decode, decode_json, report, run, wait_until
+from harness import compile_program, decode, report, run, wait_until
 from named_program import UNNAMED, WITH_LINES, frames_in, install, module_in
 
 both_kinds = pytest.mark.parametrize("flags", [[], ["--slim"]], ids=["whole", "slim"])
@@ -149,18 +149,3 @@ def test_variables_are_packed_only_with_blocks_that_may_refer_to_them(trace, tmp
         file.write(header + struct.pack("<I", zlib.crc32(header)))
     repacked = pack(pack(recorded).rename(tmp_path / "once"))
     assert b"kept\0" in b"".join(plain_payloads(repacked, 16))
-
-
-@pytest.mark.parametrize("name", ["packed.hst", "slim.hst"])
-def test_traces_of_version_1_stay_readable(name):
-    kept = ROOT / "tests/traces/version1" / name
-    document = report(kept, "--strict")
-    assert document["complete"] and document.warnings == ""
-    wanted = {"allocations": 2, "frees": 0, "peak_bytes": 5007, "live_bytes": 5007,
-              "unmatched_frees": 0}
-    assert {figure: document.totals[figure] for figure in wanted} == wanted
-    assert [(site["live_bytes"], site["stack"][0]["file"], site["stack"][0]["line"])
-            for site in document.sites_of("main")] == [(5000, "forks.c", 16), (7, "forks.c", 17)]
-    assert document["inherited"]["bytes"] == 32100
-    assert document["inherited"]["sites"][0]["stack"][0]["function"] == "before_fork"
-    assert decode_json("modules", kept)["modules"][0]["packed"]

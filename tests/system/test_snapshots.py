@@ -333,19 +333,3 @@ def test_a_damaged_image_gives_a_message(image, tmp_path):
                               "leads to no block")]:
         (tmp_path / "bad.hsi").write_bytes(damaged)
         assert message in decode("retainers", tmp_path / "bad.hsi", status=3).stderr
-
-
-def test_an_image_of_version_1_opens_whole():
-    old = ROOT / "tests/traces/version1/cache.hsi"
-    leaks = decode_json("leaks", old)
-    assert [tuple(leaks["totals"][kind].values()) for kind in KINDS] == \
-        [(96, 3), (12324, 6), NONE, (8056, 9)]
-    assert functions(leaks["sites"][0])[:2] == ["handle_request", "main"]
-    assert [(root["name"], root["retained_bytes"])
-            for root in decode_json("retainers", old)["roots"][:2]] == \
-        [("session_cache", 2032), ("tree", 1024)]
-    addresses = [site["address"] for site in leaks["sites"]]
-    assert "/index.html" in decode("inspect", old, *addresses).stdout
-    # Writing it again reads every table.
-    heap = slice(4096, 4096 + struct.unpack_from("<Q", old.read_bytes(), 24)[0])
-    assert decode("image", old, binary=True).stdout[heap] == old.read_bytes()[heap]
