@@ -12,7 +12,7 @@ from harness.faults import each_fault
 
 pytestmark = pytest.mark.library
 
-OTHER_COMMANDS = {"run", "help", "top", "ctl", "serve", "inspect"}
+OTHER_COMMANDS = {"run", "attach", "help", "top", "ctl", "serve", "inspect"}
 
 
 @pytest.fixture(scope="module")

@@ -29,6 +29,7 @@ static void assert_standing(struct hs_standing_notes *notes, const uint64_t (*ex
 	}
 	assert_true(in.next == in.end && !survey.count);
 	hs_vector_free(&others);
+	hs_vector_free(&survey);
 	hs_standing_notes_free(notes);
 }
 

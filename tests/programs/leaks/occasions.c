@@ -16,9 +16,13 @@ static void lose(void)
 	sink = NULL;
 }
 
+/* Each goes far from any other, since a pointer to a neighbour's start would be one to its end. */
 static void *map(size_t pages)
 {
-	return mmap(NULL, pages * 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	static size_t count;
+	void *place = (void *)(0x2345670000 + ((size_t)++count << 24));
+	return mmap(place, pages * 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+	            0);
 }
 
 static void lose_mapping(void)
@@ -34,15 +38,10 @@ static void scrub(void)
 		bytes[i] = 0;
 }
 
-/* The guards keep the start of one mapping from being the end of another. */
 static void mappings(void)
 {
-	void *(*make[])(size_t) = { map, map };
-	for (int i = 0; i < 2; i++) {
-		(void)mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-		kept[i] = (char *)make[i](5) + (i ? 5 * 4096 : 100);
-	}
-	(void)mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	kept[0] = (char *)map(5) + 100;
+	kept[1] = (char *)map(5) + 5 * 4096;
 	lose_mapping();
 }
 

@@ -91,8 +91,11 @@ def test_the_address_space_runs_out(trace):
         assert "memory" in only_message(traced.stderr)
 
 
-@pytest.mark.parametrize("kib", [*range(6 << 10, 10 << 10, 200), 12 << 10, 16 << 10, 64 << 10])
-def test_the_address_space_is_tight_from_the_start(trace, kib):
+@pytest.mark.parametrize("spare_kib", [*range(0, 4 << 10, 200), 6 << 10, 10 << 10, 58 << 10])
+def test_the_address_space_is_tight_from_the_start(trace, spare_kib):
+    """The program needs under 3 MiB, and the loader maps the library before that has a say."""
+    library_bytes = int(run(["size", LIBRARY]).stdout.splitlines()[1].split()[3])
+    kib = (3 << 10) + (library_bytes >> 10) + spare_kib
     traced = trace([program("steady.c"), MANY], preexec_fn=limited(resource.RLIMIT_AS, kib << 10))
     assert traced.stdout == "done\n"
     if not traced.stderr:
