@@ -119,7 +119,9 @@ def test_the_latest_events_are_kept_one_by_one(pair):
 
     with start([DECODER, "events", "--json", pair[0]]) as listing:
         first = json.loads(listing.stdout.readline())
-    assert f"The first {first['event'] - 1:,} events" in first["caveats"][0]["text"]
+    dropped = re.search(r"The first ([\d,]+) events", first["caveats"][0]["text"])[1]
+    # The notes of a survey have numbers too, but are not listed.
+    assert 0 < first["event"] - int(dropped.replace(",", "")) < 100
     assert events(pair[0], "--last", 1)[0]["event"] - first["event"] > 100_000
 
 
