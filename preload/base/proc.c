@@ -42,7 +42,7 @@ uint64_t hs_proc_stat_number(enum hs_stat_field field)
 	return at ? hs_proc_number(&at, 10) : 0;
 }
 
-static void visit_lines(int fd, bool (*visit)(char *line, void *context), void *context)
+static bool visit_lines(int fd, bool (*visit)(char *line, void *context), void *context)
 {
 	char text[2 * PATH_MAX];
 	size_t held = 0;
@@ -56,24 +56,29 @@ static void visit_lines(int fd, bool (*visit)(char *line, void *context), void *
 		for (char *newline; (newline = memchr(line, '\n', (size_t)(end - line)));) {
 			*newline = '\0';
 			if (!visit(line, context))
-				return;
+				return true;
 			line = newline + 1;
 		}
 		/* A line longer than the buffer loses its middle. */
 		held = HS_MIN((size_t)(end - line), sizeof(text) * 3 / 4);
 		memmove(text, line, held);
 	}
+	return got == 0;
+}
+
+static bool visit_and_close(int fd, bool (*visit)(char *line, void *context), void *context)
+{
+	if (fd < 0)
+		return false;
+	const bool is_read = visit_lines(fd, visit, context);
+	hs_sys_close(fd);
+	return is_read;
 }
 
 bool hs_proc_for_each_line(const char *path, bool (*visit)(char *line, void *context),
                            void *context)
 {
-	int fd = hs_sys_open(path, O_RDONLY, 0);
-	if (fd < 0)
-		return false;
-	visit_lines(fd, visit, context);
-	hs_sys_close(fd);
-	return true;
+	return visit_and_close(hs_sys_open(path, O_RDONLY, 0), visit, context);
 }
 
 static const char *next_column(const char *text)
@@ -113,9 +118,10 @@ static bool visit_area_line(char *line, void *context)
 bool hs_proc_for_each_area(bool (*visit)(const struct hs_area *area, void *context), void *context)
 {
 	/* /proc/self/maps is empty once the main thread has called pthread_exit. */
-	struct area_visitor visitor = { visit, context };
-	return hs_proc_for_each_line("/proc/thread-self/maps", visit_area_line, &visitor) ||
-	       hs_proc_for_each_line("/proc/self/maps", visit_area_line, &visitor);
+	int fd = hs_sys_open("/proc/thread-self/maps", O_RDONLY, 0);
+	if (fd < 0)
+		fd = hs_sys_open("/proc/self/maps", O_RDONLY, 0);
+	return visit_and_close(fd, visit_area_line, &(struct area_visitor){ visit, context });
 }
 
 void hs_proc_for_each_area_in(int fd, bool (*visit)(const struct hs_area *area, void *context),

@@ -18,7 +18,8 @@ enum hs_stat_field {
 /* 0 if it cannot be read. */
 uint64_t hs_proc_stat_number(enum hs_stat_field field);
 
-/* Calls `visit` with each line, less its newline, until that returns false. False: no such file. */
+/* Calls `visit` with each line, less its newline, until that returns false. False if a read fails.
+ */
 bool hs_proc_for_each_line(const char *path, bool (*visit)(char *line, void *context),
                            void *context);
 

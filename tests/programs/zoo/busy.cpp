@@ -101,7 +101,10 @@ int main(int argc, char **argv)
 		run_in_threads(race);
 	if (strcmp(fault, "overflow") == 0) {
 		faulty = new char[8];
-		faulty[8] = 1;
+		// glibc's check looks back for a mark, which is never 1 but may be left in the
+		// block.
+		for (int i = 0; i <= 8; i++)
+			faulty[i] = 1;
 		delete[] faulty;
 	}
 }

@@ -72,7 +72,8 @@ def confine(tracer, command, **settings):
         assert not report.totals["unmatched_frees"]
         if not report["complete"]:
             assert report["ending"]["kind"] == "stopped" and "seccomp" in report["ending"]["detail"]
-    is_whole = [report["complete"] for report in reports] == [True] * images
+    is_whole = [report["complete"] for report in reports] == [True] * images \
+        and "snapshot 'exit' failed" not in traced.stderr
 
     warnings = traced.stderr.splitlines()
     assert len(warnings) == 0 if is_whole else 1 <= len(warnings) <= images, traced.stderr
