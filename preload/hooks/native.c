@@ -97,10 +97,10 @@ static size_t hook_xallocx(void *block, size_t size, size_t extra, int flags)
 	return usable;
 }
 
-/* This changes with every allocation that the thread records, and with every one that it skips. */
+/* This changes with every allocation that the thread records or skips, and not with a mapping. */
 static uint64_t thread_progress(void)
 {
-	return (hs_own_recorder ? hs_own_recorder->lane.next_stamp << 32 : 0) ^ hs_bytes_to_skip;
+	return (uint64_t)hs_own_allocations << 32 ^ hs_bytes_to_skip;
 }
 
 /*

@@ -55,9 +55,12 @@ __attribute__((noinline)) static bool select_allocation(struct hs_recorder *reco
 	return false;
 }
 
+HS_THREAD_LOCAL uint32_t hs_own_allocations;
+
 void hs_record_allocation(void *block, size_t size, enum hs_function function,
                           const struct hs_hook_frame *frame)
 {
+	hs_own_allocations++;
 	struct hs_recorder *recorder = hs_recorder_enter(frame);
 	if (hs_unlikely(!recorder))
 		return;

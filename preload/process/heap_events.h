@@ -7,6 +7,9 @@
 void hs_record_allocation(void *block, size_t size, enum hs_function function,
                           const struct hs_hook_frame *frame);
 
+/* How often this thread has called that. */
+extern HS_THREAD_LOCAL HS_HIDDEN uint32_t hs_own_allocations;
+
 /* Before the real call. */
 void hs_record_free(void *block, enum hs_function function, const struct hs_hook_frame *frame);
 

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "zoo.rows")
 
 from harness import Tracer  # noqa: E402
 

@@ -1,5 +1,7 @@
 /* Copies strings. Built with -DALLOCATOR, it is an allocator that has its own strdup and strndup.
  */
+#include <sys/mman.h>
+
 #include "guest.h"
 
 #ifdef ALLOCATOR
@@ -18,8 +20,10 @@ char *strndup(const char *text, size_t most)
 	return memcpy(copy, text, length);
 }
 
+/* It asks the kernel for memory, as an allocator does now and then. */
 char *strdup(const char *text)
 {
+	munmap(mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 4096);
 	return strcpy(__libc_malloc(strlen(text) + 1), text);
 }
 #else

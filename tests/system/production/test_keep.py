@@ -69,7 +69,7 @@ def pair(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pair")
     for name, keep in [("kept.hst", "2M"), ("whole.hst", "all")]:
         record(folder / name, "--snapshot", "exit", "--free-depth", 1, program("seeded.c"), 1,
-               STEPS, 1, 3000, keep=keep)
+               STEPS + 150_000, 1, 3000, keep=keep)
     return folder / "kept.hst", folder / "whole.hst"
 
 
