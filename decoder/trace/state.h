@@ -70,8 +70,9 @@ struct hs_pass {
 	bool done;
 	bool is_paused;
 
-	uint64_t offset;      /* Of the next block. */
-	uint64_t offset_goal; /* A file's size when reading began. */
+	uint64_t offset;        /* Of the next block. */
+	uint64_t offset_goal;   /* A file's size when reading began. */
+	uint64_t stamp_at_goal; /* The last one taken before that offset was passed. */
 	HS_VECTOR(struct hs_live_place) live_places;
 	hs_chunk_list live_copies;
 	bool has_bad_live_block;

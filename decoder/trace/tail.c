@@ -34,6 +34,8 @@ enum {
 	LIVE_READ_ATTEMPTS = 50,
 	/* A reader that has fallen this far behind stops, for it might never catch up. */
 	MAX_LAG_BYTES = 8 << 20,
+	/* A tight loop's events take almost no room. */
+	MAX_LAG_STAMPS = 8 << 20,
 	BLOCKS_PER_STEP = 2,
 	/* A thread that dies inside realloc has taken two stamps. */
 	STAMPS_PER_DYING_THREAD = 2,
@@ -258,9 +260,13 @@ static void finish(struct hs_trace *trace, bool ends_inside_block)
 static bool has_fallen_behind(struct hs_trace *trace)
 {
 	struct hs_pass *pass = &trace->pass;
+	if (pass->offset <= pass->offset_goal)
+		pass->stamp_at_goal = pass->last_stamp;
 	return hs_byte_reader_is_file(trace->input) && !trace->repeats &&
 	       trace->stamp_limit == UINT64_MAX &&
-	       pass->offset > pass->offset_goal + MAX_LAG_BYTES && is_running(trace);
+	       (pass->offset > pass->offset_goal + MAX_LAG_BYTES ||
+	        pass->last_stamp > pass->stamp_at_goal + MAX_LAG_STAMPS) &&
+	       is_running(trace);
 }
 
 /* A reader that is overtaken beyond what there was when it began has merely fallen behind. */

@@ -1,6 +1,7 @@
 """A folder of traces as one answer."""
 
 import json
+import os
 import shutil
 
 import pytest
@@ -115,12 +116,13 @@ def test_traces_of_different_sampling_are_weighed_each_by_its_own(trace, tmp_pat
 
 def test_top_takes_in_the_processes_that_start_later(tracer, tmp_path):
     folder = tracer.new_folder()
-    script = f"until [ -e {tmp_path}/go ]; do :; done; {compile_program('answers/workers.c')}; true"
+    os.mkfifo(tmp_path / "go")
+    script = f"read line <{tmp_path}/go; {compile_program('answers/workers.c')}; true"
     with tracer.start(["sh", "-c", script], cwd=folder):
         wait_until(lambda: decode("modules", folder, status=None).returncode == 0, "the trace")
         with start([DECODER, "top", "--json", "--interval", "20ms", folder]) as top:
             assert json.loads(top.stdout.readline())["merged"] == 1
-            (tmp_path / "go").touch()
+            (tmp_path / "go").write_text("\n")
             last = json.loads(top.stdout.read().splitlines()[-1])
     assert last["merged"] >= 5
     assert last["totals"]["allocations"] == \

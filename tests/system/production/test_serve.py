@@ -114,7 +114,7 @@ def test_a_new_trace_of_the_same_name_is_taken_up(tmp_path):
         assert server.value("live_bytes") == 222
 
 
-def test_odd_names_stay_within_their_labels_and_promtool_is_content(tracer, tmp_path):
+def metrics_of_an_odd_name(tracer, tmp_path):
     odd = tmp_path / 'a"b\\c\n}\udcff'
     shutil.copy(program("puppet.c"), odd)
     folder = tracer.new_folder()
@@ -124,8 +124,17 @@ def test_odd_names_stay_within_their_labels_and_promtool_is_content(tracer, tmp_
             text = server.get("/metrics")
             assert [labels.split("function=")[1] for labels in server.series("function_live_bytes")
                     ] == ['"resize"', '"[other]"']
-    assert rb'program="a\"b\\c\\x0a}\\xff"' in text
-    checked = run(["promtool", "check", "metrics"], input=text)
+    return text
+
+
+def test_odd_names_stay_within_their_labels(tracer, tmp_path):
+    assert rb'program="a\"b\\c\\x0a}\\xff"' in metrics_of_an_odd_name(tracer, tmp_path)
+
+
+# Its package starts a server, which the ordinary tests should not bring to anybody's machine.
+@pytest.mark.slow
+def test_promtool_is_content(tracer, tmp_path):
+    checked = run(["promtool", "check", "metrics"], input=metrics_of_an_odd_name(tracer, tmp_path))
     assert checked.stdout + checked.stderr == ""
 
 

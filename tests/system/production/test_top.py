@@ -12,7 +12,7 @@ import termios
 
 import pytest
 
-from harness import DECODER, decode, decode_json, functions, start, wait_until
+from harness import DECODER, compile_program, decode, decode_json, functions, run, start, wait_until
 
 TOP = [DECODER, "top", "--interval", "20ms"]
 TAKE, GIVE_BACK = "\x1b[?1049h", "\x1b[?25h\x1b[?1049l"
@@ -144,3 +144,14 @@ def test_the_last_frame_stays_when_the_process_ends(puppet):
         terminal.read_until(GIVE_BACK)
         terminal.read_until("exited with status 0")
         assert top.wait() == 0 and terminal.is_as_it_was()
+
+
+@pytest.mark.slow
+def test_a_reader_that_is_slower_than_the_program_comes_to_an_end(tracer):
+    """The loop's events take almost no room, so the file's length would not stop it for hours."""
+    folder = tracer.new_folder()
+    with tracer.start([compile_program("library/steady.c"), 2_000_000_000], cwd=folder) as program:
+        wait_until(lambda: "descend" in decode("report", folder, status=None).stdout, "its blocks")
+        listing = run(["sh", "-c", '"$0" events --no-stacks "$1" | wc -l', DECODER, folder])
+        assert program.poll() is None
+    assert int(listing.stdout) > 1_000_000
