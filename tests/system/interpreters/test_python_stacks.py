@@ -40,8 +40,9 @@ def test_ten_thousand_stacks_are_pythons_own(trace, version):
             native |= runners(event["stack"])
     for size, stack in expected.items():
         assert found.get(size) == stack, f"the block of {size} bytes"
-    # A stripped interpreter has no name for the loop's cold part.
-    assert {name and name.split(".")[0] for name in native} - {None} == {"_PyEval_EvalFrameDefault"}
+    # A stripped interpreter has no name for the loop's cold part, which in sid's is nearly all.
+    named = {name.split(".")[0] for name in native if name}
+    assert named == {"_PyEval_EvalFrameDefault"} or (version, native) == ("debian", {None})
 
 
 def test_native_frames_stay_what_another_unwinder_finds(trace):
@@ -116,7 +117,7 @@ def test_a_sampled_trace_has_the_frames(trace):
 
 def test_off_leaves_only_native_frames(trace):
     result = trace([DEBIAN, "-c", RECURSES], python="off").report()
-    assert "_PyEval_EvalFrameDefault" in functions(site_of_size(result, 123_456))
+    assert "PyEval_EvalCode" in functions(site_of_size(result, 123_456))
     assert not any(is_python(frame) for site in result.sites for frame in site["stack"])
     assert result["caveats"] == []
 
