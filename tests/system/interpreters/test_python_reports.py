@@ -67,7 +67,8 @@ def test_native_frames_are_shown_when_asked_for(filled):
     assert native[0] == "make_buffer  extension.c:16" and native[-1] == "<module>  job.py:9"
     assert not any("python3" in row for row in native)
     everything = first_row(filled, "--no-skip-common-wrappers", "--stack-depth", "0")
-    assert everything[everything.index("<module>  job.py:9") + 1].startswith("_PyEval_EvalFrame")
+    # The loop between them has no name where it is all in the cold part of a stripped file.
+    assert everything[everything.index("<module>  job.py:9") + 2].startswith("PyEval_EvalCode")
 
 
 def test_an_import_is_charged_to_its_statement(trace):
@@ -93,9 +94,9 @@ def test_a_flame_graph_has_the_lines_and_may_lack_the_interpreter(filled):
         return line
 
     script = "<module> (job.py:9);main (job.py:8);malloc (job.py:6);Cache.fill (job.py:4)"
-    assert f"_PyEval_EvalFrameDefault;{script};" in heaviest()
+    assert re.search(f";PyEval_EvalCode;[^;]+;{re.escape(script)};", heaviest())
     folded = heaviest("--skip-common-wrappers")
-    assert folded.endswith(f"{script} 9000000") and "_PyEval" not in folded
+    assert folded.endswith(f"{script} 9000000") and "PyEval" not in folded
 
 
 def test_the_page_has_the_frames(filled, tmp_path):
@@ -131,10 +132,11 @@ def test_a_suppression_may_name_a_python_function(filled, tmp_path):
     assert "job.py:4" not in shown
 
 
-@pytest.mark.parametrize("beyond, applies", [("_PyEval_EvalFrameDefault", True), ("main", False)])
+@pytest.mark.parametrize("beyond, applies", [("PyEval_EvalCode", True), ("main", False)])
 def test_valgrinds_entries_know_only_native_frames(filled, tmp_path, beyond, applies):
     (tmp_path / "known.supp").write_text("{\nknown\nMemcheck:Leak\nfun:malloc\nfun:make_buffer\n"
-                                         f"...\nfun:_PyObject_MakeTpCall\nfun:{beyond}\n}}\n")
+                                         f"...\nfun:_PyObject_MakeTpCall\nobj:*python*\n"
+                                         f"fun:{beyond}\n}}\n")
     shown = decode("leaks", "--suppressions", tmp_path / "known.supp", filled).stdout
     assert ("job.py:4" not in shown) == applies
 
