@@ -165,13 +165,17 @@ static bool matches_frame(struct hs_stacks *stacks, const struct hs_frame_patter
 static bool matches_next(struct hs_stacks *stacks, const struct hs_frame_pattern *pattern,
                          struct hs_frame_cursor *at)
 {
-	if (!hs_stack_is_root(at->stack) && matches_frame(stacks, pattern, *at))
+	/* obj:* and fun:* stand for a frame that valgrind saw, so they must not use up a script's.
+	 */
+	const bool may_be_interpreted = pattern->kind != HS_MATCH_MODULE && *pattern->glob != '*';
+	if (may_be_interpreted && !hs_stack_is_root(at->stack) &&
+	    matches_frame(stacks, pattern, *at))
 		return true;
 	const uint32_t first = at->stack;
 	while (!hs_stack_is_root(at->stack) &&
 	       hs_location_is_interpreted(stacks, hs_stack_location(stacks, at->stack)))
 		*at = hs_all_frames_of(hs_stack_parent(stacks, at->stack));
-	return at->stack != first && !hs_stack_is_root(at->stack) &&
+	return (at->stack != first || !may_be_interpreted) && !hs_stack_is_root(at->stack) &&
 	       matches_frame(stacks, pattern, *at);
 }
 

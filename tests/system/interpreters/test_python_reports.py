@@ -135,7 +135,7 @@ def test_a_suppression_may_name_a_python_function(filled, tmp_path):
 @pytest.mark.parametrize("beyond, applies", [("PyEval_EvalCode", True), ("main", False)])
 def test_valgrinds_entries_know_only_native_frames(filled, tmp_path, beyond, applies):
     (tmp_path / "known.supp").write_text("{\nknown\nMemcheck:Leak\nfun:malloc\nfun:make_buffer\n"
-                                         f"...\nfun:_PyObject_MakeTpCall\nobj:*python*\n"
+                                         f"...\nobj:*_ctypes*\nobj:*python3*\nobj:*\n"
                                          f"fun:{beyond}\n}}\n")
     shown = decode("leaks", "--suppressions", tmp_path / "known.supp", filled).stdout
     assert ("job.py:4" not in shown) == applies
