@@ -227,9 +227,16 @@ CASE in_register(void)
 		usleep(1000);
 }
 
-CASE ended_thread(void)
+__attribute__((noinline)) static void run_and_join(void)
 {
 	pthread_join(start(lose_and_end, make(100)), NULL);
+}
+
+/* Else the argument may stay in a part of the stack that exit's frames cover and do not write. */
+CASE ended_thread(void)
+{
+	run_and_join();
+	scrub();
 }
 
 #define ENTRY(name)         \
