@@ -151,7 +151,7 @@ static bool has_constant(const struct link_map *module, const char *text)
 
 /*
  * In a stripped program, a jemalloc with a prefix shows only by its messages. The search takes
- * time, but little other than an allocator imports both of these functions.
+ * time, so it is made only where both of these functions are imported.
  */
 static bool has_nameless_jemalloc(const struct link_map *module)
 {
@@ -188,7 +188,9 @@ static void prepare_cxx_runtime(void)
 	}
 }
 
-/* Reading the symbols of every executable would slow every start. Each known allocator has these.
+/*
+ * Reading the symbols of every executable would slow every start. Each known allocator has these
+ * three. gcc's compilers, of which a build starts thousands, have the first two.
  */
 static bool may_have_allocator(const struct link_map *module)
 {
@@ -196,7 +198,8 @@ static bool may_have_allocator(const struct link_map *module)
 	const struct dl_phdr_info info = hs_loader_describe(module);
 	for (int i = 0; i < info.dlpi_phnum; i++) {
 		if (info.dlpi_phdr[i].p_type == PT_TLS)
-			return hs_symbols_find_import(&symbols, "madvise");
+			return hs_symbols_find_import(&symbols, "madvise") &&
+			       hs_symbols_find_import(&symbols, "pthread_key_create");
 	}
 	return false;
 }
