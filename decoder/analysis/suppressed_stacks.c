@@ -161,22 +161,26 @@ static bool matches_frame(struct hs_stacks *stacks, const struct hs_frame_patter
 	       (!pattern->line || pattern->line == frame.line);
 }
 
-/* valgrind sees no script's frames, so its entries go on with the native frame beyond them. */
+static bool is_interpreted(struct hs_stacks *stacks, uint32_t stack)
+{
+	return !hs_stack_is_root(stack) &&
+	       hs_location_is_interpreted(stacks, hs_stack_location(stacks, stack));
+}
+
+/*
+ * valgrind sees no script's frames, so its entries go on with the native frame beyond them. obj:
+ * and fun:* stand for a frame that it saw, so they must not use up a script's.
+ */
 static bool matches_next(struct hs_stacks *stacks, const struct hs_frame_pattern *pattern,
                          struct hs_frame_cursor *at)
 {
-	/* obj:* and fun:* stand for a frame that valgrind saw, so they must not use up a script's.
-	 */
-	const bool may_be_interpreted = pattern->kind != HS_MATCH_MODULE && *pattern->glob != '*';
-	if (may_be_interpreted && !hs_stack_is_root(at->stack) &&
+	const bool may_name_script = pattern->kind != HS_MATCH_MODULE && *pattern->glob != '*';
+	if (may_name_script && is_interpreted(stacks, at->stack) &&
 	    matches_frame(stacks, pattern, *at))
 		return true;
-	const uint32_t first = at->stack;
-	while (!hs_stack_is_root(at->stack) &&
-	       hs_location_is_interpreted(stacks, hs_stack_location(stacks, at->stack)))
+	while (is_interpreted(stacks, at->stack))
 		*at = hs_all_frames_of(hs_stack_parent(stacks, at->stack));
-	return (at->stack != first || !may_be_interpreted) && !hs_stack_is_root(at->stack) &&
-	       matches_frame(stacks, pattern, *at);
+	return !hs_stack_is_root(at->stack) && matches_frame(stacks, pattern, *at);
 }
 
 /* The patterns must match the innermost frames. After a mismatch the last "..." takes one more. */
