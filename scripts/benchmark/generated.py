@@ -45,6 +45,15 @@ def xml_catalogue(folder: Path, items: int) -> Path:
     return path
 
 
+def dot_graph(folder: Path, nodes: int) -> Path:
+    dice = random.Random(nodes)
+    edges = [f'n{dice.randrange(max(node - 30, 0), node)} -> n{node} [label="e{node}"];'
+             for node in range(1, nodes)]
+    path = folder / "graph.dot"
+    path.write_text("digraph {\n" + "\n".join(edges) + "\n}\n")
+    return path
+
+
 def make_project(folder: Path, files: int) -> Path:
     """A folder in which `make` compiles that many small files."""
     project = folder / "project"

@@ -63,6 +63,15 @@ def _xmllint(folder: Path) -> Command:
                     generated.xml_catalogue(folder, 60000)])
 
 
+def _doxygen(folder: Path) -> Command:
+    settings = folder / "Doxyfile"
+    settings.write_text(f"INPUT = {generated.c_source(folder, 300)}\n"
+                        f"OUTPUT_DIRECTORY = {folder / 'doxygen'}\n"
+                        "EXTRACT_ALL = YES\nSOURCE_BROWSER = YES\nGENERATE_LATEX = NO\n"
+                        "HAVE_DOT = NO\nQUIET = YES\n")
+    return Command(["doxygen", settings])
+
+
 # The programs that the design was worked out on.
 CORE = [
     Workload("python", _python),
@@ -82,4 +91,12 @@ WIDER = [
     Workload("clang-format", _clang_format),
     Workload("xmllint", _xmllint),
     Workload("redis", redis.server_under_load, threaded=True),
+]
+
+# Never profiled or tuned for, so that they show what a user's own program can expect.
+HELD_OUT = [
+    Workload("bash", lambda _: Command(["bash", INPUTS / "paths.bash"])),
+    Workload("gawk", lambda _: Command(["gawk", "-f", INPUTS / "words.awk"])),
+    Workload("doxygen", _doxygen),
+    Workload("dot", lambda folder: Command(["dot", "-Tsvg", generated.dot_graph(folder, 1500)])),
 ]
