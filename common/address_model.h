@@ -36,31 +36,31 @@ struct hs_address_model {
 
 HS_INLINE unsigned hs_address_hash(uint64_t address)
 {
-	return (unsigned)(address >> 4 ^ address >> 14) & 1023;
+	return (uint32_t)address * 0x9e3779b1U >> 22;
 }
 
-/* Which way an address is coded is hard to predict, so neither direction branches on it. */
+/* The way that an address is coded goes with the place of its call, so these branches pay. */
 HS_INLINE void hs_put_address(struct hs_writer *out, struct hs_prefix prefix,
                               struct hs_recent_addresses *same_kind,
                               const struct hs_recent_addresses *other_kind, uint64_t address)
 {
 	unsigned hash = hs_address_hash(address);
-	uint8_t index = other_kind->ring_index_by_hash[hash];
-	uint64_t if_recent = -(uint64_t)(other_kind->ring[index] == address);
-	uint64_t recent_code = (uint64_t)(uint8_t)(other_kind->newest - index) << 1;
-
-	int64_t distance = (int64_t)(address - same_kind->origin);
-	uint64_t nearby_code = hs_zigzag(distance >> 4) << 2 | HS_ADDRESS_IN_GRAINS;
-	uint64_t moved = (uint64_t)distance & ~if_recent;
-	same_kind->origin += moved;
-
 	uint8_t newest = ++same_kind->newest;
 	same_kind->ring[newest] = address;
 	same_kind->ring_index_by_hash[hash] = newest;
 
-	if (hs_likely(moved % HS_ADDRESS_GRAIN == 0)) {
-		hs_put_varint_after(out, prefix,
-		                    nearby_code ^ ((nearby_code ^ recent_code) & if_recent));
+	uint8_t index = other_kind->ring_index_by_hash[hash];
+	if (other_kind->ring[index] == address) {
+		hs_put_small_varint_after(out, prefix,
+		                          (uint64_t)(uint8_t)(other_kind->newest - index) << 1);
+		return;
+	}
+
+	int64_t distance = (int64_t)(address - same_kind->origin);
+	same_kind->origin = address;
+	if (hs_likely((uint64_t)distance % HS_ADDRESS_GRAIN == 0)) {
+		hs_put_small_varint_after(out, prefix,
+		                          hs_zigzag(distance >> 4) << 2 | HS_ADDRESS_IN_GRAINS);
 	} else if (hs_zigzag(distance) >> 62 == 0) {
 		hs_put_varint_after(out, prefix, hs_zigzag(distance) << 2 | HS_ADDRESS_IN_BYTES);
 	} else {
@@ -85,10 +85,10 @@ HS_INLINE uint64_t hs_get_address(const uint8_t **next, struct hs_recent_address
 	return address;
 }
 
-HS_INLINE void hs_put_allocated(struct hs_writer *out, struct hs_prefix head,
-                                struct hs_address_model *model, uint64_t address, uint64_t size)
+HS_INLINE void hs_put_allocated(struct hs_writer *out, struct hs_address_model *model,
+                                uint64_t address, uint64_t size)
 {
-	hs_put_varint_after(out, head, size);
+	hs_put_varint(out, size);
 	hs_put_address(out, HS_NO_PREFIX, &model->allocated, &model->freed, address);
 }
 

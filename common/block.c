@@ -1,13 +1,7 @@
 #include "common/block.h"
 
-#include <libdeflate.h>
 #include <string.h>
 #include <zstd.h>
-
-uint32_t hs_crc32(const void *bytes, size_t size)
-{
-	return size ? libdeflate_crc32(0, bytes, size) : 0;
-}
 
 struct hs_file_header hs_file_header_make(void)
 {

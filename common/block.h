@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 
+#include "common/crc.h"
 #include "common/sink.h"
 
 #define HS_TRACE_MAGIC "\x89HST\r\n\x1a\n"
@@ -59,8 +60,6 @@ struct hs_block_header {
 
 _Static_assert(sizeof(struct hs_file_header) == 16 && sizeof(struct hs_block_header) == 32,
                "these are written as they lie in memory");
-
-uint32_t hs_crc32(const void *bytes, size_t size);
 
 struct hs_file_header hs_file_header_make(void);
 bool hs_file_header_is_intact(const struct hs_file_header *header);

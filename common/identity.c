@@ -2,9 +2,10 @@
 
 #include <elf.h>
 #include <errno.h>
-#include <libdeflate.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "common/crc.h"
 
 static long read_at(int fd, void *buffer, size_t bytes, uint64_t offset)
 {
@@ -23,7 +24,7 @@ bool hs_identity_checksum_file(struct hs_identity *identity, int fd, void *scrat
 	long got;
 
 	while ((got = read_at(fd, scratch, scratch_bytes, offset)) > 0) {
-		crc = libdeflate_crc32(crc, scratch, (size_t)got);
+		crc = hs_crc32_continue(crc, scratch, (size_t)got);
 		offset += (uint64_t)got;
 	}
 	if (got < 0)

@@ -5,6 +5,7 @@ common_sources = files(
   'block.c',
   'bpf.c',
   'cfi.c',
+  'crc.c',
   'fields.c',
   'function.c',
   'identity.c',

@@ -54,6 +54,20 @@ HS_INLINE struct hs_prefix hs_short_head(enum hs_record_kind kind, uint64_t valu
 	return hs_two_byte_varint(value << 3 | kind);
 }
 
+/* A whole ALLOCATE record. Most of them take one store. */
+HS_INLINE void hs_put_allocation(struct hs_writer *out, struct hs_address_model *model,
+                                 uint64_t slot, uint64_t address, uint64_t size)
+{
+	if (hs_likely(slot < HS_SHORT_HEAD_VALUES && size < HS_ONE_BYTE_VALUES)) {
+		hs_put_address(out,
+		               hs_prefix_and_byte(hs_short_head(HS_RECORD_ALLOCATE, slot), size),
+		               &model->allocated, &model->freed, address);
+	} else {
+		hs_put_head(out, HS_RECORD_ALLOCATE, slot);
+		hs_put_allocated(out, model, address, size);
+	}
+}
+
 HS_INLINE enum hs_record_kind hs_get_head(const uint8_t **next, uint64_t *value)
 {
 	uint64_t head = hs_get_varint(next);

@@ -12,9 +12,10 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the format is little-endian");
 
-/* Writers and readers touch this many bytes from where an integer starts, whatever its length. */
 enum {
-	HS_VARINT_MAX_BYTES = 9
+	/* Writers and readers touch this many bytes from where an integer starts. */
+	HS_VARINT_MAX_BYTES = 9,
+	HS_ONE_BYTE_VALUES = 1 << 7,
 };
 
 /* Where the next byte goes. The caller sees to it that there is room. */
@@ -47,6 +48,13 @@ HS_INLINE struct hs_prefix hs_two_byte_varint(uint64_t value)
 	return (struct hs_prefix){ value << 2 | 2, 2 };
 }
 
+/* The prefix, and then a value below HS_ONE_BYTE_VALUES. */
+HS_INLINE struct hs_prefix hs_prefix_and_byte(struct hs_prefix prefix, uint64_t value)
+{
+	return (struct hs_prefix){ prefix.word + ((value << 1 | 1) << 8 * prefix.size),
+		                   prefix.size + 1 };
+}
+
 HS_INLINE void hs_put_varint_after(struct hs_writer *out, struct hs_prefix prefix, uint64_t value)
 {
 	if (hs_unlikely(value >> 7 * (8 - prefix.size))) {
@@ -65,6 +73,18 @@ HS_INLINE void hs_put_varint_after(struct hs_writer *out, struct hs_prefix prefi
 HS_INLINE void hs_put_varint(struct hs_writer *out, uint64_t value)
 {
 	hs_put_varint_after(out, HS_NO_PREFIX, value);
+}
+
+/* The same bytes, and quicker where the processor can foresee whether one will do. */
+HS_INLINE void hs_put_small_varint_after(struct hs_writer *out, struct hs_prefix prefix,
+                                         uint64_t value)
+{
+	if (hs_likely(value < HS_ONE_BYTE_VALUES)) {
+		prefix = hs_prefix_and_byte(prefix, value);
+		hs_put_word(out, prefix.word, prefix.size);
+	} else {
+		hs_put_varint_after(out, prefix, value);
+	}
 }
 
 static inline void hs_put_bytes(struct hs_writer *out, const void *bytes, size_t size)

@@ -40,22 +40,32 @@ HS_INLINE bool hs_is_loaders_call(void)
 	return hs_range_holds(hs_loader_range, (uintptr_t)__builtin_return_address(0));
 }
 
+HS_INLINE bool hs_sampling_skips_call(size_t size)
+{
+	return hs_sampling_may_skip(size) && hs_likely(!hs_is_loaders_call()) &&
+	       hs_sampling_skips(size);
+}
+
 /* The body of a hook that allocates: evaluates `real_call` once, and gives its result. */
-#define HS_ALLOCATE(function, size, real_call)                                                \
-	({                                                                                    \
-		if ((hs_bytes_to_skip && !hs_is_loaders_call() && hs_sampling_skips(size)) || \
-		    hs_unlikely(!hs_process_ready()))                                         \
-			return real_call;                                                     \
-		void *block_ = real_call;                                                     \
-		if (function != HS_FN_CALLOC)                                                 \
-			hs_clear_stale_pointers(block_, 0, size);                             \
-		hs_record_allocation(block_, size, function, HS_FRAME);                       \
-		block_;                                                                       \
+#define HS_ALLOCATE(function, size, real_call)    \
+	(hs_sampling_skips_call(size) ? real_call \
+	                              : HS_ALLOCATE_UNSKIPPED(function, size, real_call))
+
+#define HS_ALLOCATE_UNSKIPPED(function, size, real_call)                         \
+	({                                                                       \
+		if (hs_unlikely(!hs_process_ready()))                            \
+			return real_call;                                        \
+		void *block_ = real_call;                                        \
+		if (function != HS_FN_CALLOC)                                    \
+			hs_clear_stale_pointers(block_, 0, size);                \
+		block_ = hs_record_allocation(block_, size, function, HS_FRAME); \
+		HS_KEEP_FRAME();                                                 \
+		block_;                                                          \
 	})
 
 HS_INLINE bool hs_sampling_skips_free(const void *block)
 {
-	return hs_sampled_set_rules_out((uintptr_t)block) && !hs_is_loaders_call();
+	return hs_sampled_set_rules_out((uintptr_t)block) && hs_likely(!hs_is_loaders_call());
 }
 
 /* Records a free. Afterwards the real functions are known, unless the block is NULL. */
@@ -63,6 +73,17 @@ HS_INLINE void hs_before_free(void *block, enum hs_function function)
 {
 	if (hs_likely(block) && !hs_sampling_skips_free(block))
 		hs_record_free(block, function, HS_FRAME);
+}
+
+/* The rest of a hook whose block goes to the next free. Reach it only by a tail call. */
+void hs_traced_free(void *block, enum hs_function function);
+
+HS_INLINE void hs_free_by_next(void *block, enum hs_function function)
+{
+	if (hs_sampling_skips_free(block))
+		hs_next.free(block);
+	else
+		hs_traced_free(block, function);
 }
 
 /* The body of a hook that resizes a block that is not NULL. */

@@ -5,15 +5,26 @@
 void free_sized(void *block, size_t size);
 void free_aligned_sized(void *block, size_t alignment, size_t size);
 
+HS_HOOK_TAIL void *traced_malloc(size_t size)
+{
+	return HS_ALLOCATE_UNSKIPPED(HS_FN_MALLOC, size, hs_next.malloc(size));
+}
+
 HS_EXPORT void *malloc(size_t size)
 {
-	return HS_ALLOCATE(HS_FN_MALLOC, size, hs_next.malloc(size));
+	return hs_sampling_skips_call(size) ? hs_next.malloc(size) : traced_malloc(size);
+}
+
+HS_HOOK_TAIL void *traced_calloc(size_t count, size_t item_size, size_t size)
+{
+	return HS_ALLOCATE_UNSKIPPED(HS_FN_CALLOC, size, hs_next.calloc(count, item_size));
 }
 
 HS_EXPORT void *calloc(size_t count, size_t item_size)
 {
 	size_t size = hs_product(count, item_size);
-	return HS_ALLOCATE(HS_FN_CALLOC, size, hs_next.calloc(count, item_size));
+	return hs_sampling_skips_call(size) ? hs_next.calloc(count, item_size)
+	                                    : traced_calloc(count, item_size, size);
 }
 
 HS_EXPORT void *memalign(size_t alignment, size_t size)
@@ -46,21 +57,18 @@ HS_EXPORT int posix_memalign(void **result, size_t alignment, size_t size)
 	return error;
 }
 
-HS_HOOK_TAIL void traced_free(void *block)
+__attribute__((noinline)) void hs_traced_free(void *block, enum hs_function function)
 {
 	if (!block)
 		return;
-	hs_before_free(block, HS_FN_FREE);
+	block = hs_record_free(block, function, HS_FRAME);
 	hs_next.free(block);
 	HS_KEEP_FRAME();
 }
 
 HS_EXPORT void free(void *block)
 {
-	if (hs_sampling_skips_free(block))
-		hs_next.free(block);
-	else
-		traced_free(block);
+	hs_free_by_next(block, HS_FN_FREE);
 }
 
 /* Where another malloc comes before ours, its blocks must go to its own functions. */
@@ -89,10 +97,13 @@ HS_EXPORT void free_aligned_sized(void *block, size_t alignment, size_t size)
 	free_by_any_name(block);
 }
 
+HS_HOOK_TAIL void *traced_resize_of_null(size_t size, enum hs_function function)
+{
+	return HS_ALLOCATE_UNSKIPPED(function, size, hs_next.realloc(NULL, size));
+}
+
 HS_HOOK_TAIL void *traced_resize(void *block, size_t size, enum hs_function function)
 {
-	if (!block)
-		return HS_ALLOCATE(function, size, hs_next.realloc(NULL, size));
 	if (hs_unlikely(!hs_process_ready()))
 		return hs_next.realloc(block, size);
 	const size_t kept = hs_unlikely(hs_clears_stale_pointers) ? hs_usable_size(block) : size;
@@ -101,11 +112,16 @@ HS_HOOK_TAIL void *traced_resize(void *block, size_t size, enum hs_function func
 	return block;
 }
 
-HS_EXPORT void *realloc(void *block, size_t size)
+HS_INLINE void *resize(void *block, size_t size, enum hs_function function)
 {
 	if ((!block || hs_sampling_skips_free(block)) && hs_sampling_skips(size))
 		return hs_next.realloc(block, size);
-	return traced_resize(block, size, HS_FN_REALLOC);
+	return block ? traced_resize(block, size, function) : traced_resize_of_null(size, function);
+}
+
+HS_EXPORT void *realloc(void *block, size_t size)
+{
+	return resize(block, size, HS_FN_REALLOC);
 }
 
 /* Built on realloc here, since glibc's own would reach our realloc and hide the caller. */
@@ -116,5 +132,5 @@ HS_EXPORT void *reallocarray(void *block, size_t count, size_t item_size)
 	hs_process_ready();
 	if (hs_allocator.is_ahead)
 		return first_realloc(block, size);
-	return traced_resize(block, size, HS_FN_REALLOCARRAY);
+	return resize(block, size, HS_FN_REALLOCARRAY);
 }

@@ -56,6 +56,11 @@ HS_INLINE enum operator_mode mode_of(const struct operator_entry *op)
 	return op->mode;
 }
 
+HS_INLINE bool is_by_malloc(const struct operator_entry *op)
+{
+	return atomic_load_explicit(&op->mode, memory_order_acquire) == HS_OPERATOR_BY_MALLOC;
+}
+
 /* As the runtime's operator asks for it, from the malloc behind us or the one ahead. */
 HS_INLINE void *obtain(size_t size, size_t alignment, bool is_ahead)
 {
@@ -120,40 +125,57 @@ HS_INLINE void admit_unless_nested(bool is_nested)
 	hs_admitted_caller = is_nested ? 0 : (uintptr_t)__builtin_return_address(0);
 }
 
-HS_INLINE void *operator_new(const struct operator_entry *op, unsigned flags, size_t size,
-                             uintptr_t second, uintptr_t third)
+HS_INLINE void *record_new(void *block, size_t size, unsigned flags)
 {
-	enum operator_mode mode = mode_of(op);
-	new_function *next = op->next;
-	if (hs_unlikely(mode == HS_OPERATOR_PASSED_ON && next))
-		return next(size, second, third);
-
-	void *block;
-	if (mode == HS_OPERATOR_FORWARDED) {
-		const bool is_nested = is_forwarding;
-		is_forwarding = true;
-		block = next(size, second, third);
-		is_forwarding = false;
-		admit_unless_nested(is_nested);
-	} else {
-		block = obtain(size, flags & HS_OPERATOR_ALIGNED ? second : 0,
-		               mode == HS_OPERATOR_PASSED_ON);
-		if (hs_unlikely(!block)) {
-			block = obtain_with_handler(op, flags, size, second, third, HS_FRAME);
-			HS_KEEP_FRAME();
-			return block;
-		}
-	}
 	hs_clear_stale_pointers(block, 0, size);
-	if (mode != HS_OPERATOR_PASSED_ON && !hs_sampling_skips(size))
-		hs_record_allocation(block, size,
-		                     flags & HS_OPERATOR_ARRAY ? HS_FN_NEW_ARRAY : HS_FN_NEW,
-		                     HS_FRAME);
+	if (!hs_sampling_skips(size))
+		block = hs_record_allocation(
+			block, size, flags & HS_OPERATOR_ARRAY ? HS_FN_NEW_ARRAY : HS_FN_NEW,
+			HS_FRAME);
+	HS_KEEP_FRAME();
 	return block;
 }
 
-HS_HOOK_TAIL void traced_delete(void *block, uintptr_t second, uintptr_t third,
-                                const struct operator_entry *op, unsigned flags)
+HS_INLINE void *new_by_malloc(size_t size, uintptr_t second, uintptr_t third,
+                              const struct operator_entry *op, unsigned flags, bool is_ahead)
+{
+	void *block = obtain(size, flags & HS_OPERATOR_ALIGNED ? second : 0, is_ahead);
+	if (hs_likely(block))
+		return is_ahead ? block : record_new(block, size, flags);
+	block = obtain_with_handler(op, flags, size, second, third, HS_FRAME);
+	HS_KEEP_FRAME();
+	return block;
+}
+
+HS_HOOK_TAIL void *new_in_any_mode(size_t size, uintptr_t second, uintptr_t third,
+                                   const struct operator_entry *op, unsigned flags)
+{
+	enum operator_mode mode = mode_of(op);
+	new_function *next = op->next;
+	if (mode == HS_OPERATOR_PASSED_ON && next)
+		return next(size, second, third);
+	if (mode != HS_OPERATOR_FORWARDED)
+		return new_by_malloc(size, second, third, op, flags, mode == HS_OPERATOR_PASSED_ON);
+
+	const bool is_nested = is_forwarding;
+	is_forwarding = true;
+	void *block = next(size, second, third);
+	is_forwarding = false;
+	admit_unless_nested(is_nested);
+	return record_new(block, size, flags);
+}
+
+/* The plain operators have one argument, so they need keep no other across the call. */
+HS_INLINE void *operator_new(const struct operator_entry *op, unsigned flags, size_t size,
+                             uintptr_t second, uintptr_t third)
+{
+	if (hs_likely(is_by_malloc(op)) && !(flags & ~HS_OPERATOR_ARRAY))
+		return new_by_malloc(size, 0, 0, op, flags, false);
+	return new_in_any_mode(size, second, third, op, flags);
+}
+
+HS_HOOK_TAIL void delete_in_any_mode(void *block, uintptr_t second, uintptr_t third,
+                                     const struct operator_entry *op, unsigned flags)
 {
 	enum operator_mode mode = mode_of(op);
 	delete_function *next = op->next;
@@ -183,10 +205,11 @@ HS_HOOK_TAIL void traced_delete(void *block, uintptr_t second, uintptr_t third,
 HS_INLINE void operator_delete(const struct operator_entry *op, unsigned flags, void *block,
                                uintptr_t second, uintptr_t third)
 {
-	if (hs_sampling_skips_free(block) && op->mode == HS_OPERATOR_BY_MALLOC)
-		hs_next.free(block);
+	if (hs_likely(is_by_malloc(op)))
+		hs_free_by_next(block,
+		                flags & HS_OPERATOR_ARRAY ? HS_FN_DELETE_ARRAY : HS_FN_DELETE);
 	else
-		traced_delete(block, second, third, op, flags);
+		delete_in_any_mode(block, second, third, op, flags);
 }
 
 #define DEFINE_NEW(symbol, flags)                                                                 \

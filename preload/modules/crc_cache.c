@@ -3,7 +3,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "common/block.h"
+#include "common/crc.h"
 #include "preload/modules/tree_cache.h"
 #include "preload/record/clock.h"
 

@@ -11,6 +11,11 @@
 
 #define DELETED " (deleted)"
 
+/* For a smaller one, touching more pages of a buffer costs more than the reads that it saves. */
+enum {
+	LARGE_FILE_BYTES = 8 * HS_MIB
+};
+
 static void set_path(struct hs_loaded_module *module, const char *path, size_t length)
 {
 	length = HS_MIN(length, PATH_MAX);
@@ -53,7 +58,7 @@ static bool is_mapped_file(const struct hs_loaded_module *module, int fd, const 
 /* Leaves errno set where there is no CRC. */
 static void checksum_open_file(struct hs_loaded_module *module, int fd, bool name_is_current)
 {
-	static uint8_t scratch[64 * HS_KIB];
+	static _Alignas(64) uint8_t scratch[256 * HS_KIB];
 	struct hs_identity *identity = &module->note.identity;
 	struct stat status;
 
@@ -61,7 +66,9 @@ static void checksum_open_file(struct hs_loaded_module *module, int fd, bool nam
 	    !is_mapped_file(module, fd, &status, name_is_current))
 		errno = ESTALE;
 	else if (!hs_crc_cache_find(&status, identity) &&
-	         hs_identity_checksum_file(identity, fd, scratch, sizeof(scratch)))
+	         hs_identity_checksum_file(identity, fd, scratch,
+	                                   status.st_size < LARGE_FILE_BYTES ? sizeof(scratch) / 4
+	                                                                     : sizeof(scratch)))
 		hs_crc_cache_add(&status, identity);
 }
 

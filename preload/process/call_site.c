@@ -87,12 +87,15 @@ bool hs_caller_admit(struct hs_recorder *recorder, uint64_t address)
 }
 
 struct hs_writer hs_caller_write(struct hs_recorder *recorder, struct hs_writer out,
-                                 struct hs_caller caller)
+                                 struct hs_caller caller, size_t *slot)
 {
-	size_t slot = hs_caller_slot(caller);
-	hs_put_head(&out, HS_RECORD_CALLER, slot);
+	/* Where both slots are taken, the parity is as good as a coin. */
+	*slot = hs_caller_first_slot(caller);
+	if (recorder->callers[*slot])
+		*slot ^= !recorder->callers[*slot ^ 1] || hs_mix(out.parity) % 2;
+	hs_put_head(&out, HS_RECORD_CALLER, *slot);
 	hs_put_caller(&out, caller.function, caller.address);
-	recorder->callers[slot] =
+	recorder->callers[*slot] =
 		hs_range_holds(hs_loader_range, caller.address) ? 0 : hs_caller_key(caller);
 	return out;
 }

@@ -40,7 +40,7 @@ HS_INLINE const struct hs_cached_stack *hs_call_site_stack(struct hs_recorder *r
 {
 	uint64_t key;
 	const struct hs_cached_stack *stack =
-		hs_stack_cache_find(&recorder->stacks, frame, function, NULL, &key);
+		hs_stack_cache_find(&recorder->stacks, frame, function, &key);
 	if (hs_unlikely(!stack))
 		return hs_call_site_walk(recorder, frame, function, key);
 	hs_check_stack(stack, frame);
@@ -67,14 +67,21 @@ HS_INLINE uint64_t hs_caller_key(struct hs_caller caller)
 	return caller.address * HS_FN_LIMIT + caller.function;
 }
 
-HS_INLINE size_t hs_caller_slot(struct hs_caller caller)
+#define HS_NO_CALLER_SLOT SIZE_MAX
+
+/* It may also have the neighbour of this one, so that two busy callers do not evict each other. */
+HS_INLINE size_t hs_caller_first_slot(struct hs_caller caller)
 {
-	return hs_caller_key(caller) * 0x9e3779b97f4a7c15 >> (64 - HS_CALLER_SLOT_BITS);
+	return (uint32_t)caller.address * 0x9e3779b1U >> (32 - HS_CALLER_SLOT_BITS);
 }
 
-HS_INLINE bool hs_caller_is_written(const struct hs_recorder *recorder, struct hs_caller caller)
+/* HS_NO_CALLER_SLOT if the lane has no CALLER record for it. */
+HS_INLINE size_t hs_caller_slot(const struct hs_recorder *recorder, struct hs_caller caller)
 {
-	return recorder->callers[hs_caller_slot(caller)] == hs_caller_key(caller);
+	size_t slot = hs_caller_first_slot(caller);
+	if (hs_likely(recorder->callers[slot] == hs_caller_key(caller)))
+		return slot;
+	return recorder->callers[slot ^ 1] == hs_caller_key(caller) ? slot ^ 1 : HS_NO_CALLER_SLOT;
 }
 
 /*
@@ -83,6 +90,6 @@ HS_INLINE bool hs_caller_is_written(const struct hs_recorder *recorder, struct h
  */
 bool hs_caller_admit(struct hs_recorder *recorder, uint64_t address);
 
-/* Writes its CALLER record. */
+/* Writes its CALLER record, and gives its slot. */
 struct hs_writer hs_caller_write(struct hs_recorder *recorder, struct hs_writer out,
-                                 struct hs_caller caller);
+                                 struct hs_caller caller, size_t *slot);

@@ -4,22 +4,20 @@
 #include "preload/process/range_events.h"
 
 HS_INLINE void write_allocation(struct hs_recorder *recorder, const struct hs_cached_stack *stack,
-                                const struct hs_hook_frame *frame, struct hs_writer out,
-                                uint64_t address, size_t size)
+                                struct hs_writer out, uint64_t address, size_t size)
 {
-	hs_put_allocated(&out, hs_short_head(HS_RECORD_ALLOCATE, stack->slot),
-	                 &recorder->lane.addresses, address, size);
-	hs_stack_cache_used(&recorder->stacks, stack, frame);
+	hs_stack_cache_used(&recorder->stacks, stack);
+	hs_put_allocation(&out, &recorder->lane.addresses, stack->slot, address, size);
 	hs_lane_publish(&recorder->lane, out);
 }
 
-HS_INLINE void write_free(struct hs_recorder *recorder, struct hs_caller caller, bool is_written,
+/* `slot` is the caller's, or HS_NO_CALLER_SLOT. */
+HS_INLINE void write_free(struct hs_recorder *recorder, struct hs_caller caller, size_t slot,
                           struct hs_writer out, uint64_t address)
 {
-	if (hs_unlikely(!is_written))
-		out = hs_caller_write(recorder, out, caller);
-	hs_put_freed(&out, hs_short_head(HS_RECORD_FREE, hs_caller_slot(caller)),
-	             &recorder->lane.addresses, address);
+	if (slot == HS_NO_CALLER_SLOT)
+		out = hs_caller_write(recorder, out, caller, &slot);
+	hs_put_freed(&out, hs_short_head(HS_RECORD_FREE, slot), &recorder->lane.addresses, address);
 	hs_lane_publish(&recorder->lane, out);
 }
 
@@ -55,25 +53,70 @@ __attribute__((noinline)) static bool select_allocation(struct hs_recorder *reco
 	return false;
 }
 
+/* `stack` is NULL if the call is not to be recorded. */
+HS_INLINE void *finish_allocation(struct hs_recorder *recorder, const struct hs_cached_stack *stack,
+                                  void *block, size_t size)
+{
+	if (hs_likely(stack))
+		write_allocation(recorder, stack,
+		                 hs_event_begin(recorder, hs_lane_stamp(&recorder->lane)),
+		                 (uintptr_t)block, size);
+	hs_recorder_leave(recorder);
+	return block;
+}
+
+__attribute__((noinline)) static void *record_any_allocation(void *block, size_t size,
+                                                             enum hs_function function,
+                                                             const struct hs_hook_frame *frame)
+{
+	struct hs_recorder *recorder = hs_recorder_enter(frame);
+	if (!recorder)
+		return block;
+	bool is_selected = (block && !recorder->selection.is_partial) ||
+	                   select_allocation(recorder, block, size, function, frame);
+	return finish_allocation(recorder,
+	                         is_selected ? hs_call_site_stack(recorder, frame, function) : NULL,
+	                         block, size);
+}
+
+__attribute__((noinline)) static void *record_unpredicted(void *block, size_t size,
+                                                          enum hs_function function,
+                                                          const struct hs_hook_frame *frame,
+                                                          struct hs_recorder *recorder)
+{
+	uint64_t key;
+	const struct hs_cached_stack *stack =
+		hs_stack_cache_search(&recorder->stacks, frame, function, NULL, &key);
+	if (stack)
+		hs_check_stack(stack, frame);
+	else
+		stack = hs_call_site_walk(recorder, frame, function, key);
+	return finish_allocation(recorder, stack, block, size);
+}
+
 HS_THREAD_LOCAL uint32_t hs_own_allocations;
 
-void hs_record_allocation(void *block, size_t size, enum hs_function function,
-                          const struct hs_hook_frame *frame)
+/* All but the usual case is left to a last call, so that this needs few registers. */
+void *hs_record_allocation(void *block, size_t size, enum hs_function function,
+                           const struct hs_hook_frame *frame)
 {
 	hs_own_allocations++;
-	struct hs_recorder *recorder = hs_recorder_enter(frame);
-	if (hs_unlikely(!recorder))
-		return;
+	struct hs_recorder *recorder = hs_own_recorder;
+	if (!hs_recorder_is_ready(recorder) ||
+	    hs_unlikely(!block || recorder->selection.is_partial))
+		return record_any_allocation(block, size, function, frame);
+	hs_recorder_enter_ready(recorder, frame);
 
-	if (hs_likely(block && !recorder->selection.is_partial) ||
-	    select_allocation(recorder, block, size, function, frame)) {
-		const struct hs_cached_stack *stack = hs_call_site_stack(recorder, frame, function);
-		if (hs_likely(stack))
-			write_allocation(recorder, stack, frame,
-			                 hs_event_begin(recorder, hs_lane_stamp(&recorder->lane)),
-			                 (uintptr_t)block, size);
-	}
+	const struct hs_cached_stack *stack =
+		hs_stack_cache_predict(&recorder->stacks, frame, function);
+	if (hs_unlikely(!stack))
+		return record_unpredicted(block, size, function, frame, recorder);
+	hs_check_stack(stack, frame);
+
+	write_allocation(recorder, stack, hs_lane_begin_now(&recorder->lane), (uintptr_t)block,
+	                 size);
 	hs_recorder_leave(recorder);
+	return block;
 }
 
 __attribute__((noinline)) static bool select_free(struct hs_recorder *recorder, void *block,
@@ -93,24 +136,43 @@ __attribute__((noinline)) static void note_stack_of_free(struct hs_recorder *rec
 	                     function, frame);
 }
 
-void hs_record_free(void *block, enum hs_function function, const struct hs_hook_frame *frame)
+__attribute__((noinline)) static void *record_any_free(void *block, enum hs_function function,
+                                                       const struct hs_hook_frame *frame)
 {
 	struct hs_recorder *recorder = hs_recorder_enter(frame);
-	if (hs_unlikely(!recorder))
-		return;
+	if (!recorder)
+		return block;
 
 	const struct hs_caller caller = { frame->return_address, function };
-	const bool is_selected = hs_likely(!recorder->selection.is_partial) ||
-	                         select_free(recorder, block, caller.address);
-	if (hs_unlikely(hs_environment.settings.free_depth > 1) && is_selected)
+	const bool is_selected =
+		!recorder->selection.is_partial || select_free(recorder, block, caller.address);
+	if (hs_environment.settings.free_depth > 1 && is_selected)
 		note_stack_of_free(recorder, function, frame);
-	bool is_written = hs_caller_is_written(recorder, caller);
-	if (is_selected && (hs_likely(is_written) || hs_caller_admit(recorder, caller.address))) {
-		struct hs_writer out = recorder->lane.out;
-		hs_lane_begin(&recorder->lane, &out, hs_lane_stamp(&recorder->lane));
-		write_free(recorder, caller, is_written, out, (uintptr_t)block);
-	}
+	size_t slot = hs_caller_slot(recorder, caller);
+	if (is_selected && (slot != HS_NO_CALLER_SLOT || hs_caller_admit(recorder, caller.address)))
+		write_free(recorder, caller, slot, hs_lane_begin_now(&recorder->lane),
+		           (uintptr_t)block);
 	hs_recorder_leave(recorder);
+	return block;
+}
+
+void *hs_record_free(void *block, enum hs_function function, const struct hs_hook_frame *frame)
+{
+	struct hs_recorder *recorder = hs_own_recorder;
+	if (!hs_recorder_is_ready(recorder) ||
+	    hs_unlikely(recorder->selection.is_partial || hs_environment.settings.free_depth > 1))
+		return record_any_free(block, function, frame);
+	hs_recorder_enter_ready(recorder, frame);
+
+	const struct hs_caller caller = { frame->return_address, function };
+	size_t slot = hs_caller_slot(recorder, caller);
+	if (hs_unlikely(slot == HS_NO_CALLER_SLOT)) {
+		hs_recorder_leave(recorder);
+		return record_any_free(block, function, frame);
+	}
+	write_free(recorder, caller, slot, hs_lane_begin_now(&recorder->lane), (uintptr_t)block);
+	hs_recorder_leave(recorder);
+	return block;
 }
 
 static void detach_old_block(struct hs_pending_resize *resize)
@@ -155,7 +217,7 @@ void hs_record_resize_begin(struct hs_pending_resize *resize, void *old_block, s
 }
 
 /* Starts the event that records the resize. Only a signal handler can have come between. */
-static struct hs_writer begin_resize_event(struct hs_pending_resize *resize)
+HS_INLINE struct hs_writer begin_resize_event(struct hs_pending_resize *resize)
 {
 	if (hs_unlikely(resize->stamp && !hs_stamp_is_latest(resize->stamp)))
 		detach_old_block(resize);
@@ -170,14 +232,14 @@ static void write_resize(struct hs_pending_resize *resize, uint64_t address, siz
 	struct hs_writer out = begin_resize_event(resize);
 
 	if (hs_unlikely(!resize->records_old)) {
-		write_allocation(recorder, resize->stack, resize->frame, out, address, size);
+		write_allocation(recorder, resize->stack, out, address, size);
 		return;
 	}
 	struct hs_address_model *addresses = &recorder->lane.addresses;
-	hs_put_freed(&out, hs_short_head(HS_RECORD_REALLOCATE, resize->stack->slot), addresses,
-	             (uintptr_t)resize->old_block);
-	hs_put_allocated(&out, HS_NO_PREFIX, addresses, address, size);
-	hs_stack_cache_used(&recorder->stacks, resize->stack, resize->frame);
+	hs_put_head(&out, HS_RECORD_REALLOCATE, resize->stack->slot);
+	hs_put_freed(&out, HS_NO_PREFIX, addresses, (uintptr_t)resize->old_block);
+	hs_put_allocated(&out, addresses, address, size);
+	hs_stack_cache_used(&recorder->stacks, resize->stack);
 	hs_lane_publish(&recorder->lane, out);
 }
 
@@ -195,8 +257,7 @@ HS_COLD static void write_resize_remainder(struct hs_pending_resize *resize, boo
 	if (has_failed || !resize->records_old)
 		write_note(recorder, out, has_failed ? HS_NOTE_FAILED : HS_NOTE_NOTHING, call);
 	else
-		write_free(recorder, caller, hs_caller_is_written(recorder, caller), out,
-		           call.address);
+		write_free(recorder, caller, hs_caller_slot(recorder, caller), out, call.address);
 }
 
 void hs_record_resize_end(struct hs_pending_resize *resize, void *new_block, size_t size)

@@ -3,15 +3,15 @@
 
 #include "preload/process/call_site.h"
 
-/* After the real call. `block` is NULL if that failed. */
-void hs_record_allocation(void *block, size_t size, enum hs_function function,
-                          const struct hs_hook_frame *frame);
+/* After the real call. `block` is NULL if that failed. Returns it, to spare the hook a register. */
+void *hs_record_allocation(void *block, size_t size, enum hs_function function,
+                           const struct hs_hook_frame *frame);
 
 /* How often this thread has called that. */
 extern HS_THREAD_LOCAL HS_HIDDEN uint32_t hs_own_allocations;
 
-/* Before the real call. */
-void hs_record_free(void *block, enum hs_function function, const struct hs_hook_frame *frame);
+/* Before the real call. Returns the block too. */
+void *hs_record_free(void *block, enum hs_function function, const struct hs_hook_frame *frame);
 
 /* A resize releases one address and obtains another, so it needs a stamp on each side. */
 struct hs_pending_resize {

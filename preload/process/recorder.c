@@ -226,8 +226,7 @@ static void recover(void *argument)
 		recorder->generation = 0;
 	} else {
 		/* If the event was a realloc, its block may be the program's still. */
-		struct hs_writer out = lane->out;
-		hs_lane_begin(lane, &out, hs_lane_stamp(lane));
+		struct hs_writer out = hs_lane_begin_now(lane);
 		hs_put_detach(&out, 0);
 		hs_lane_publish(lane, out);
 	}
@@ -339,8 +338,7 @@ static struct hs_recorder *enter(const void *frame)
 	struct hs_recorder *recorder = hs_trace_is_open() ? find_idle_recorder(frame) : NULL;
 	if (!recorder)
 		return NULL;
-	recorder->event = hs_event_token(frame);
-	atomic_signal_fence(memory_order_seq_cst);
+	hs_recorder_enter_ready(recorder, frame);
 
 	if (recorder->epoch != hs_wiped_on_fork.epoch)
 		hs_run_critical(&recorder->tracer_stack, follow_epoch, recorder);

@@ -13,7 +13,7 @@
 #include "preload/stack/mixed.h"
 
 enum {
-	HS_CALLER_SLOT_BITS = 9
+	HS_CALLER_SLOT_BITS = 10
 };
 
 struct hs_recorder {
@@ -61,18 +61,28 @@ HS_INLINE uint64_t hs_event_token(const void *frame)
 
 struct hs_recorder *hs_recorder_enter_slowly(const void *frame);
 
+/* Whether an event can start with nothing rare to see to first. `recorder` may be NULL. */
+HS_INLINE bool hs_recorder_is_ready(const struct hs_recorder *recorder)
+{
+	return hs_likely(recorder) && hs_likely(!recorder->event) &&
+	       hs_likely(recorder->epoch ==
+	                 atomic_load_explicit(&hs_wiped_on_fork.epoch, memory_order_acquire)) &&
+	       hs_likely(recorder->lane.tick == *hs_tick_word);
+}
+
+HS_INLINE void hs_recorder_enter_ready(struct hs_recorder *recorder, const void *frame)
+{
+	recorder->event = hs_event_token(frame);
+	atomic_signal_fence(memory_order_seq_cst);
+}
+
 /* Starts an event in the hook whose frame is given. NULL if it is not to be recorded. */
 HS_INLINE struct hs_recorder *hs_recorder_enter(const void *frame)
 {
 	struct hs_recorder *recorder = hs_own_recorder;
-	if (hs_unlikely(!recorder || recorder->event ||
-	                recorder->epoch != atomic_load_explicit(&hs_wiped_on_fork.epoch,
-	                                                        memory_order_acquire) ||
-	                recorder->lane.tick != *hs_tick_word))
+	if (!hs_recorder_is_ready(recorder))
 		return hs_recorder_enter_slowly(frame);
-
-	recorder->event = hs_event_token(frame);
-	atomic_signal_fence(memory_order_seq_cst);
+	hs_recorder_enter_ready(recorder, frame);
 	return recorder;
 }
 

@@ -15,8 +15,7 @@ extern HS_HIDDEN _Atomic uint8_t *hs_sampled_filter;
 HS_INLINE size_t hs_sampled_filter_place(uint64_t address)
 {
 	/* Neighbours stay neighbours, so a run of frees touches few cache lines. */
-	return (address >> 5 ^ address >> (5 + HS_SAMPLED_FILTER_BITS)) &
-	       ((1 << HS_SAMPLED_FILTER_BITS) - 1);
+	return address >> 5 & ((1 << HS_SAMPLED_FILTER_BITS) - 1);
 }
 
 /* Nearly all that an unsampled free costs. False unless sampling. */

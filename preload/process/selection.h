@@ -11,13 +11,18 @@
 /* Bytes that this thread may allocate without a closer look. Always 0 unless sampling. */
 extern HS_THREAD_LOCAL HS_HIDDEN uint64_t hs_bytes_to_skip;
 
+/* An empty block counts as one byte, and is left to the closer look. */
+HS_INLINE bool hs_sampling_may_skip(size_t size)
+{
+	return size - 1 < hs_bytes_to_skip;
+}
+
 /* All that an unsampled allocation costs. Where it returns false, it has changed nothing. */
 HS_INLINE bool hs_sampling_skips(size_t size)
 {
-	uint64_t bytes = size + !size;
-	if (bytes > hs_bytes_to_skip)
+	if (!hs_sampling_may_skip(size))
 		return false;
-	hs_bytes_to_skip -= bytes;
+	hs_bytes_to_skip -= size;
 	return true;
 }
 

@@ -385,8 +385,7 @@ static void write_note(void *argument)
 	uint8_t scratch[HS_NOTE_MAX_BYTES];
 
 	hs_lane_reserve(lane, sizeof(scratch));
-	struct hs_writer out = lane->out;
-	hs_lane_begin(lane, &out, hs_lane_stamp(lane));
+	struct hs_writer out = hs_lane_begin_now(lane);
 	put_note_through(&out, request->note, scratch, sizeof(scratch));
 	hs_lane_publish(lane, out);
 }

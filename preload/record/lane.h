@@ -120,7 +120,7 @@ HS_INLINE void hs_lane_begin(struct hs_lane_writer *lane, struct hs_writer *out,
 {
 	HS_ASSERT(lane->state == HS_LANE_STAMPED && stamp >= lane->next_stamp);
 	HS_IF_DEBUG(lane->state = HS_LANE_BEGUN);
-	if (stamp != lane->next_stamp)
+	if (hs_unlikely(stamp != lane->next_stamp))
 		hs_put_head(out, HS_RECORD_SKIP, stamp - lane->next_stamp);
 	lane->next_stamp = stamp + 1;
 
@@ -128,6 +128,15 @@ HS_INLINE void hs_lane_begin(struct hs_lane_writer *lane, struct hs_writer *out,
 		hs_put_head(out, HS_RECORD_TIME, lane->unwritten_us);
 		lane->unwritten_us = 0;
 	}
+}
+
+/* Stamps an event and starts it. */
+HS_INLINE struct hs_writer hs_lane_begin_now(struct hs_lane_writer *lane)
+{
+	uint64_t stamp = hs_lane_stamp(lane);
+	struct hs_writer out = lane->out;
+	hs_lane_begin(lane, &out, stamp);
+	return out;
 }
 
 /* From here on, the events begun are in the trace however the process ends. */

@@ -60,6 +60,7 @@ struct hs_own_stack hs_own_stack_find(void)
 	top = hs_align_down(top, sizeof(uint64_t));
 	uint64_t start = hs_align_down(top, HS_PAGE_BYTES);
 	return (struct hs_own_stack){ .readable = { start, top - start },
+		                      .top = (const uint64_t *)top,
 		                      .given_bottom = is_first ? 0 : hs_bounds_given_bottom(top) };
 }
 

@@ -9,7 +9,8 @@
 /* What is known of the stack that a thread was born with. */
 struct hs_own_stack {
 	struct hs_address_range
-		readable;      /* Up to its top. It grows downwards as deeper frames are met. */
+		readable; /* Up to its top. It grows downwards as deeper frames are met. */
+	const uint64_t *top;
 	uint64_t given_bottom; /* 0 if the stack is glibc's or the kernel's. */
 	bool has_met_bottom;
 };

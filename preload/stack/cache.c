@@ -1,41 +1,62 @@
 #include "preload/stack/cache.h"
 
-/* When the stacks have filled this, the cache starts again. */
+/*
+ * When the stacks have filled their memory, or half the index, the cache starts again. The index
+ * then grows, so that a short process touches only one page of it.
+ */
 enum {
-	STACKS_BYTES = 640 * HS_KIB
+	STACKS_BYTES = 896 * HS_KIB,
+	FIRST_INDEX_ENTRIES = 1 << 10,
+	MAX_INDEX_ENTRIES = 1 << 14,
+	INDEX_GROWTH = 4,
+	/* While the stacks take less, they all stay near the processor, and a link would only cost.
+	 */
+	UNLINKED_BYTES = 32 * HS_KIB,
 };
 
-_Static_assert(STACKS_BYTES / 16 <= UINT16_MAX, "the index has 16 bits for a place");
-_Static_assert(HS_SHORT_HEAD_VALUES < 1 << HS_CACHE_INDEX_BITS, "the index never fills");
+_Static_assert(STACKS_BYTES / 16 < UINT16_MAX, "a place or a link has 16 bits");
+_Static_assert(MAX_INDEX_ENTRIES / 2 <= HS_MAX_STACK_SLOTS, "each stack has a slot");
 
 size_t hs_stack_cache_bytes(unsigned max_depth)
 {
-	return STACKS_BYTES + hs_cached_stack_bytes((size_t)max_depth * HS_MAX_WORDS_PER_FRAME);
+	return MAX_INDEX_ENTRIES * sizeof(uint32_t) + STACKS_BYTES +
+	       hs_cached_stack_bytes((size_t)max_depth * HS_MAX_WORDS_PER_FRAME);
 }
 
-/* The first entry stands in for the previous stack, of which only the depth is still needed. */
+/*
+ * The first entry stands in for the previous stack, of which only the depth is still needed, and
+ * for the successor of a stack that has none. Its word is of no hook.
+ */
 static void start_again(struct hs_stack_cache *cache, uint16_t previous_depth)
 {
 	struct hs_cached_stack *first = (struct hs_cached_stack *)cache->memory;
 	*first = (struct hs_cached_stack){ .depth = previous_depth };
 
 	if (cache->slot_count)
-		memset(cache->index, 0, sizeof(cache->index));
+		memset(cache->index, 0, (cache->index_mask + 1) * sizeof(*cache->index));
 	cache->previous = first;
 	cache->unwritten = NULL;
-	cache->used_bytes = sizeof(*first);
+	cache->used_bytes = hs_cached_stack_bytes(0);
 	cache->slot_count = 0;
 }
 
 void hs_stack_cache_open(struct hs_stack_cache *cache, void *memory)
 {
-	cache->memory = memory;
+	cache->index = memory;
+	cache->memory = (uint8_t *)(cache->index + MAX_INDEX_ENTRIES);
 	start_again(cache, 0);
+	cache->index_mask = FIRST_INDEX_ENTRIES - 1;
 }
 
 void hs_stack_cache_clear(struct hs_stack_cache *cache)
 {
 	start_again(cache, cache->previous->depth);
+}
+
+HS_COLD static void make_room(struct hs_stack_cache *cache)
+{
+	hs_stack_cache_clear(cache);
+	cache->index_mask = HS_MIN((cache->index_mask + 1) * INDEX_GROWTH, MAX_INDEX_ENTRIES) - 1;
 }
 
 const struct hs_cached_stack *hs_stack_cache_add(struct hs_stack_cache *cache,
@@ -47,14 +68,14 @@ const struct hs_cached_stack *hs_stack_cache_add(struct hs_stack_cache *cache,
 	if (hs_unlikely(cache->has_other_stacks && key)) {
 		struct hs_bounds bounds = hs_bounds_of_page((uintptr_t)frame);
 		const struct hs_cached_stack *found =
-			hs_stack_cache_find(cache, frame, function, &bounds, &other_key);
+			hs_stack_cache_search(cache, frame, function, &bounds, &other_key);
 		if (found)
 			return found;
 	}
 
 	if (hs_unlikely(cache->used_bytes >= STACKS_BYTES ||
-	                cache->slot_count == HS_SHORT_HEAD_VALUES))
-		hs_stack_cache_clear(cache);
+	                cache->slot_count > cache->index_mask / 2))
+		make_room(cache);
 
 	const struct hs_walk_request request = {
 		.lane = lane,
@@ -62,7 +83,7 @@ const struct hs_cached_stack *hs_stack_cache_add(struct hs_stack_cache *cache,
 		.frame = frame,
 		.max_depth = cache->max_depth,
 		.previous = cache->previous,
-		.previous_frame = cache->previous_frame,
+		.may_link = cache->used_bytes >= UNLINKED_BYTES && !cache->keeps_stacks_whole,
 	};
 	struct hs_cached_stack *stack =
 		(struct hs_cached_stack *)(cache->memory + cache->used_bytes);
@@ -70,16 +91,18 @@ const struct hs_cached_stack *hs_stack_cache_add(struct hs_stack_cache *cache,
 	stack->function = (uint8_t)function;
 	stack->slot = (uint16_t)cache->slot_count++;
 
-	if (hs_unlikely(stack->leaves_own_stack)) {
+	if (hs_unlikely(stack->has_offsets && !stack->is_on_own_stack)) {
 		cache->has_other_stacks = true;
 		key = other_key;
 	}
+	size_t place = cache->used_bytes / _Alignof(struct hs_cached_stack);
 	if (key && stack->has_offsets)
-		cache->index[hs_cache_key_place(cache, key)] =
-			(uint32_t)(cache->used_bytes / 16 << 16 | hs_cache_key_tag(key));
+		*hs_cache_key_place(cache, key) = (uint32_t)(place << 16 | hs_cache_key_tag(key));
+	if (key && stack->is_on_own_stack)
+		hs_stack_cache_set_successor(cache, place);
 	cache->used_bytes += hs_cached_stack_bytes(stack->word_count);
 
-	hs_stack_cache_define(cache, lane, stack, frame, change);
+	hs_stack_cache_define(cache, lane, stack, change);
 	return stack;
 }
 
@@ -96,13 +119,13 @@ struct hs_writer hs_stack_cache_write(struct hs_stack_cache *cache, struct hs_wr
 	const struct hs_stack_word *word = stack->words + cache->unwritten_change.new_words;
 	uint64_t outer = kept_frames ? hs_stack_word_frame(word) : 0;
 	while (word-- > stack->words) {
-		if (word->kind == HS_WORD_DATA)
+		if (!hs_stack_word_is_frame(word))
 			continue;
 		hs_put_frame(&out, hs_stack_word_frame(word), outer);
 		outer = hs_stack_word_frame(word);
 	}
 
-	hs_stack_cache_used(cache, stack, cache->unwritten_frame);
+	hs_stack_cache_used(cache, stack);
 	cache->unwritten = NULL;
 	return out;
 }

@@ -1,6 +1,9 @@
 /*
  * preload/stack/cache.h: a thread's recent stacks. Most stacks were seen a moment ago.
  *
+ * Three times in four, a stack is the one that followed the previous stack last time. That is known
+ * early enough to be fetched while the program runs, which a search of the index would wait for.
+ *
  * Many stacks share a return address and a stack pointer, so that key leads to only the first of
  * them. Where a word differs, the value found in its place extends the key, and leads to the next.
  */
@@ -9,33 +12,35 @@
 #include "preload/stack/walk.h"
 
 enum {
-	HS_CACHE_INDEX_BITS = 12,
 	HS_CACHE_MAX_PROBES = 12
 };
 
 struct hs_stack_cache {
+	/* A stack's place in units of 16 bytes, above 16 bits of its key. 0 is none. */
+	uint32_t *index;
+	size_t index_mask;
 	uint8_t *memory;
-	/* The lane's previous stack, in the trace format's sense, and the hook's frame then. */
-	const struct hs_cached_stack *previous;
-	const struct hs_hook_frame *previous_frame;
+	const struct hs_cached_stack *previous; /* The lane's, in the trace format's sense. */
+	struct hs_own_stack own_stack;
+
 	/* Set from a walk until hs_stack_cache_write(). */
 	const struct hs_cached_stack *unwritten;
-	const struct hs_hook_frame *unwritten_frame;
 	struct hs_walk_result unwritten_change;
 
 	size_t used_bytes;
 	unsigned slot_count;
 	unsigned max_depth;
-	bool has_other_stacks; /* Whether a walk has ever left the thread's own stack. */
-	struct hs_own_stack own_stack;
-	/* A stack's place in units of 16 bytes, above 16 bits of its key. 0 is none. */
-	uint32_t index[1 << HS_CACHE_INDEX_BITS];
+	bool has_other_stacks;   /* Whether a walk has ever left the thread's own stack. */
+	bool keeps_stacks_whole; /* For an owner that cannot follow links. */
 };
 
 /* How much memory a cache needs for its stacks. Only what it uses becomes resident. */
 size_t hs_stack_cache_bytes(unsigned max_depth);
 
-/* For a lane that has just been opened. `cache` is zeroed but for `max_depth`, or was in use. */
+/*
+ * For a lane that has just been opened. `cache` and its memory are zeroed but for `max_depth`, or
+ * were in use.
+ */
 void hs_stack_cache_open(struct hs_stack_cache *cache, void *memory);
 
 /* Forgets every stack: after a change of modules, or for another thread. */
@@ -48,60 +53,101 @@ HS_INLINE uint64_t hs_cache_key_extend(uint64_t key, uint64_t word)
 
 HS_INLINE uint16_t hs_cache_key_tag(uint64_t key)
 {
-	return (uint16_t)(key >> 32) | 1;
+	return (uint16_t)(key >> 32);
 }
 
-/*
- * Where the key's entry is, or the empty place for it. Two busy stacks must not evict each other.
+/* Where the key's entry is, or the empty place for it. Two busy stacks must not evict each other.
  */
-HS_INLINE size_t hs_cache_key_place(const struct hs_stack_cache *cache, uint64_t key)
+HS_INLINE uint32_t *hs_cache_key_place(const struct hs_stack_cache *cache, uint64_t key)
 {
-	size_t place = key >> (64 - HS_CACHE_INDEX_BITS);
-	while (hs_unlikely((uint16_t)cache->index[place] != hs_cache_key_tag(key)) &&
-	       cache->index[place])
-		place = (place + 1) % HS_COUNT_OF(cache->index);
-	return place;
+	for (size_t at = key >> 48;; at++) {
+		uint32_t *place = &cache->index[at & cache->index_mask];
+		if (hs_likely((uint16_t)*place == hs_cache_key_tag(key)) || !*place)
+			return place;
+	}
+}
+
+HS_INLINE const struct hs_cached_stack *hs_stack_cache_at(const struct hs_stack_cache *cache,
+                                                          size_t place)
+{
+	return (const void *)(cache->memory + place * _Alignof(struct hs_cached_stack));
 }
 
 /* Several hooks stand for one function, and their frames may differ in size. */
 HS_INLINE bool hs_cached_stack_is_of_hook(const struct hs_cached_stack *stack,
-                                          const struct hs_hook_frame *frame,
+                                          const uint64_t *origin, const struct hs_hook_frame *frame,
                                           enum hs_function function)
 {
-	return hs_likely(stack->function == function) &&
+	return hs_likely(origin + stack->words->offset == &frame->return_address) &&
+	       hs_likely(stack->function == function) &&
 	       hs_stack_word_has_sp(stack->words, (uintptr_t)&frame->return_address,
 	                            hs_hook_frame_caller_sp(frame));
+}
+
+/* The previous stack's successor, if that is the stack above `frame`. */
+HS_INLINE const struct hs_cached_stack *hs_stack_cache_predict(const struct hs_stack_cache *cache,
+                                                               const struct hs_hook_frame *frame,
+                                                               enum hs_function function)
+{
+	const struct hs_cached_stack *stack = hs_stack_cache_at(cache, cache->previous->successor);
+	const uint64_t *origin = cache->own_stack.top;
+	return hs_cached_stack_is_of_hook(stack, origin, frame, function) &&
+	                       hs_likely(hs_stack_words_verify(stack->words, origin)->kind ==
+	                                 HS_WORD_END)
+	               ? stack
+	               : NULL;
+}
+
+HS_INLINE void hs_stack_cache_set_successor(const struct hs_stack_cache *cache, size_t place)
+{
+	((struct hs_cached_stack *)cache->previous)->successor = (uint16_t)place;
 }
 
 /*
  * The entry for the stack above `frame`; or NULL, with the key to add it under. One that leaves the
  * thread's own stack is kept under another key, and found only with `bounds`.
  */
-HS_INLINE const struct hs_cached_stack *hs_stack_cache_find(const struct hs_stack_cache *cache,
-                                                            const struct hs_hook_frame *frame,
-                                                            enum hs_function function,
-                                                            struct hs_bounds *bounds, uint64_t *key)
+HS_INLINE const struct hs_cached_stack *
+hs_stack_cache_search(const struct hs_stack_cache *cache, const struct hs_hook_frame *frame,
+                      enum hs_function function, struct hs_bounds *bounds, uint64_t *key)
 {
-	*key = hs_cache_key_extend(0, (bounds ? (uint64_t)1 << 63 : 0) ^ frame->return_address ^
-	                                      ((uintptr_t)frame << 16 | function) << 8);
+	const uint64_t *origin = hs_stack_origin(!bounds, &cache->own_stack, frame);
+	*key = hs_cache_key_extend(0, frame->return_address + ((uintptr_t)frame << 24) +
+	                                      (bounds ? (uint64_t)1 << 40 : 0));
 
-	for (int probes = 1;; probes++) {
-		uint32_t entry = cache->index[hs_cache_key_place(cache, *key)];
+	for (int probes = HS_CACHE_MAX_PROBES;;) {
+		uint32_t entry = *hs_cache_key_place(cache, *key);
 		if (hs_unlikely(!entry))
 			return NULL;
 
-		const struct hs_cached_stack *stack =
-			(const void *)(cache->memory + (entry >> 16) * 16UL);
-		const struct hs_stack_word *end = stack->words + stack->word_count;
-		const struct hs_stack_word *failed =
-			bounds ? hs_stack_words_verify_within(stack->words, frame, bounds)
-			       : hs_stack_words_verify(stack->words, frame);
-		if (hs_likely(failed == end))
-			return hs_cached_stack_is_of_hook(stack, frame, function) ? stack : NULL;
-		if (probes == HS_CACHE_MAX_PROBES || (bounds && !failed))
+		const struct hs_cached_stack *stack = hs_stack_cache_at(cache, entry >> 16);
+		uint64_t found = 0;
+		if (hs_cached_stack_is_of_hook(stack, origin, frame, function)) {
+			const struct hs_stack_word *failed =
+				bounds ? hs_stack_words_verify_within(stack->words, origin, bounds)
+				       : hs_stack_words_verify(stack->words, origin);
+			if (bounds && !failed)
+				return NULL;
+			if (hs_likely(failed->kind == HS_WORD_END)) {
+				if (!bounds)
+					hs_stack_cache_set_successor(cache, entry >> 16);
+				return stack;
+			}
+			found = origin[failed->offset];
+		}
+		if (--probes == 0)
 			return NULL;
-		*key = hs_cache_key_extend(*key, hs_stack_word_read(failed, frame));
+		*key = hs_cache_key_extend(*key, found);
 	}
+}
+
+HS_INLINE const struct hs_cached_stack *hs_stack_cache_find(const struct hs_stack_cache *cache,
+                                                            const struct hs_hook_frame *frame,
+                                                            enum hs_function function,
+                                                            uint64_t *key)
+{
+	const struct hs_cached_stack *stack = hs_stack_cache_predict(cache, frame, function);
+	return stack ? stack : hs_stack_cache_search(cache, frame, function, NULL, key);
 }
 
 /*
@@ -117,11 +163,9 @@ const struct hs_cached_stack *hs_stack_cache_add(struct hs_stack_cache *cache,
 /* Leaves a new stack for the lane's next event to write, and makes room for that. */
 HS_INLINE void hs_stack_cache_define(struct hs_stack_cache *cache, struct hs_lane_writer *lane,
                                      const struct hs_cached_stack *stack,
-                                     const struct hs_hook_frame *frame,
                                      struct hs_walk_result change)
 {
 	cache->unwritten = stack;
-	cache->unwritten_frame = frame;
 	cache->unwritten_change = change;
 	hs_lane_reserve(lane, (size_t)change.new_words * HS_VARINT_MAX_BYTES);
 }
@@ -131,9 +175,11 @@ struct hs_writer hs_stack_cache_write(struct hs_stack_cache *cache, struct hs_wr
 
 /* Call for each ALLOCATE and REALLOCATE record. */
 HS_INLINE void hs_stack_cache_used(struct hs_stack_cache *cache,
-                                   const struct hs_cached_stack *stack,
-                                   const struct hs_hook_frame *frame)
+                                   const struct hs_cached_stack *stack)
 {
 	cache->previous = stack;
-	cache->previous_frame = frame;
+	const char *next = (const char *)hs_stack_cache_at(cache, stack->successor);
+	__builtin_prefetch(next);
+	__builtin_prefetch(next + 64);
+	__builtin_prefetch(next + 128);
 }

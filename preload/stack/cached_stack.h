@@ -3,6 +3,9 @@
  *
  * A walk is decided by those words alone, so if they are all still there, it is still the stack.
  * Return addresses would not be enough: with alloca, a saved frame pointer decides where they are.
+ *
+ * A new stack differs from the one before in three words or so. So it may keep only its inner
+ * words, and a link to the rest in an older stack, which is likely to be in the processor's cache.
  */
 #pragma once
 
@@ -11,22 +14,26 @@
 #include "preload/stack/bounds.h"
 
 enum hs_stack_word_kind {
+	/* These two repeat the word before with another value, so that verifying needs no count. */
+	HS_WORD_END,
+	HS_WORD_LINK,
+	HS_WORD_DATA,        /* No frame: a saved sp, or what ended the walk. */
+	HS_WORD_FP,          /* No frame: a saved fp. */
 	HS_WORD_RETURN,      /* A frame. */
 	HS_WORD_INTERRUPTED, /* A frame that a signal stopped at this address. */
-	HS_WORD_DATA,        /* No frame: a saved fp or sp. */
 	HS_WORD_MERGED,      /* A frame as the trace has it, which was read from no place. */
 };
 
 struct hs_stack_word {
 	uint64_t value; /* As it lies in memory: a return address may be signed. */
-	int32_t offset; /* In words from the hook's frame. */
-	/*
-	 * For a frame: how many entries further on is the fp that an inner frame saved for an outer
-	 * one.
-	 */
-	uint16_t fp_distance;
+	int32_t offset; /* In words from hs_stack_origin(). */
 	uint8_t kind;
 	uint8_t sp_distance; /* For a return address: see hs_sp_distance(). */
+	union {
+		/* For a frame: the next HS_WORD_FP outwards was saved by a frame further in. */
+		uint16_t passes_fp;
+		uint16_t link_distance; /* How many words before this one the stack goes on. */
+	};
 };
 
 /* Each frame takes a word, and perhaps one for fp and one for an indirect CFA. */
@@ -39,23 +46,38 @@ struct hs_cached_stack {
 	uint8_t function;
 	uint8_t end; /* enum hs_stack_end */
 	uint16_t depth;
-	uint16_t word_count;
-	bool has_offsets; /* Otherwise it has only its values, and serves for one event. */
-	/*
-	 * Some words lie on a stack that is not the thread's own, which the program may have
-	 * unmapped.
-	 */
-	bool leaves_own_stack;
-	/*
-	 * Innermost first. Each may be read only if all before it have matched. A sentinel follows
-	 * them, which cannot match if the outermost frame does, so that verifying needs no count.
-	 */
+	uint16_t word_count; /* Before its end or its link. */
+	uint16_t successor;  /* The place of the stack that came after it last time, or 0. */
+	bool has_offsets;    /* Otherwise it has only its values, and serves for one event. */
+	/* It has offsets, and no word on another stack, which the program may have unmapped. */
+	bool is_on_own_stack;
+	bool has_link;         /* What that leads to has none. */
+	bool runs_interpreter; /* See stack/mixed.h. */
+	/* Innermost first. Each may be read only if all before it have matched. */
 	struct hs_stack_word words[];
 };
 
 static inline size_t hs_cached_stack_bytes(size_t word_count)
 {
 	return sizeof(struct hs_cached_stack) + (word_count + 1) * sizeof(struct hs_stack_word);
+}
+
+/* Stacks that share words must count from one place, whatever the depth of their hooks. */
+HS_INLINE const uint64_t *hs_stack_origin(bool is_on_own_stack, const struct hs_own_stack *own,
+                                          const struct hs_hook_frame *frame)
+{
+	return is_on_own_stack ? own->top : (const uint64_t *)frame;
+}
+
+HS_INLINE const struct hs_stack_word *hs_stack_word_next(const struct hs_stack_word *word)
+{
+	word++;
+	return word->kind == HS_WORD_LINK ? word - word->link_distance : word;
+}
+
+HS_INLINE bool hs_stack_word_is_frame(const struct hs_stack_word *word)
+{
+	return word->kind >= HS_WORD_RETURN;
 }
 
 /* A frame's address as the trace has it: one more than where to look it up. */
@@ -81,33 +103,36 @@ HS_INLINE bool hs_stack_word_has_sp(const struct hs_stack_word *word, uint64_t r
 	       (word->sp_distance && word->sp_distance == hs_sp_distance(return_slot, sp));
 }
 
-HS_INLINE uint64_t hs_stack_word_read(const struct hs_stack_word *word,
-                                      const struct hs_hook_frame *frame)
-{
-	return ((const uint64_t *)frame)[word->offset];
-}
-
-/* The first word from `word` on that differs from memory: the sentinel, if no other. */
-HS_INLINE const struct hs_stack_word *hs_stack_words_verify(const struct hs_stack_word *word,
-                                                            const struct hs_hook_frame *frame)
+HS_INLINE const struct hs_stack_word *hs_first_changed_word(const struct hs_stack_word *word,
+                                                            const uint64_t *origin)
 {
 	for (;; word += 8) {
 #pragma GCC unroll 8
 		for (int i = 0; i < 8; i++) {
-			if (hs_stack_word_read(&word[i], frame) != word[i].value)
+			if (origin[word[i].offset] != word[i].value)
 				return &word[i];
 		}
 	}
 }
 
-/* The same on a stack that may be gone. NULL at a word that cannot be read. */
+/* The first word from `word` on that differs from memory: the end, if no other. */
+HS_INLINE const struct hs_stack_word *hs_stack_words_verify(const struct hs_stack_word *word,
+                                                            const uint64_t *origin)
+{
+	word = hs_first_changed_word(word, origin);
+	/* A loop of its own, as its branches go another way than those of the first. */
+	return word->kind == HS_WORD_LINK
+	               ? hs_first_changed_word(word - word->link_distance, origin)
+	               : word;
+}
+
+/* The same on a stack that may be gone, and has no link. NULL at a word that cannot be read. */
 static inline const struct hs_stack_word *
-hs_stack_words_verify_within(const struct hs_stack_word *word, const struct hs_hook_frame *frame,
+hs_stack_words_verify_within(const struct hs_stack_word *word, const uint64_t *origin,
                              struct hs_bounds *bounds)
 {
-	for (; hs_bounds_allow(bounds, (uintptr_t)((const uint64_t *)frame + word->offset));
-	     word++) {
-		if (hs_stack_word_read(word, frame) != word->value)
+	for (; hs_bounds_allow(bounds, (uintptr_t)(origin + word->offset)); word++) {
+		if (origin[word->offset] != word->value)
 			return word;
 	}
 	return NULL;

@@ -9,12 +9,12 @@ struct merge {
 static const struct hs_stack_word *frame_from(const struct merge *merge,
                                               const struct hs_stack_word *word)
 {
-	while (word < merge->end && word->kind == HS_WORD_DATA)
+	while (word < merge->end && !hs_stack_word_is_frame(word))
 		word++;
 	return word;
 }
 
-/* In words from the hook's frame. It wraps around, as the offsets do on a stack that is far off. */
+/* In words from the origin. It wraps around, as the offsets do on a stack that is far off. */
 static uint32_t bottom_of(const struct hs_stack_word *frame)
 {
 	return (uint32_t)frame->offset + frame->sp_distance;
@@ -24,7 +24,7 @@ static uint32_t bottom_of(const struct hs_stack_word *frame)
 static const struct hs_stack_word *holder_of(const struct merge *merge,
                                              const struct hs_stack_word *from, uint64_t address)
 {
-	uint32_t offset = (uint32_t)((address - (uintptr_t)merge->request->hook_frame) / 8);
+	uint32_t offset = (uint32_t)((address - (uintptr_t)merge->request->origin) / 8);
 	for (const struct hs_stack_word *frame = frame_from(merge, from), *caller;
 	     frame < merge->end; frame = caller) {
 		caller = frame_from(merge, frame + 1);
@@ -84,7 +84,7 @@ static bool add_native(struct hs_cached_stack *merged, const struct hs_stack_wor
                        const struct hs_stack_word *end)
 {
 	for (; word < end; word++) {
-		if (word->kind != HS_WORD_DATA && !add_frame(merged, hs_stack_word_frame(word)))
+		if (hs_stack_word_is_frame(word) && !add_frame(merged, hs_stack_word_frame(word)))
 			return false;
 	}
 	return true;

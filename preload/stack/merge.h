@@ -7,7 +7,7 @@
 struct hs_merge_request {
 	const struct hs_interpreter *interpreter; /* May be NULL if there are no frames. */
 	const struct hs_cached_stack *native;
-	const struct hs_hook_frame *hook_frame;
+	const uint64_t *origin; /* Of its offsets. It has no link. */
 	const struct hs_script_frame *frames;
 	size_t frame_count;
 	unsigned max_depth; /* Of each of the two kinds of frame. */

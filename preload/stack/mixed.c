@@ -5,14 +5,16 @@
 
 /* When the entries have filled this, the cache starts again. */
 enum {
-	ENTRIES_BYTES = HS_MIB
+	ENTRIES_BYTES = HS_MIB,
+	INDEX_BITS = 12,
+	MAX_ENTRIES = 1 << (INDEX_BITS - 1),
 };
 
 /* The merged stack follows the frames. */
 struct entry {
 	const struct hs_cached_stack *native;
-	uint64_t key;
-	uint64_t departures; /* hs_code_departures when all its code objects had their notes. */
+	struct entry *successor; /* The one that came after it last time, or NULL. */
+	uint64_t departures;     /* hs_code_departures when all its code objects had their notes. */
 	size_t frame_count;
 	struct hs_script_frame frames[];
 };
@@ -21,13 +23,12 @@ struct hs_mixed_cache {
 	struct hs_stack_cache native;
 	struct hs_stack_cache *written;
 	unsigned room_for_depth;
-	/* By the slot of a native stack: hs_mixed_is_needed(). */
-	bool is_needed[HS_SHORT_HEAD_VALUES];
 
 	uint8_t *entries;
+	struct entry *latest; /* NULL while there is none. */
 	size_t used_bytes;
 	unsigned slot_count;
-	struct entry *index[1 << HS_CACHE_INDEX_BITS];
+	struct entry *index[1 << INDEX_BITS];
 };
 
 static struct hs_cached_stack *stack_of(struct entry *entry)
@@ -55,9 +56,9 @@ bool hs_mixed_is_needed(const struct hs_cached_stack *native, struct hs_lane_wri
 		return false;
 
 	bool runs = interpreter->is_executable && native->end != HS_STACK_WHOLE;
-	for (size_t i = 0; i < native->word_count; i++) {
-		const struct hs_stack_word *word = &native->words[i];
-		if (word->kind == HS_WORD_DATA ||
+	for (const struct hs_stack_word *word = native->words; word->kind != HS_WORD_END;
+	     word = hs_stack_word_next(word)) {
+		if (!hs_stack_word_is_frame(word) ||
 		    !hs_range_holds(interpreter->module, hs_stack_word_frame(word)))
 			continue;
 		/* A signal may have come while it was linking a frame. */
@@ -82,6 +83,7 @@ struct hs_mixed_cache *hs_mixed_cache_new(unsigned max_depth)
 	if (!cache)
 		return NULL;
 	cache->room_for_depth = max_depth;
+	cache->native.keeps_stacks_whole = true;
 	hs_stack_cache_open(&cache->native, memory + native_at);
 	cache->entries = memory + entries_at;
 	return cache;
@@ -97,6 +99,7 @@ static void forget_entries(struct hs_mixed_cache *cache)
 	hs_stack_cache_clear(cache->written);
 	if (cache->slot_count)
 		memset((void *)cache->index, 0, sizeof(cache->index));
+	cache->latest = NULL;
 	cache->used_bytes = 0;
 	cache->slot_count = 0;
 }
@@ -114,7 +117,7 @@ const struct hs_cached_stack *hs_mixed_find_native(struct hs_mixed_cache *cache,
                                                    const struct hs_hook_frame *frame,
                                                    enum hs_function function, uint64_t *key)
 {
-	return hs_stack_cache_find(&cache->native, frame, function, NULL, key);
+	return hs_stack_cache_find(&cache->native, frame, function, key);
 }
 
 const struct hs_cached_stack *hs_mixed_add_native(struct hs_mixed_cache *cache,
@@ -132,7 +135,7 @@ const struct hs_cached_stack *hs_mixed_add_native(struct hs_mixed_cache *cache,
 	/* That cache has started again, so the entries point to stacks that are gone. */
 	if (native->slot == 0)
 		forget_entries(cache);
-	cache->is_needed[native->slot] = hs_mixed_is_needed(native, lane);
+	((struct hs_cached_stack *)native)->runs_interpreter = hs_mixed_is_needed(native, lane);
 	return native;
 }
 
@@ -147,7 +150,7 @@ static uint64_t key_of(const struct entry *entry)
 
 static bool are_same(const struct entry *a, const struct entry *b)
 {
-	if (a->key != b->key || a->native != b->native || a->frame_count != b->frame_count)
+	if (a->native != b->native || a->frame_count != b->frame_count)
 		return false;
 	for (size_t i = 0; i < a->frame_count; i++) {
 		if (a->frames[i].frame != b->frames[i].frame ||
@@ -160,7 +163,7 @@ static bool are_same(const struct entry *a, const struct entry *b)
 /* Where an equal entry is, or the empty place for this one. */
 static struct entry **place_of(struct hs_mixed_cache *cache, const struct entry *entry)
 {
-	size_t place = entry->key >> (64 - HS_CACHE_INDEX_BITS);
+	size_t place = key_of(entry) >> (64 - INDEX_BITS);
 	while (cache->index[place] && !are_same(cache->index[place], entry))
 		place = (place + 1) % HS_COUNT_OF(cache->index);
 	return &cache->index[place];
@@ -186,7 +189,9 @@ static void keep_entry(struct hs_mixed_cache *cache, struct hs_lane_writer *lane
 	struct hs_cached_stack *stack = stack_of(entry);
 	hs_merge_frames(&(struct hs_merge_request){ .interpreter = hs_interpreter,
 	                                            .native = entry->native,
-	                                            .hook_frame = frame,
+	                                            .origin = hs_stack_origin(
+							    entry->native->is_on_own_stack,
+							    &cache->native.own_stack, frame),
 	                                            .frames = entry->frames,
 	                                            .frame_count = entry->frame_count,
 	                                            .max_depth = cache->native.max_depth },
@@ -194,7 +199,7 @@ static void keep_entry(struct hs_mixed_cache *cache, struct hs_lane_writer *lane
 	stack->slot = (uint16_t)cache->slot_count++;
 	cache->used_bytes =
 		(size_t)((uint8_t *)stack - cache->entries) + hs_cached_stack_bytes(stack->depth);
-	hs_stack_cache_define(cache->written, lane, stack, frame,
+	hs_stack_cache_define(cache->written, lane, stack,
 	                      change_from(cache->written->previous, stack));
 }
 
@@ -203,25 +208,26 @@ const struct hs_cached_stack *hs_mixed_stack(struct hs_mixed_cache *cache,
                                              const struct hs_cached_stack *native,
                                              const struct hs_hook_frame *frame)
 {
-	hs_stack_cache_used(&cache->native, native, frame);
-	if (hs_unlikely(cache->used_bytes >= ENTRIES_BYTES ||
-	                cache->slot_count == HS_SHORT_HEAD_VALUES))
+	hs_stack_cache_used(&cache->native, native);
+	if (hs_unlikely(cache->used_bytes >= ENTRIES_BYTES || cache->slot_count == MAX_ENTRIES))
 		forget_entries(cache);
 
 	/* The frames are read into the place of the next entry, in case they make one. */
 	struct entry *fresh = (struct entry *)(cache->entries + cache->used_bytes);
-	const struct hs_interpreter *interpreter =
-		cache->is_needed[native->slot] ? hs_interpreter : NULL;
+	const struct hs_interpreter *interpreter = native->runs_interpreter ? hs_interpreter : NULL;
 	*fresh = (struct entry){ .native = native };
 	if (interpreter) {
 		hs_interpreter_begin_reading();
 		fresh->frame_count = interpreter->reader->read_frames(fresh->frames,
 		                                                      cache->native.max_depth + 1);
 	}
-	fresh->key = key_of(fresh);
 
-	struct entry **place = place_of(cache, fresh);
-	struct entry *entry = *place ? *place : fresh;
+	struct entry *entry = cache->latest ? cache->latest->successor : NULL;
+	struct entry **place = NULL;
+	if (!entry || !are_same(entry, fresh)) {
+		place = place_of(cache, fresh);
+		entry = *place ? *place : fresh;
+	}
 	uint64_t departures = hs_code_departures;
 	if (entry == fresh || entry->departures != departures)
 		hs_interpreter_write_codes(lane, entry->frames, entry->frame_count);
@@ -233,5 +239,10 @@ const struct hs_cached_stack *hs_mixed_stack(struct hs_mixed_cache *cache,
 		keep_entry(cache, lane, entry, frame);
 		*place = entry;
 	}
+	if (cache->latest)
+		cache->latest->successor = entry;
+	cache->latest = entry;
+	__builtin_prefetch(entry->successor);
+	__builtin_prefetch((const char *)entry->successor + 64);
 	return stack_of(entry);
 }

@@ -3,8 +3,15 @@
 #include "preload/stack/rule_table.h"
 #include "preload/stack/walk_slowly.h"
 
+enum {
+	/* A stack with more words of its own takes all, and later ones can link to it. */
+	MAX_WORDS_BEFORE_LINK = 12,
+	MIN_LINKED_FRAMES = 6,
+};
+
 struct walk {
 	const struct hs_hook_frame *frame;
+	const uint64_t *origin;
 	struct hs_stack_word *next; /* Where the next word goes. */
 	unsigned depth;
 	bool has_offsets;
@@ -15,23 +22,18 @@ struct walk {
 	uint64_t fp_slot;                  /* Where the present frame's fp is; 0 if that is lost. */
 	struct hs_stack_word *fp_watchers; /* The first frame whose fp comes from there. */
 
-	/* The first word of the previous stack that the walk has not passed, and its end. */
+	/* The first word of the previous stack that the walk has not passed; NULL if none is left.
+	 */
 	const struct hs_stack_word *old;
-	const struct hs_stack_word *old_end;
 	unsigned old_frames_passed;
 };
 
-HS_INLINE int64_t offset_of(const struct hs_hook_frame *frame, uint64_t address)
+HS_INLINE int64_t offset_of(const uint64_t *origin, uint64_t address)
 {
-	return (int64_t)(address - (uintptr_t)frame) >> 3;
+	return (int64_t)(address - (uintptr_t)origin) >> 3;
 }
 
-HS_INLINE uint64_t address_of(const struct hs_hook_frame *frame, const struct hs_stack_word *word)
-{
-	return (uintptr_t)frame + (uint64_t)word->offset * sizeof(uint64_t);
-}
-
-/* Leaves room in 32 bits for an offset to be counted from another frame, which is near too. */
+/* Leaves room in 32 bits for an offset to be counted from another place, which is near too. */
 HS_INLINE bool is_near(int64_t offset)
 {
 	return (uint64_t)offset + (1 << 29) < 1 << 30;
@@ -43,7 +45,7 @@ HS_INLINE bool add_word(struct walk *walk, uint64_t address, enum hs_stack_word_
 {
 	if (hs_unlikely(!hs_bounds_allow(&walk->bounds, address)))
 		return false;
-	int64_t offset = offset_of(walk->frame, address);
+	int64_t offset = offset_of(walk->origin, address);
 	walk->has_offsets &= is_near(offset);
 	*value = *(const volatile uint64_t *)address;
 	*walk->next++ = (struct hs_stack_word){ .value = *value,
@@ -53,60 +55,37 @@ HS_INLINE bool add_word(struct walk *walk, uint64_t address, enum hs_stack_word_
 	return true;
 }
 
-HS_INLINE void point_watchers_at(struct walk *walk, const struct hs_stack_word *fp_word)
+/* The frames since fp was last saved have passed it on to the one that needs it. */
+HS_INLINE void mark_watchers(struct walk *walk, const struct hs_stack_word *end)
 {
-	for (struct hs_stack_word *word = walk->fp_watchers; word < walk->next && word < fp_word;
-	     word++)
-		word->fp_distance = (uint16_t)(fp_word - word);
-}
-
-/* Takes the previous stack's words from `walk->old` on, which is the frame just added. */
-HS_INLINE void copy_rest(struct walk *walk, const struct hs_walk_request *request)
-{
-	struct hs_stack_word *joint = --walk->next;
-	size_t count = (size_t)(walk->old_end - walk->old);
-	const struct hs_stack_word *old = walk->old;
-
-	/* An entry as a vector of four, of which the third is its offset. */
-	typedef uint32_t vector
-		__attribute__((vector_size(sizeof(struct hs_stack_word)), may_alias));
-	const vector shift = { 0, 0,
-		               (uint32_t)offset_of(walk->frame, (uintptr_t)request->previous_frame),
-		               0 };
-#pragma GCC unroll 4
-	for (size_t i = 0; i <= count; i++)
-		((vector *)joint)[i] = ((const vector *)old)[i] + shift;
-
-	if (joint->fp_distance) {
-		struct hs_stack_word *fp_word = joint + joint->fp_distance;
-		fp_word->offset = (int32_t)offset_of(walk->frame, walk->fp_slot);
-		point_watchers_at(walk, fp_word);
-	}
-}
-
-/* The first of the previous stack's words beyond `walk->old` that has changed, or its end. */
-HS_INLINE const struct hs_stack_word *verify_rest(struct walk *walk,
-                                                  const struct hs_hook_frame *old_frame)
-{
-	const struct hs_stack_word *word = walk->old + 1;
-
-	/* An fp that the frames before saved has moved with them, so only its value must agree. */
-	if (walk->old->fp_distance) {
-		const struct hs_stack_word *fp_word = walk->old + walk->old->fp_distance;
-		while (word < fp_word && hs_stack_word_read(word, old_frame) == word->value)
-			word++;
-		if (word < fp_word || !walk->fp_slot ||
-		    !hs_bounds_allow(&walk->bounds, walk->fp_slot) ||
-		    *(const volatile uint64_t *)walk->fp_slot != fp_word->value)
-			return word;
-		word++;
-	}
-	return hs_stack_words_verify(word, old_frame);
+	for (struct hs_stack_word *word = walk->fp_watchers; word < end; word++)
+		word->passes_fp = true;
 }
 
 HS_INLINE void pass_old_word(struct walk *walk)
 {
-	walk->old_frames_passed += walk->old++->kind != HS_WORD_DATA;
+	walk->old_frames_passed += hs_stack_word_is_frame(walk->old);
+	walk->old = hs_stack_word_next(walk->old);
+}
+
+/*
+ * The first of the previous stack's words beyond `walk->old` that has changed, or its end. An fp
+ * that the frames before saved has moved with them, so only its value must agree.
+ */
+HS_INLINE const struct hs_stack_word *verify_rest(struct walk *walk)
+{
+	const struct hs_stack_word *word = walk->old;
+	if (word->passes_fp) {
+		for (; word->kind != HS_WORD_FP; word = hs_stack_word_next(word)) {
+			if (walk->origin[word->offset] != word->value)
+				return word;
+		}
+		if (!walk->fp_slot || !hs_bounds_allow(&walk->bounds, walk->fp_slot) ||
+		    *(const volatile uint64_t *)walk->fp_slot != word->value)
+			return word;
+	}
+	word = hs_stack_word_next(word);
+	return word->kind == HS_WORD_END ? word : hs_stack_words_verify(word, walk->origin);
 }
 
 /*
@@ -116,32 +95,68 @@ HS_INLINE void pass_old_word(struct walk *walk)
 HS_INLINE bool meets_previous(struct walk *walk, const struct hs_walk_request *request,
                               uint64_t slot)
 {
-	const struct hs_hook_frame *old_frame = request->previous_frame;
-	while (walk->old < walk->old_end &&
-	       (address_of(old_frame, walk->old) < slot || walk->old->kind != HS_WORD_RETURN))
+	if (!walk->old)
+		return false;
+	const struct hs_stack_word *added = walk->next - 1;
+	while (walk->old->kind != HS_WORD_END &&
+	       (walk->old->offset < added->offset || walk->old->kind != HS_WORD_RETURN))
 		pass_old_word(walk);
-	if (walk->old == walk->old_end || address_of(old_frame, walk->old) != slot ||
-	    walk->old->value != walk->next[-1].value ||
-	    !hs_stack_word_has_sp(walk->old, slot, walk->sp) || !walk->has_offsets)
+	if (walk->old->value != added->value || walk->old->offset != added->offset ||
+	    walk->old->kind == HS_WORD_END || !hs_stack_word_has_sp(walk->old, slot, walk->sp) ||
+	    !walk->has_offsets || walk->leaves_own_stack)
 		return false;
 
 	const struct hs_cached_stack *previous = request->previous;
 	unsigned depth = walk->depth - 1 + previous->depth - walk->old_frames_passed;
 	if (depth != request->max_depth &&
 	    (depth > request->max_depth || previous->end == HS_STACK_CUT_AT_DEPTH)) {
-		walk->old = walk->old_end;
+		walk->old = NULL;
 		return false;
 	}
 
-	/*
-	 * The stacks cannot join before a word that has changed, so each is verified once at most.
+	/* The stacks cannot join before a word that has changed, so each is verified once at most.
 	 */
-	const struct hs_stack_word *failed = verify_rest(walk, old_frame);
-	if (failed == walk->old_end)
+	const struct hs_stack_word *failed = verify_rest(walk);
+	if (failed->kind == HS_WORD_END)
 		return true;
-	while (walk->old < failed)
+	while (walk->old != failed)
 		pass_old_word(walk);
 	return false;
+}
+
+/*
+ * Puts the previous stack's words from `walk->old` on in place of the frame just added. Returns the
+ * first of them that is left to a link, or NULL.
+ */
+HS_INLINE const struct hs_stack_word *take_rest(struct walk *walk,
+                                                const struct hs_walk_request *request,
+                                                const struct hs_cached_stack *stack)
+{
+	const struct hs_cached_stack *previous = request->previous;
+	const struct hs_stack_word *old = walk->old;
+	struct hs_stack_word *next = walk->next - 1;
+
+	if (old->passes_fp) {
+		mark_watchers(walk, next);
+		for (; old->kind != HS_WORD_FP; old = hs_stack_word_next(old))
+			*next++ = *old;
+		*next = *old;
+		next++->offset = (int32_t)offset_of(walk->origin, walk->fp_slot);
+	} else {
+		*next++ = *old;
+	}
+	/* A link leads backwards, so these are the words before the previous stack's own. */
+	for (old = hs_stack_word_next(old); previous->has_link && old >= previous->words;
+	     old = hs_stack_word_next(old))
+		*next++ = *old;
+
+	bool links = request->may_link && old->kind != HS_WORD_END &&
+	             next - stack->words <= MAX_WORDS_BEFORE_LINK &&
+	             previous->depth - walk->old_frames_passed >= MIN_LINKED_FRAMES;
+	while (!links && old->kind != HS_WORD_END)
+		*next++ = *old++;
+	walk->next = next;
+	return links ? old : NULL;
 }
 
 enum step {
@@ -169,9 +184,9 @@ HS_INLINE enum step step_out(struct walk *walk, const struct hs_rule *rule, uint
 	if (rule->base_is_fp) {
 		if (hs_unlikely(!walk->fp_slot))
 			return STEP_NEEDS_REGISTERS;
-		if (!add_word(walk, walk->fp_slot, HS_WORD_DATA, &base))
+		if (!add_word(walk, walk->fp_slot, HS_WORD_FP, &base))
 			return STEP_FAILED;
-		point_watchers_at(walk, walk->next - 1);
+		mark_watchers(walk, walk->next - 1);
 	}
 
 	uint64_t cfa = base + (uint64_t)rule->cfa_offset;
@@ -249,16 +264,27 @@ HS_INLINE int walk_frames(struct walk *walk, const struct hs_walk_request *reque
 	}
 }
 
-HS_INLINE void add_sentinel(struct walk *walk)
+HS_INLINE void add_last_word(struct walk *walk, const struct hs_stack_word *linked)
 {
-	walk->has_offsets &= walk->depth > 0;
+	struct hs_stack_word *last = walk->next;
+	*last = (struct hs_stack_word){ .kind = linked ? HS_WORD_LINK : HS_WORD_END,
+		                        .link_distance = linked ? (uint16_t)(last - linked) : 0 };
 	if (!walk->has_offsets)
 		return;
-	const struct hs_stack_word *outermost = walk->next - 1;
-	while (outermost->kind == HS_WORD_DATA)
-		outermost--;
-	*walk->next =
-		(struct hs_stack_word){ ~outermost->value, outermost->offset, 0, HS_WORD_DATA, 0 };
+	/* A saved fp would not do, as a later stack may have that in another place. */
+	const struct hs_stack_word *repeated = last - 1;
+	while (!hs_stack_word_is_frame(repeated))
+		repeated--;
+	last->value = ~repeated->value;
+	last->offset = repeated->offset;
+}
+
+HS_COLD static void count_from_frame(struct hs_cached_stack *stack, const uint64_t *origin,
+                                     const struct hs_hook_frame *frame)
+{
+	uint32_t shift = (uint32_t)offset_of(origin, (uintptr_t)frame);
+	for (size_t i = 0; i <= stack->word_count; i++)
+		stack->words[i].offset = (int32_t)((uint32_t)stack->words[i].offset - shift);
 }
 
 struct hs_walk_result hs_walk_stack(const struct hs_walk_request *request,
@@ -266,8 +292,6 @@ struct hs_walk_result hs_walk_stack(const struct hs_walk_request *request,
 {
 	const struct hs_cached_stack *previous = request->previous;
 	const struct hs_hook_frame *frame = request->frame;
-	bool may_join = previous->has_offsets && !previous->leaves_own_stack &&
-	                is_near(offset_of(frame, (uintptr_t)request->previous_frame));
 	struct walk walk = {
 		.frame = frame,
 		.next = stack->words,
@@ -276,10 +300,11 @@ struct hs_walk_result hs_walk_stack(const struct hs_walk_request *request,
 		.sp = hs_hook_frame_caller_sp(frame),
 		.fp_slot = (uintptr_t)&frame->caller_fp,
 		.fp_watchers = stack->words,
-		.old = previous->words,
-		.old_end = previous->words + (may_join ? previous->word_count : 0),
+		.old = previous->is_on_own_stack ? previous->words : NULL,
 	};
-	walk.leaves_own_stack = !walk.bounds.is_own_stack;
+	walk.leaves_own_stack = !walk.bounds.is_own_stack ||
+	                        !is_near(offset_of(request->own_stack->top, (uintptr_t)frame));
+	walk.origin = hs_stack_origin(!walk.leaves_own_stack, request->own_stack, frame);
 
 	int end = walk_frames(&walk, request);
 	if (hs_unlikely(end == NEEDS_REGISTERS)) {
@@ -287,23 +312,26 @@ struct hs_walk_result hs_walk_stack(const struct hs_walk_request *request,
 		return (struct hs_walk_result){ previous->depth, stack->word_count };
 	}
 
-	struct hs_walk_result result = { .dropped_frames = previous->depth };
-	size_t kept_words = 0;
+	struct hs_walk_result result = { previous->depth, (unsigned)(walk.next - stack->words) };
+	const struct hs_stack_word *linked = NULL;
 	if (end == JOINED) {
-		copy_rest(&walk, request);
-		kept_words = (size_t)(walk.old_end - walk.old);
-		result.dropped_frames = walk.old_frames_passed;
+		result = (struct hs_walk_result){ walk.old_frames_passed, result.new_words - 1 };
+		linked = take_rest(&walk, request, stack);
 		walk.depth += previous->depth - walk.old_frames_passed - 1;
 		end = previous->end;
-	} else {
-		add_sentinel(&walk);
 	}
-	result.new_words = (unsigned)(walk.next - stack->words);
+	walk.has_offsets &= walk.depth > 0;
+	add_last_word(&walk, linked);
 
-	stack->end = (uint8_t)end;
-	stack->depth = (uint16_t)walk.depth;
-	stack->word_count = (uint16_t)(result.new_words + kept_words);
-	stack->has_offsets = walk.has_offsets;
-	stack->leaves_own_stack = walk.leaves_own_stack;
+	*stack = (struct hs_cached_stack){
+		.end = (uint8_t)end,
+		.depth = (uint16_t)walk.depth,
+		.word_count = (uint16_t)(walk.next - stack->words),
+		.has_offsets = walk.has_offsets,
+		.is_on_own_stack = walk.has_offsets && !walk.leaves_own_stack,
+		.has_link = linked != NULL,
+	};
+	if (hs_unlikely(!stack->is_on_own_stack))
+		count_from_frame(stack, walk.origin, frame);
 	return result;
 }

@@ -12,5 +12,5 @@ struct hs_walk_request {
 	unsigned max_depth;
 	/* The walk ends early where it meets this stack, and finds the rest of it unchanged. */
 	const struct hs_cached_stack *previous;
-	const struct hs_hook_frame *previous_frame;
+	bool may_link;
 };

@@ -69,14 +69,16 @@ static void walk_frames(void *argument)
 		/* Nothing is verified by this offset. It only tells where the frame begins. */
 		uint64_t bottom = walk->step.registers[HS_REGISTER_SP];
 		int32_t offset = (int32_t)((bottom - (uintptr_t)walk->request->frame) / 8);
-		stack->words[stack->depth++] =
-			(struct hs_stack_word){ .value = address, .offset = offset };
+		stack->words[stack->depth++] = (struct hs_stack_word){ .value = address,
+			                                               .offset = offset,
+			                                               .kind = HS_WORD_RETURN };
 		result = has_registers ? step_out(walk, address) : HS_STEP_FAILED;
 		address = walk->step.registers[HS_REGISTER_PC] + walk->step.left_signal_frame;
 	} while (result == HS_STEPPED && stack->depth < walk->request->max_depth);
 
 	stack->depth -= result == HS_STEP_NO_CODE && stack->depth > 1;
 	stack->word_count = stack->depth;
+	stack->words[stack->depth].kind = HS_WORD_END;
 	stack->end = result == HS_STEPPED          ? HS_STACK_CUT_AT_DEPTH
 	             : result == HS_STEP_OUTERMOST ? HS_STACK_WHOLE
 	                                           : HS_STACK_CUT_UNWINDING;

@@ -25,10 +25,9 @@ static _Atomic uint64_t compared, mismatched;
 
 static const struct hs_stack_word *next_frame(struct comparison *comparison)
 {
-	const struct hs_stack_word *end = comparison->stack->words + comparison->stack->word_count;
-	while (comparison->next < end && comparison->next->kind == HS_WORD_DATA)
-		comparison->next++;
-	return comparison->next < end ? comparison->next : NULL;
+	while (comparison->next->kind != HS_WORD_END && !hs_stack_word_is_frame(comparison->next))
+		comparison->next = hs_stack_word_next(comparison->next);
+	return comparison->next->kind == HS_WORD_END ? NULL : comparison->next;
 }
 
 static _Unwind_Reason_Code compare_frame(struct _Unwind_Context *context, void *argument)
@@ -45,7 +44,7 @@ static _Unwind_Reason_Code compare_frame(struct _Unwind_Context *context, void *
 	address += is_interrupted != 0;
 	const struct hs_stack_word *frame = next_frame(comparison);
 	if (frame && hs_stack_word_frame(frame) == address) {
-		comparison->next++;
+		comparison->next = hs_stack_word_next(frame);
 		comparison->depth++;
 		return _URC_NO_REASON;
 	}

@@ -286,7 +286,7 @@ void synthetic_allocate(struct synthetic *trace, uint32_t lane_id, uint64_t addr
 {
 	struct lane *lane = begin_event(trace, lane_id);
 	put_head_with_stack(lane, HS_RECORD_ALLOCATE, &stack);
-	hs_put_allocated(&lane->out, HS_NO_PREFIX, &lane->addresses, address, size);
+	hs_put_allocated(&lane->out, &lane->addresses, address, size);
 	end_event(trace, lane);
 }
 
@@ -296,7 +296,7 @@ void synthetic_reallocate(struct synthetic *trace, uint32_t lane_id, uint64_t ol
 	struct lane *lane = begin_event(trace, lane_id);
 	put_head_with_stack(lane, HS_RECORD_REALLOCATE, &stack);
 	hs_put_freed(&lane->out, HS_NO_PREFIX, &lane->addresses, old_address);
-	hs_put_allocated(&lane->out, HS_NO_PREFIX, &lane->addresses, address, size);
+	hs_put_allocated(&lane->out, &lane->addresses, address, size);
 	end_event(trace, lane);
 }
 

@@ -112,7 +112,7 @@ UNIT_TEST(any_sequence_of_addresses_reads_back)
 		struct hs_writer out = { .next = bytes };
 		const uint8_t *next = bytes;
 		if (choice & 128) {
-			hs_put_allocated(&out, HS_NO_PREFIX, &writer, address, size);
+			hs_put_allocated(&out, &writer, address, size);
 			assert_int_equal(hs_get_allocated(&next, &reader, &read_size), address);
 			assert_int_equal(read_size, size);
 		} else {
@@ -128,12 +128,12 @@ UNIT_TEST(reused_and_nearby_addresses_take_one_byte)
 	static struct hs_address_model model;
 	uint8_t bytes[64];
 	struct hs_writer out = { .next = bytes };
-	hs_put_allocated(&out, HS_NO_PREFIX, &model, 0x7f0000001000, 24);
+	hs_put_allocated(&out, &model, 0x7f0000001000, 24);
 
 	out.next = bytes;
-	hs_put_allocated(&out, HS_NO_PREFIX, &model, 0x7f0000001020, 24);
+	hs_put_allocated(&out, &model, 0x7f0000001020, 24);
 	hs_put_freed(&out, HS_NO_PREFIX, &model, 0x7f0000001000);
-	hs_put_allocated(&out, HS_NO_PREFIX, &model, 0x7f0000001000, 24);
+	hs_put_allocated(&out, &model, 0x7f0000001000, 24);
 	assert_int_equal(out.next - bytes, 5);
 	assert_memory_equal(bytes, "\x31\x23\x05\x31\x01", 5);
 }
