@@ -8,6 +8,7 @@
 #include "preload/base/pages.h"
 #include "preload/base/proc.h"
 #include "preload/modules/crc_cache.h"
+#include "preload/record/clock.h"
 
 #define DELETED " (deleted)"
 
@@ -115,7 +116,7 @@ static bool lacks_path(const struct hs_loaded_module *module)
 
 static bool visit_area(const struct hs_area *area, void *modules)
 {
-	bool wants_more = false;
+	bool wants_more = hs_clock_look_at_area(area);
 	for (struct hs_loaded_module *module = modules; module; module = module->next) {
 		if (!lacks_path(module))
 			continue;

@@ -307,6 +307,7 @@ static uint64_t work(struct hs_lane_writer *lane, uint64_t rss_bytes, uint64_t u
 		begin(lane, rss_bytes);
 	if (progress.is_under_way)
 		scan(lane, until_us);
+	hs_residency_rest();
 
 	uint64_t cost_us = thread_cpu_us() - start_us;
 	progress.cost_us += cost_us;

@@ -46,6 +46,8 @@ static uint64_t written[WRITTEN_SLOTS];
 static bool has_written;
 static struct hs_page_window window;
 static atomic_bool has_forked;
+/* Open for one slice of a scan, where the file is not kept. */
+static int passing_fd = -1;
 
 void hs_residency_after_fork(void)
 {
@@ -57,6 +59,7 @@ void hs_residency_forget(void)
 	if (has_written)
 		hs_pages_clear(written, sizeof(written));
 	has_written = false;
+	passing_fd = -1;
 }
 
 void hs_residency_begin(void)
@@ -103,9 +106,10 @@ static void add_pages(struct hs_entry_batch *batch, uint64_t page, uint64_t end,
 static long ask_pagemap(long call, uint64_t second, uint64_t third, uint64_t fourth)
 {
 	hs_lock(HS_LOCK_TRACE);
-	int fd = hs_proc_file_open(HS_KEPT_PAGEMAP);
+	int fd = passing_fd >= 0 ? passing_fd : hs_proc_file_open(HS_KEPT_PAGEMAP);
 	long result = hs_syscall(call, fd, second, third, fourth);
-	hs_proc_file_close(HS_KEPT_PAGEMAP, fd);
+	if (fd != hs_kept_fds[HS_KEPT_PAGEMAP] || fd == 0)
+		passing_fd = fd;
 	hs_unlock(HS_LOCK_TRACE);
 	return result;
 }
@@ -163,6 +167,13 @@ uint64_t hs_residency_read(struct hs_entry_batch *batch, uint64_t page, uint64_t
 	uint64_t count = lacks_runs ? 0 : read_runs(batch, page, end);
 	lacks_runs = !count;
 	return count ? count : read_entries(batch, page, end);
+}
+
+void hs_residency_rest(void)
+{
+	if (passing_fd >= 0)
+		hs_sys_close(passing_fd);
+	passing_fd = -1;
 }
 
 void hs_residency_end(struct hs_entry_batch *batch)

@@ -22,4 +22,7 @@ void hs_residency_begin(void);
  */
 uint64_t hs_residency_read(struct hs_entry_batch *batch, uint64_t page, uint64_t end);
 
+/* Call before the thread goes back to the program. */
+void hs_residency_rest(void);
+
 void hs_residency_end(struct hs_entry_batch *batch);

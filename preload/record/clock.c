@@ -4,7 +4,6 @@
 #include <time.h>
 
 #include "preload/base/arch.h"
-#include "preload/base/proc.h"
 #include "preload/base/seccomp.h"
 #include "preload/base/symbols.h"
 
@@ -47,14 +46,6 @@ static uint64_t read_clock_ns(clockid_t clock)
 	return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
 }
 
-static bool note_kernel_page(const struct hs_area *area, void *context)
-{
-	(void)context;
-	if (strcmp(area->name, "[vvar]") == 0 && hs_sys_is_readable(area->range.start))
-		kernel_page = (const volatile uint64_t *)area->range.start;
-	return !kernel_page;
-}
-
 /* The page's layout is the kernel's own affair, so the word is known by its value. */
 static const volatile uint64_t *find_tick_word(void)
 {
@@ -70,6 +61,16 @@ static const volatile uint64_t *find_tick_word(void)
 	return &unfound_word;
 }
 
+bool hs_clock_look_at_area(const struct hs_area *area)
+{
+	if (!kernel_page && strcmp(area->name, "[vvar]") == 0 &&
+	    hs_sys_is_readable(area->range.start)) {
+		kernel_page = (const volatile uint64_t *)area->range.start;
+		hs_tick_word = find_tick_word();
+	}
+	return !kernel_page;
+}
+
 uint64_t hs_clock_start(void)
 {
 	if (!vdso_clock) {
@@ -77,8 +78,6 @@ uint64_t hs_clock_start(void)
 			hs_symbols_of(hs_module_with_soname("linux-vdso.so.1"));
 		vdso_clock = hs_symbols_address(&vdso, HS_VDSO_CLOCK);
 	}
-	if (!kernel_page)
-		hs_proc_for_each_area(note_kernel_page, NULL);
 	/* A forked child looks again: in a new time namespace, the page is another. */
 	hs_tick_word = find_tick_word();
 

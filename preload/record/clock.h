@@ -1,7 +1,7 @@
 /* preload/record/clock.h: the time of events, for the price of a load. */
 #pragma once
 
-#include "preload/base/sys.h"
+#include "preload/base/proc.h"
 
 /*
  * Changes at each tick of the kernel's clock, so the time need not be asked for until it does.
@@ -15,6 +15,12 @@ extern HS_HIDDEN const volatile uint64_t *hs_tick_word;
 
 /* Sets the time to 0, and returns it in nanoseconds since 1970. Call in a critical section. */
 uint64_t hs_clock_start(void);
+
+/*
+ * The list of areas is dear to read, so the search for modules' files shows it to the clock too.
+ * Says whether that still lacks its page.
+ */
+bool hs_clock_look_at_area(const struct hs_area *area);
 
 uint64_t hs_clock_tick(void);
 uint64_t hs_clock_now_us(void);

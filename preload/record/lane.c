@@ -9,7 +9,10 @@
 enum {
 	/* Most threads and most processes never fill a small buffer. */
 	SMALL_BUFFER_BYTES = 16 * HS_KIB - sizeof(struct hs_live_buffer),
-	LARGE_BUFFER_BYTES = HS_COMPRESSED_PAYLOAD_BYTES - sizeof(struct hs_live_buffer),
+	LARGE_BUFFER_BYTES = 192 * HS_KIB - sizeof(struct hs_live_buffer),
+	/* So much of the first lane stays in a small buffer and plain: many processes end by then.
+	 */
+	YOUNG_LANE_BYTES = 96 * HS_KIB,
 	/* A busy lane asks for the time this often, as a tick may be several milliseconds long. */
 	CLOCK_STRIDE_BYTES = 4 * HS_KIB,
 	TIME_STEP_US = 1000,
@@ -183,15 +186,22 @@ static void release_buffer(struct hs_lane_buffer *owned)
 	owned->is_in_use = false;
 }
 
-/* The buffer to go on with, once the lane's present one is in EVENTS blocks. */
-static struct hs_lane_buffer *next_buffer(struct hs_lane_buffer *present, size_t needed_bytes)
+/* Among many threads, or under a limit, the room that plain blocks take would count. */
+static bool is_young(const struct hs_lane_writer *lane)
 {
+	return lane->id == 0 && lane->position < YOUNG_LANE_BYTES && !hs_trace_is_limited();
+}
+
+/* The buffer to go on with, once the lane's present one is in EVENTS blocks. */
+static struct hs_lane_buffer *next_buffer(const struct hs_lane_writer *lane, size_t needed_bytes)
+{
+	struct hs_lane_buffer *present = lane->owned;
 	if (!hs_trace_is_open())
 		return NULL;
 	/* Near a limit on its size, the file's room is better spent on events. */
 	if (present->capacity == LARGE_BUFFER_BYTES ||
 	    (needed_bytes <= present->capacity &&
-	     !hs_trace_has_room_locked(4 * LARGE_BUFFER_BYTES)))
+	     (is_young(lane) || !hs_trace_has_room_locked(4 * LARGE_BUFFER_BYTES))))
 		return present;
 
 	release_buffer(present);
@@ -217,7 +227,7 @@ static void recycle_buffer(void *argument)
 
 	/* Compress before taking the lock. Should a flush come between, that work is lost. */
 	uint32_t from = __atomic_load_n(&lane->appended_bytes, __ATOMIC_RELAXED);
-	struct hs_compressor *compressor = hs_compressor_take();
+	struct hs_compressor *compressor = is_young(lane) ? NULL : hs_compressor_take();
 	const struct hs_block block =
 		make_events_block(lane, from, published_bytes(lane), compressor);
 
@@ -230,7 +240,7 @@ static void recycle_buffer(void *argument)
 		hs_lanes_flush_locked();
 
 	lane->position += lane->appended_bytes;
-	start_buffer(lane, next_buffer(lane->owned, request->needed_bytes));
+	start_buffer(lane, next_buffer(lane, request->needed_bytes));
 	hs_unlock(HS_LOCK_TRACE);
 }
 

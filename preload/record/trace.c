@@ -44,6 +44,11 @@ uint64_t hs_trace_keep_bytes(void)
 	return ring ? ring->keep_bytes : 0;
 }
 
+bool hs_trace_is_limited(void)
+{
+	return ring || max_file_bytes;
+}
+
 struct hs_control *hs_trace_control(void)
 {
 	return is_open ? control : NULL;

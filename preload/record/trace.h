@@ -28,6 +28,9 @@ bool hs_trace_is_mapped(void);
 /* The size to which a keeper holds the file, or 0. */
 uint64_t hs_trace_keep_bytes(void);
 
+/* Whether a setting limits its size. */
+bool hs_trace_is_limited(void);
+
 /* NULL unless the trace is mapped. */
 struct hs_control *hs_trace_control(void);
 

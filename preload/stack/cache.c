@@ -1,17 +1,20 @@
 #include "preload/stack/cache.h"
 
 /*
- * When the stacks have filled their memory, or half the index, the cache starts again. The index
- * then grows, so that a short process touches only one page of it.
+ * When the stacks have filled their share of the memory, or half the index, the cache starts again.
+ * Both begin small, and grow only after some such rounds: a short process meets most of its stacks
+ * once, and would pay more for fresh pages than it saves in walks.
  */
 enum {
-	STACKS_BYTES = 896 * HS_KIB,
+	BYTES_PER_INDEX_ENTRY = 56,
 	FIRST_INDEX_ENTRIES = 1 << 10,
 	MAX_INDEX_ENTRIES = 1 << 14,
-	INDEX_GROWTH = 4,
+	STACKS_BYTES = MAX_INDEX_ENTRIES * BYTES_PER_INDEX_ENTRY,
+	GROWTH = 4,
+	ROUNDS_BEFORE_GROWTH = 16,
 	/* While the stacks take less, they all stay near the processor, and a link would only cost.
 	 */
-	UNLINKED_BYTES = 32 * HS_KIB,
+	UNLINKED_BYTES = 16 * HS_KIB,
 };
 
 _Static_assert(STACKS_BYTES / 16 < UINT16_MAX, "a place or a link has 16 bits");
@@ -46,6 +49,7 @@ void hs_stack_cache_open(struct hs_stack_cache *cache, void *memory)
 	cache->memory = (uint8_t *)(cache->index + MAX_INDEX_ENTRIES);
 	start_again(cache, 0);
 	cache->index_mask = FIRST_INDEX_ENTRIES - 1;
+	cache->full_rounds = 0;
 }
 
 void hs_stack_cache_clear(struct hs_stack_cache *cache)
@@ -53,10 +57,17 @@ void hs_stack_cache_clear(struct hs_stack_cache *cache)
 	start_again(cache, cache->previous->depth);
 }
 
+static bool is_full(const struct hs_stack_cache *cache)
+{
+	return cache->used_bytes >= cache->index_mask * BYTES_PER_INDEX_ENTRY ||
+	       cache->slot_count > cache->index_mask / 2;
+}
+
 HS_COLD static void make_room(struct hs_stack_cache *cache)
 {
 	hs_stack_cache_clear(cache);
-	cache->index_mask = HS_MIN((cache->index_mask + 1) * INDEX_GROWTH, MAX_INDEX_ENTRIES) - 1;
+	if (++cache->full_rounds >= ROUNDS_BEFORE_GROWTH)
+		cache->index_mask = HS_MIN((cache->index_mask + 1) * GROWTH, MAX_INDEX_ENTRIES) - 1;
 }
 
 const struct hs_cached_stack *hs_stack_cache_add(struct hs_stack_cache *cache,
@@ -73,8 +84,7 @@ const struct hs_cached_stack *hs_stack_cache_add(struct hs_stack_cache *cache,
 			return found;
 	}
 
-	if (hs_unlikely(cache->used_bytes >= STACKS_BYTES ||
-	                cache->slot_count > cache->index_mask / 2))
+	if (hs_unlikely(is_full(cache)))
 		make_room(cache);
 
 	const struct hs_walk_request request = {
@@ -83,7 +93,8 @@ const struct hs_cached_stack *hs_stack_cache_add(struct hs_stack_cache *cache,
 		.frame = frame,
 		.max_depth = cache->max_depth,
 		.previous = cache->previous,
-		.may_link = cache->used_bytes >= UNLINKED_BYTES && !cache->keeps_stacks_whole,
+		.may_link = (cache->used_bytes >= UNLINKED_BYTES || cache->full_rounds) &&
+		            !cache->keeps_stacks_whole,
 	};
 	struct hs_cached_stack *stack =
 		(struct hs_cached_stack *)(cache->memory + cache->used_bytes);

@@ -29,6 +29,7 @@ struct hs_stack_cache {
 
 	size_t used_bytes;
 	unsigned slot_count;
+	unsigned full_rounds;
 	unsigned max_depth;
 	bool has_other_stacks;   /* Whether a walk has ever left the thread's own stack. */
 	bool keeps_stacks_whole; /* For an owner that cannot follow links. */

@@ -46,11 +46,14 @@ static bool read_batch(const struct hs_loaded_module *module)
 	       hs_build_id_equal(&identity->build_id, &batch.identity.build_id);
 }
 
-void hs_rule_cache_load(const struct hs_loaded_module *module,
-                        void (*adopt)(uint64_t return_address, struct hs_rule rule))
+size_t hs_rule_cache_load(const struct hs_loaded_module *module)
 {
-	if (!read_batch(module))
-		return;
+	return read_batch(module) ? batch.count : 0;
+}
+
+void hs_rule_cache_for_each(const struct hs_loaded_module *module,
+                            void (*adopt)(uint64_t return_address, struct hs_rule rule))
+{
 	for (uint32_t i = 0; i < batch.count; i++)
 		adopt(module->note.start + batch.rules[i].offset, batch.rules[i].rule);
 }

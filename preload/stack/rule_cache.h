@@ -8,8 +8,10 @@
 
 #include "preload/stack/rule.h"
 
-void hs_rule_cache_load(const struct hs_loaded_module *module,
-                        void (*adopt)(uint64_t return_address, struct hs_rule rule));
+/* Gives the number of its rules, which hs_rule_cache_for_each() can then go through. */
+size_t hs_rule_cache_load(const struct hs_loaded_module *module);
+void hs_rule_cache_for_each(const struct hs_loaded_module *module,
+                            void (*adopt)(uint64_t return_address, struct hs_rule rule));
 
 void hs_rule_cache_begin(void);
 void hs_rule_cache_add(const struct hs_loaded_module *module, uint64_t return_address,

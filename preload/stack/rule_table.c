@@ -13,7 +13,6 @@
 /* The largest table holds 196,608 addresses in 2 MiB; when it is full it starts again. */
 enum {
 	FIRST_BITS = 10,
-	GROWTH_BITS = 2,
 	LAST_BITS = 18,
 	MAX_DISTINCT_RULES = 1 << 14
 };
@@ -76,15 +75,17 @@ static struct hs_rule_table *make_table(unsigned bits)
 	return table;
 }
 
-static void make_room(void)
+static void make_room(size_t added_count)
 {
 	const struct hs_rule_table *old = hs_rule_table;
 	unsigned bits = 64 - old->hash_shift;
-	if (entry_count < (bits < LAST_BITS ? old->mask / 2 : old->mask / 4 * 3))
+	if (entry_count + added_count <= (bits < LAST_BITS ? old->mask / 2 : old->mask / 4 * 3))
 		return;
 
-	const struct hs_rule_table *larger =
-		bits < LAST_BITS ? make_table(bits + GROWTH_BITS) : NULL;
+	unsigned new_bits = bits + 1;
+	while (new_bits < LAST_BITS && entry_count + added_count >= (size_t)1 << (new_bits - 1))
+		new_bits++;
+	const struct hs_rule_table *larger = bits < LAST_BITS ? make_table(new_bits) : NULL;
 	entry_count = 0;
 	if (larger) {
 		for (uint64_t at = 0; at <= old->mask; at++) {
@@ -117,7 +118,7 @@ static bool forget_range(struct hs_address_range range)
 
 static void add_rule(uint64_t address, uint16_t index)
 {
-	make_room();
+	make_room(1);
 	put_entry(hs_rule_table, address << HS_RULE_INDEX_BITS | index);
 }
 
@@ -130,8 +131,11 @@ static void follow_module(const struct hs_loaded_module *module, bool is_loaded)
 {
 	if (!is_loaded || has_met_foreign_code)
 		forget_range(hs_module_range(module));
-	if (is_loaded)
-		hs_rule_cache_load(module, adopt_rule);
+	size_t shared_count = is_loaded ? hs_rule_cache_load(module) : 0;
+	if (shared_count) {
+		make_room(shared_count);
+		hs_rule_cache_for_each(module, adopt_rule);
+	}
 	hs_generated_follow_module(module, is_loaded);
 
 	struct hs_interpreter *interpreter = hs_interpreters_follow_module(module, is_loaded);
