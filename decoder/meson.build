@@ -1,6 +1,6 @@
 # Each folder adds its files and the libraries that it needs.
 decoder_sources = []
-decoder_dependencies = [zstd, deflate, libm]
+decoder_dependencies = [zstd, deflate, libm, dependency('threads')]
 
 subdir('base')
 subdir('trace')

@@ -24,7 +24,7 @@ static void grow(struct hs_hash_map *map)
 	size_t old_capacity = map->capacity;
 
 	map->capacity = old_capacity ? old_capacity * 2 : 16;
-	map->entries = hs_alloc(map->capacity, sizeof(*map->entries));
+	map->entries = hs_alloc_table(map->capacity, sizeof(*map->entries));
 	for (size_t i = 0; i < old_capacity; i++) {
 		if (old[i].key)
 			*probe(map, old[i].key) = old[i];

@@ -45,7 +45,7 @@ void *hs_alloc(size_t count, size_t item_bytes)
 void *hs_alloc_table(size_t count, size_t item_bytes)
 {
 	void *table = hs_alloc(count, item_bytes);
-	if (count * item_bytes >= 8 * HS_MIB) {
+	if (count * item_bytes >= 2 * HS_MIB) {
 		const uintptr_t start = hs_align_down((uintptr_t)table, (uint64_t)getpagesize());
 		madvise((void *)start, (uintptr_t)table + count * item_bytes - start,
 		        MADV_HUGEPAGE);

@@ -6,4 +6,5 @@ decoder_sources += files(
   'string_pool.c',
   'suggestion.c',
   'units.c',
+  'worker.c',
 )

@@ -37,7 +37,7 @@ __attribute__((noinline)) static void grow(struct hs_pair_table *table)
 	while (table->id_mask < UINT32_MAX && table->id_mask / 4 <= table->pairs.count)
 		table->id_mask = table->id_mask * 2 + 1;
 	free(table->slots);
-	table->slots = hs_alloc(table->slot_count, sizeof(*table->slots));
+	table->slots = hs_alloc_table(table->slot_count, sizeof(*table->slots));
 
 	size_t mask = table->slot_count - 1;
 	for (uint32_t id = 0; id < table->pairs.count; id++) {

@@ -361,7 +361,8 @@ static void classify(struct hs_graph *graph, struct hs_node *nodes)
 	for (uint32_t block = 0; block < graph->block_count; block++)
 		nodes[block].reach = walk.reaches[block];
 	graph->parents = walk.parents;
-	walk.parents = NULL;
+	graph->order = walk.order;
+	walk.parents = walk.order = NULL;
 	hs_walk_free(&walk);
 }
 

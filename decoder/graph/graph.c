@@ -7,10 +7,11 @@ void hs_graph_free(struct hs_graph *graph)
 	if (graph->image) {
 		graph->access->close(graph->image);
 	} else {
-		const void *tables[] = { graph->nodes,    graph->pointers,
-			                 graph->roots,    graph->parents,
-			                 graph->strings,  graph->first_incoming,
-			                 graph->incoming, graph->snapshot.note.name.bytes };
+		const void *tables[] = {
+			graph->nodes,    graph->pointers, graph->roots,
+			graph->parents,  graph->strings,  graph->first_incoming,
+			graph->incoming, graph->order,    graph->snapshot.note.name.bytes
+		};
 		for (size_t i = 0; i < HS_COUNT_OF(tables); i++)
 			free((void *)tables[i]);
 	}
@@ -131,7 +132,7 @@ uint32_t hs_graph_block_at(struct hs_graph *graph, uint64_t address)
 uint32_t *hs_index_incoming(const void *targets, size_t stride_bytes, uint32_t pointer_count,
                             uint32_t *first, uint32_t block_count)
 {
-	uint32_t *incoming = hs_alloc(pointer_count, sizeof(*incoming));
+	uint32_t *incoming = hs_alloc_table(pointer_count, sizeof(*incoming));
 	const char *bytes = targets;
 
 	for (uint32_t pointer = 0; pointer < pointer_count; pointer++)

@@ -146,6 +146,7 @@ struct hs_graph {
 	const struct hs_pointer *pointers;
 	const struct hs_root *roots;
 	const uint32_t *parents; /* By block. See hs_graph_parent(). */
+	const uint32_t *order;   /* As hs_walk_graph() gives it. NULL for an image. */
 	const char *strings;
 	size_t string_bytes;
 

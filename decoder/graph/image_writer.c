@@ -1,3 +1,4 @@
+#include "decoder/base/worker.h"
 #include "decoder/graph/image.h"
 #include "decoder/graph/image_format.h"
 #include "decoder/graph/reach.h"
@@ -11,6 +12,7 @@ enum {
 	WORD_BYTES = sizeof(uint64_t),
 	MALLOC_ALIGNMENT = 16,
 	CHUNK_BYTES = 64 * HS_KIB,
+	LOOK_AHEAD = 16,
 };
 
 /* A node has its old number in the graph, and its new one in the image. */
@@ -20,7 +22,16 @@ struct writer {
 	uint32_t node_count;
 	uint32_t pointer_count;
 	uint32_t *new_by_old;
-	uint64_t *offsets; /* By new number. */
+	/* As the image has them, by new number. There is one node more, to end the last's pointers.
+	 */
+	struct hs_node *nodes;
+	struct hs_pointer *pointers;
+	uint64_t *offsets;
+	uint32_t *parents;
+	uint32_t *first_incoming;
+	uint32_t *incoming;
+	struct hs_worker *worker;
+	struct hs_job indexing;
 
 	struct hs_image_header header;
 	struct hs_string_table strings;
@@ -67,10 +78,13 @@ static void choose_nodes(struct writer *writer, const bool *chosen)
 		writer->new_by_old[walk->order[i]] = i;
 }
 
+/* Of a block by its new number, whose `stack` is still the graph's. */
 static uint32_t stored_stack(struct writer *writer, uint32_t block)
 {
-	return hs_stack_copy(&writer->copier,
-	                     hs_all_frames_of(hs_graph_stack(writer->graph, block)));
+	uint32_t stack = writer->graph->image
+	                         ? hs_graph_stack(writer->graph, writer->walk.order[block])
+	                         : writer->nodes[block].stack;
+	return hs_stack_copy(&writer->copier, hs_all_frames_of(stack));
 }
 
 static void describe_stacks(struct writer *writer)
@@ -103,26 +117,70 @@ static uint64_t alignment_of(const struct hs_node *block)
 	return HS_MAX(bits & -bits, (uint64_t)MALLOC_ALIGNMENT);
 }
 
+/*
+ * The new order is a random one to the graph's tables, so each is read once, and in a loop so short
+ * that many of its misses of the processor's cache overlap.
+ */
+static void gather_nodes(struct writer *writer)
+{
+	struct hs_graph *graph = writer->graph;
+	const uint32_t *order = writer->walk.order;
+	struct hs_node *nodes = hs_alloc_table((size_t)writer->node_count + 1, sizeof(*nodes));
+	hs_auto_free struct hs_span *spans = hs_alloc_table(writer->node_count, sizeof(*spans));
+
+	for (uint32_t i = 0; i < writer->node_count; i++) {
+		nodes[i] = graph->nodes[order[i]];
+		spans[i] = hs_graph_pointers(graph, order[i]);
+	}
+	for (uint32_t i = 0; i < writer->walk.count; i++)
+		nodes[i].reach = writer->walk.reaches[order[i]];
+	for (uint32_t i = 0; i < writer->node_count; i++) {
+		nodes[i].first_pointer = writer->pointer_count;
+		writer->pointer_count += spans[i].end - spans[i].first;
+	}
+	nodes[writer->node_count].first_pointer = writer->pointer_count;
+	writer->nodes = nodes;
+
+	struct hs_pointer *next = writer->pointers =
+		hs_alloc_table(writer->pointer_count, sizeof(*next));
+	for (uint32_t i = 0; i < writer->node_count; i++) {
+		if (writer->node_count - i > LOOK_AHEAD)
+			__builtin_prefetch(&graph->pointers[spans[i + LOOK_AHEAD].first]);
+		for (uint32_t pointer = spans[i].first; pointer < spans[i].end; pointer++) {
+			*next = graph->pointers[pointer];
+			next++->target = hs_graph_target(graph, pointer);
+		}
+	}
+	for (struct hs_pointer *pointer = writer->pointers; pointer < next; pointer++) {
+		uint32_t target = writer->new_by_old[pointer->target];
+		pointer->target =
+			target == HS_NO_NODE ? 0 : target; /* Only if the graph is damaged. */
+	}
+}
+
+static struct hs_span pointers_of(const struct writer *writer, uint32_t node)
+{
+	return (struct hs_span){ writer->nodes[node].first_pointer,
+		                 writer->nodes[node + 1].first_pointer };
+}
+
 /* Returns where the heap ends, or 0 if it is too large. */
 static uint64_t place_nodes(struct writer *writer)
 {
-	struct hs_graph *graph = writer->graph;
 	uint64_t end = HS_IMAGE_PAGE_BYTES;
 
 	writer->offsets = hs_alloc_table(writer->node_count, sizeof(uint64_t));
 	for (uint32_t i = 0; i < writer->node_count; i++) {
-		const uint32_t old = writer->walk.order[i];
-		const struct hs_node *node = &graph->nodes[old];
-		const struct hs_span span = hs_graph_pointers(graph, old);
+		struct hs_node *node = &writer->nodes[i];
+		const struct hs_span span = pointers_of(writer, i);
 		uint64_t size = (uint64_t)(span.end - span.first) * WORD_BYTES;
 
-		writer->pointer_count += span.end - span.first;
-		if (hs_graph_is_root(graph, old)) {
+		if (i >= writer->walk.count) {
 			end = hs_align_up(end, WORD_BYTES);
 		} else {
 			end += (node->address - end) & (alignment_of(node) - 1);
 			size = HS_MAX(node->size, 1);
-			stored_stack(writer, old);
+			node->stack = stored_stack(writer, i);
 		}
 		writer->offsets[i] = end;
 		if (size > MAX_HEAP_BYTES || (end += size) > MAX_HEAP_BYTES)
@@ -214,17 +272,11 @@ static void put_section(struct writer *writer, enum hs_section which, const void
 	              writer->header.sections[which].count * hs_section_item_bytes(which));
 }
 
-static uint32_t new_target(struct writer *writer, uint32_t pointer)
-{
-	uint32_t target = writer->new_by_old[hs_graph_target(writer->graph, pointer)];
-	return target == HS_NO_NODE ? 0 : target; /* Only if the graph is damaged. */
-}
-
 static uint64_t location_of(const struct writer *writer, uint32_t node, struct hs_span span,
                             uint32_t pointer)
 {
 	return writer->offsets[node] + (node < writer->walk.count
-	                                        ? writer->graph->pointers[pointer].at
+	                                        ? writer->pointers[pointer].at
 	                                        : (uint64_t)(pointer - span.first) * WORD_BYTES);
 }
 
@@ -247,26 +299,35 @@ static void put_contents(struct writer *writer, uint32_t node, uint64_t end)
 	}
 }
 
+static uint64_t displacement_of(const struct writer *writer, uint32_t node, uint32_t pointer)
+{
+	if (writer->pointers[pointer].displacement != HS_FAR_DISPLACEMENT)
+		return writer->pointers[pointer].displacement;
+	uint32_t old_first = writer->graph->nodes[writer->walk.order[node]].first_pointer;
+	return hs_graph_displacement(writer->graph,
+	                             old_first + pointer - writer->nodes[node].first_pointer);
+}
+
 static void put_node(struct writer *writer, uint32_t node)
 {
-	struct hs_graph *graph = writer->graph;
-	const uint32_t old = writer->walk.order[node];
-	const struct hs_span span = hs_graph_pointers(graph, old);
-	const uint64_t end = writer->offsets[node] + graph->nodes[old].size;
+	const struct hs_span span = pointers_of(writer, node);
+	const uint64_t end = writer->offsets[node] + writer->nodes[node].size;
 
 	for (uint32_t pointer = span.first; pointer < span.end; pointer++) {
 		const uint64_t location = location_of(writer, node, span, pointer);
-		bool is_inside =
-			hs_graph_is_root(graph, old) ||
-			(location >= writer->offsets[node] && location <= end - WORD_BYTES);
-		if (!hs_graph_expect(graph, is_inside && location >= writer->out.position,
+		bool is_inside = node >= writer->walk.count || (location >= writer->offsets[node] &&
+		                                                location <= end - WORD_BYTES);
+		if (!hs_graph_expect(writer->graph, is_inside && location >= writer->out.position,
 		                     "a pointer lies outside its block"))
 			return;
+		if (writer->pointer_count - pointer > LOOK_AHEAD)
+			__builtin_prefetch(
+				&writer->offsets[writer->pointers[pointer + LOOK_AHEAD].target]);
 		put_contents(writer, node, location);
 		hs_sparse_skip_to(&writer->out, location);
 		PUT(writer, uint64_t,
-		    writer->offsets[new_target(writer, pointer)] +
-		            hs_graph_displacement(graph, pointer));
+		    writer->offsets[writer->pointers[pointer].target] +
+		            displacement_of(writer, node, pointer));
 	}
 	put_contents(writer, node, end);
 }
@@ -275,58 +336,36 @@ static void put_locations(struct writer *writer)
 {
 	begin(writer, HS_SECTION_LOCATIONS);
 	for (uint32_t node = 0; node < writer->node_count; node++) {
-		const struct hs_span span =
-			hs_graph_pointers(writer->graph, writer->walk.order[node]);
+		const struct hs_span span = pointers_of(writer, node);
 		for (uint32_t pointer = span.first; pointer < span.end; pointer++)
 			PUT(writer, uint64_t, location_of(writer, node, span, pointer));
 	}
 }
 
-static void put_nodes(struct writer *writer)
+/* This reads only what the writing leaves alone, and so can run beside it. */
+static void make_indexes(void *context)
 {
-	struct hs_graph *graph = writer->graph;
-	begin(writer, HS_SECTION_NODES);
-	for (uint32_t node = 0, first_pointer = 0; node < writer->node_count; node++) {
-		const uint32_t old = writer->walk.order[node];
-		const struct hs_span span = hs_graph_pointers(graph, old);
-		struct hs_node stored = graph->nodes[old];
-		stored.first_pointer = first_pointer;
-		first_pointer += span.end - span.first;
-		if (node < writer->walk.count) {
-			stored.reach = writer->walk.reaches[old];
-			stored.stack = stored_stack(writer, old);
-		}
-		hs_sparse_put(&writer->out, &stored, sizeof(stored));
-	}
-}
-
-/* Returns the new target of each, for the caller to free. */
-static uint32_t *put_pointers(struct writer *writer)
-{
-	uint32_t *targets = hs_alloc_table(writer->pointer_count, sizeof(*targets));
-	begin(writer, HS_SECTION_POINTERS);
-	for (uint32_t node = 0, count = 0; node < writer->node_count; node++) {
-		const struct hs_span span =
-			hs_graph_pointers(writer->graph, writer->walk.order[node]);
-		for (uint32_t pointer = span.first; pointer < span.end; pointer++) {
-			struct hs_pointer stored = writer->graph->pointers[pointer];
-			stored.target = targets[count++] = new_target(writer, pointer);
-			hs_sparse_put(&writer->out, &stored, sizeof(stored));
-		}
-	}
-	return targets;
-}
-
-static void put_indexes(struct writer *writer, const uint32_t *targets)
-{
-	struct hs_graph *graph = writer->graph;
+	struct writer *writer = context;
 	const struct hs_walk *walk = &writer->walk;
 
-	begin(writer, HS_SECTION_PARENTS);
+	uint32_t *parents = writer->parents = hs_alloc_table(walk->count, sizeof(*parents));
+	for (uint32_t block = 0; block < walk->count; block++)
+		parents[block] = walk->parents[walk->order[block]];
 	for (uint32_t block = 0; block < walk->count; block++) {
-		const uint32_t parent = walk->parents[walk->order[block]];
-		PUT(writer, uint32_t, parent == HS_NO_NODE ? parent : writer->new_by_old[parent]);
+		if (parents[block] != HS_NO_NODE)
+			parents[block] = writer->new_by_old[parents[block]];
 	}
+
+	writer->first_incoming = hs_alloc_table((size_t)walk->count + 1, sizeof(uint32_t));
+	writer->incoming =
+		hs_index_incoming(&writer->pointers->target, sizeof(*writer->pointers),
+	                          writer->pointer_count, writer->first_incoming, walk->count);
+}
+
+static void put_indexes(struct writer *writer)
+{
+	struct hs_graph *graph = writer->graph;
+	put_section(writer, HS_SECTION_PARENTS, writer->parents);
 
 	begin(writer, HS_SECTION_BY_ADDRESS);
 	for (uint32_t rank = 0; rank < graph->block_count; rank++) {
@@ -334,16 +373,16 @@ static void put_indexes(struct writer *writer, const uint32_t *targets)
 		if (block != HS_NO_NODE)
 			PUT(writer, uint32_t, block);
 	}
-
-	hs_auto_free uint32_t *first = hs_alloc_table((size_t)walk->count + 1, sizeof(*first));
-	hs_auto_free uint32_t *incoming = hs_index_incoming(
-		targets, sizeof(*targets), writer->pointer_count, first, walk->count);
-	put_section(writer, HS_SECTION_FIRST_INCOMING, first);
-	put_section(writer, HS_SECTION_INCOMING, incoming);
+	put_section(writer, HS_SECTION_FIRST_INCOMING, writer->first_incoming);
+	put_section(writer, HS_SECTION_INCOMING, writer->incoming);
 }
 
 static void put_all(struct writer *writer)
 {
+	writer->worker = hs_worker_new();
+	writer->indexing = (struct hs_job){ .work = make_indexes, .context = writer };
+	hs_worker_add(writer->worker, &writer->indexing);
+
 	hs_sparse_put(&writer->out, &writer->header, sizeof(writer->header));
 	for (uint32_t node = 0; node < writer->node_count; node++)
 		put_node(writer, node);
@@ -353,9 +392,11 @@ static void put_all(struct writer *writer)
 	put_section(writer, HS_SECTION_OFFSETS, writer->offsets);
 	put_section(writer, HS_SECTION_ROOTS, writer->roots.items);
 	put_section(writer, HS_SECTION_STRINGS, writer->strings.bytes.items);
-	put_nodes(writer);
-	hs_auto_free uint32_t *targets = put_pointers(writer);
-	put_indexes(writer, targets);
+	put_section(writer, HS_SECTION_NODES, writer->nodes);
+	put_section(writer, HS_SECTION_POINTERS, writer->pointers);
+	if (!hs_worker_collect(writer->worker, &writer->indexing))
+		make_indexes(writer);
+	put_indexes(writer);
 	put_section(writer, HS_SECTION_STACKS, writer->stacks.items);
 	put_section(writer, HS_SECTION_FRAMES, writer->frames.items);
 	put_section(writer, HS_SECTION_THREADS, writer->threads.items);
@@ -374,6 +415,7 @@ bool hs_image_write(struct hs_graph *graph, const bool *chosen, const struct hs_
 		                                                 (struct hs_wrappers){ 0 }) },
 		                 .out = hs_sparse_writer_for(file) };
 	choose_nodes(&writer, chosen);
+	gather_nodes(&writer);
 	const uint64_t heap_end = place_nodes(&writer);
 	if (heap_end && !graph->damage) {
 		for (size_t i = 0; !chosen && i < graph->leaked_ranges.count; i++) {
@@ -387,9 +429,15 @@ bool hs_image_write(struct hs_graph *graph, const bool *chosen, const struct hs_
 		put_all(&writer);
 	}
 
+	hs_worker_free(writer.worker);
 	hs_walk_free(&writer.walk);
 	free(writer.new_by_old);
+	free(writer.nodes);
+	free(writer.pointers);
 	free(writer.offsets);
+	free(writer.parents);
+	free(writer.first_incoming);
+	free(writer.incoming);
 	hs_string_table_free(&writer.strings);
 	hs_stacks_unref(writer.copier.to);
 	hs_stack_copier_free(&writer.copier);

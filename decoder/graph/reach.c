@@ -105,6 +105,14 @@ struct hs_walk hs_walk_graph(struct hs_graph *graph, const bool *chosen)
 		.reaches = hs_alloc_table(graph->block_count, sizeof(*walk.reaches)),
 		.parents = hs_alloc_table(graph->block_count, sizeof(*walk.parents)),
 	};
+	if (graph->order && !chosen) {
+		for (; walk.count < graph->block_count; walk.count++) {
+			walk.order[walk.count] = graph->order[walk.count];
+			walk.reaches[walk.count] = graph->nodes[walk.count].reach;
+			walk.parents[walk.count] = graph->parents[walk.count];
+		}
+		return walk;
+	}
 	memset(walk.reaches, UNSEEN, graph->block_count);
 	hs_graph_check_spans(graph);
 

@@ -9,6 +9,10 @@ enum {
 
 struct hs_sparse_writer hs_sparse_writer_for(FILE *file)
 {
+	/* Gigabytes in writes of a page would spend a second on entering the kernel. */
+	static char buffer[64 * HS_KIB];
+	setvbuf(file, buffer, _IOFBF, sizeof(buffer));
+
 	struct stat status;
 	bool can_seek = fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode) &&
 	                status.st_size == 0 && !(fcntl(fileno(file), F_GETFL) & O_APPEND);

@@ -11,6 +11,7 @@ struct hs_sparse_writer {
 	bool can_seek;
 };
 
+/* For one file at a time, to which nothing has been written. */
 struct hs_sparse_writer hs_sparse_writer_for(FILE *file);
 
 /* Zeroes up to `offset`, if that lies ahead. Something must be written after them. */

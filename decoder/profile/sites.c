@@ -1,6 +1,7 @@
 #include "decoder/profile/sites.h"
 
 #include "decoder/replay/past.h"
+#include "decoder/stacks/trim.h"
 
 HS_INLINE struct hs_site *site_of(struct hs_sites *sites, uint32_t stack)
 {
@@ -101,7 +102,11 @@ HS_INLINE void add_block(struct hs_sites *sites, const struct hs_replay *replay,
 
 static void on_allocate(void *context, struct hs_replay *replay, const struct hs_live_block *block)
 {
-	add_block(context, replay, block);
+	struct hs_sites *sites = context;
+	const size_t known_count = sites->list.count;
+	add_block(sites, replay, block);
+	if (hs_unlikely(sites->list.count > known_count) && sites->kind == HS_SITES_HEAP)
+		hs_wrappers_read_ahead(replay->stacks, block->stack);
 }
 
 static void on_free(void *context, struct hs_replay *replay, const struct hs_free *freed)

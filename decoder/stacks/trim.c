@@ -65,6 +65,16 @@ static struct hs_frame_cursor skip_wrappers(struct hs_stacks *stacks, uint32_t s
 	return cursor;
 }
 
+void hs_wrappers_read_ahead(struct hs_stacks *stacks, uint32_t stack)
+{
+	if (!hs_wrappers_any(&stacks->wrappers) || hs_stack_is_root(stack))
+		return;
+	const struct hs_module *module =
+		hs_location_get(stacks, hs_stack_location(stacks, stack)).module;
+	if (module && module->symbols)
+		hs_symbol_module_read_ahead(module->symbols);
+}
+
 struct hs_frame_cursor hs_frames_of(struct hs_stacks *stacks, uint32_t stack)
 {
 	struct hs_frame skipped;

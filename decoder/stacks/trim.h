@@ -38,3 +38,6 @@ bool hs_frame_next_folded(struct hs_stacks *stacks, struct hs_frame_cursor *curs
  */
 bool hs_frame_next_shown(struct hs_stacks *stacks, struct hs_frame_cursor *cursor,
                          struct hs_frame_cursor *shown);
+
+/* Says that the stack's wrappers will be looked for, which takes its innermost frame's name. */
+void hs_wrappers_read_ahead(struct hs_stacks *stacks, uint32_t stack);

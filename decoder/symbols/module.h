@@ -1,6 +1,7 @@
 /* decoder/symbols/module.h: what lies behind the handles of symbols.h. For this folder only. */
 #pragma once
 
+#include "decoder/base/worker.h"
 #include "decoder/symbols/dwarf/debug_info.h"
 #include "decoder/symbols/module_files.h"
 #include "decoder/symbols/perf_map.h"
@@ -11,6 +12,10 @@ struct hs_symbols {
 	struct hs_string_pool strings;
 	struct hs_hash_map modules; /* By a hash of path and identity. */
 	struct hs_frame_list scratch;
+
+	/* For reading ahead; NULL until then. The worker has `aside` to itself. */
+	struct hs_worker *worker;
+	struct hs_symbols *aside;
 };
 
 struct hs_resolved {
@@ -40,6 +45,10 @@ struct hs_symbol_module {
 	struct hs_hash_map first_map_bytes;
 	struct hs_hash_map last_map_bytes;
 	bool has_all_uses;
+
+	/* A copy in `aside`, which the job reads the files into. */
+	struct hs_symbol_module *twin;
+	struct hs_job job;
 
 	bool has_checked_file;
 	bool has_sought_files;

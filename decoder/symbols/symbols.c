@@ -14,8 +14,34 @@ static void seek_perf_map(struct hs_symbol_module *module)
 	};
 }
 
+/* Takes over what has been read ahead. What would give a warning is read again, to give it. */
+static void take_from_twin(struct hs_symbol_module *module)
+{
+	struct hs_symbol_module *twin = module->twin;
+	struct hs_symbols *symbols = module->symbols;
+	if (!twin || module->has_checked_file ||
+	    !hs_worker_collect(symbols->worker, &module->job) || twin->files.warning ||
+	    twin->has_warned_of_damage)
+		return;
+
+	module->has_checked_file = module->has_sought_files = true;
+	module->files = twin->files;
+	module->mini_debug_info = twin->mini_debug_info;
+	module->tables[HS_SYMBOL_FUNCTION] = twin->tables[HS_SYMBOL_FUNCTION];
+	module->debug_info = twin->debug_info;
+	free(twin);
+	module->twin = NULL;
+
+	struct hs_module_verdict *verdict = &module->files.verdict;
+	verdict->symbol_file = hs_string_pool_add(&symbols->strings, verdict->symbol_file);
+	verdict->advice = hs_string_pool_add(&symbols->strings, verdict->advice);
+	if (module->debug_info)
+		hs_debug_info_move(module->debug_info, &symbols->search, &symbols->strings);
+}
+
 static struct hs_module_files *check_file(struct hs_symbol_module *module)
 {
+	take_from_twin(module);
 	if (!module->has_checked_file)
 		module->files = hs_module_files_check(&module->recorded, &module->symbols->search,
 		                                      &module->symbols->strings);
@@ -25,6 +51,7 @@ static struct hs_module_files *check_file(struct hs_symbol_module *module)
 
 static struct hs_module_files *files_of(struct hs_symbol_module *module)
 {
+	take_from_twin(module);
 	if (module->has_sought_files)
 		return &module->files;
 	module->has_sought_files = true;
@@ -108,6 +135,7 @@ struct hs_symbol_table *hs_symbol_module_table(struct hs_symbol_module *module,
                                                enum hs_symbol_type type)
 {
 	struct hs_lazy_table *lazy = &module->tables[type];
+	take_from_twin(module);
 	if (!lazy->is_read) {
 		lazy->is_read = true;
 		warn_once(module);
@@ -129,6 +157,34 @@ static struct hs_debug_info *debug_info_of(struct hs_symbol_module *module)
 			&module->symbols->search, &module->symbols->strings);
 	}
 	return module->debug_info;
+}
+
+static void read_files(void *twin)
+{
+	hs_range_index_sort(&hs_symbol_module_table(twin, HS_SYMBOL_FUNCTION)->by_address);
+	debug_info_of(twin);
+}
+
+void hs_symbol_module_read_ahead(struct hs_symbol_module *module)
+{
+	struct hs_symbols *symbols = module->symbols;
+	struct hs_symbol_options options = symbols->search.options;
+	/* The twin would scan the folders a second time, and nobody would see its downloads. */
+	if (module->twin || module->has_checked_file || module->is_jit ||
+	    module->packed_verdict.packed || options.debug_dir_count ||
+	    hs_debuginfod_is_configured())
+		return;
+
+	if (!symbols->worker) {
+		options.warner = (struct hs_warner){ 0 };
+		symbols->aside = hs_symbols_new(&options);
+		symbols->worker = hs_worker_new();
+	}
+	module->twin = hs_new(struct hs_symbol_module);
+	module->twin->symbols = symbols->aside;
+	module->twin->recorded = module->recorded;
+	module->job = (struct hs_job){ .work = read_files, .context = module->twin };
+	hs_worker_add(symbols->worker, &module->job);
 }
 
 void hs_symbol_module_used(struct hs_symbol_module *module, uint64_t offset, uint64_t least_bytes,
@@ -253,6 +309,8 @@ const struct hs_variable *hs_symbol_module_variable(struct hs_symbol_module *mod
 
 static void free_module(struct hs_symbol_module *module)
 {
+	if (module->twin)
+		free_module(module->twin);
 	hs_hash_map_free_with_values(&module->frames);
 	hs_hash_map_free_with_values(&module->variables);
 	hs_hash_map_free_with_values(&module->packed.frames);
@@ -281,10 +339,12 @@ void hs_symbols_free(struct hs_symbols *symbols)
 {
 	if (!symbols)
 		return;
+	hs_worker_free(symbols->worker);
 	const struct hs_hash_entry *entry;
 	for (size_t at = 0; (entry = hs_hash_map_next(&symbols->modules, &at));)
 		free_module((struct hs_symbol_module *)(uintptr_t)entry->value);
 	hs_hash_map_free(&symbols->modules);
+	hs_symbols_free(symbols->aside);
 	hs_vector_free(&symbols->scratch);
 	hs_search_free(&symbols->search);
 	hs_string_pool_free(&symbols->strings);

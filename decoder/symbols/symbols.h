@@ -42,6 +42,12 @@ void hs_symbol_module_used(struct hs_symbol_module *module, uint64_t offset, uin
                            uint64_t most_bytes);
 void hs_symbol_module_end_uses(struct hs_symbol_module *module);
 
+/*
+ * Says that names from this module will be asked for. Its files are then checked and indexed on
+ * another thread, which changes no answer and no warning.
+ */
+void hs_symbol_module_read_ahead(struct hs_symbol_module *module);
+
 /* "ok", "changed", "missing" or "unverified". */
 const char *hs_module_status_name(enum hs_module_status status);
 

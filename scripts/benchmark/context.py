@@ -7,7 +7,7 @@ from typing import Callable, Sequence
 
 from . import measure
 from .measure import Command
-from .programs import CORE, Workload
+from .programs import CORE, HELD_OUT, WIDER, Workload
 from .results import Table, Targets, formatted, geometric_mean
 from .tools import Heapscribe, Heaptrack, only_file
 
@@ -21,6 +21,7 @@ class Bench:
     heapscribe: Heapscribe
     heaptracks: list[Heaptrack]  # The targets are judged against the first.
     workloads: list[Workload]
+    held_out: list[Workload]
     rounds: int
     targets: Targets = field(default_factory=Targets)
     _commands: dict[str, Command] = field(default_factory=dict)
@@ -69,28 +70,29 @@ class Bench:
                                   for _ in range(self.rounds)) for other in others]
 
     def tabulate(self, title: str, columns: Sequence[tuple[str, str]],
-                 figures_of: Callable[[Workload], Sequence[float]]) -> Rows:
+                 figures_of: Callable[[Workload], Sequence[float]],
+                 with_held_out: bool = False) -> Rows:
         """Prints a row for each workload, then geometric means. A column is (heading, format)."""
         table = Table(title, "", *(heading for heading, _ in columns))
         formats = [spec for _, spec in columns]
         rows: Rows = {}
-        for workload in self.workloads:
+        for workload in self.workloads + (self.held_out if with_held_out else []):
             rows[workload.name] = figures_of(workload)
-            table.row(workload.name + ("" if workload in CORE else " +"),
-                      *formatted(rows[workload.name], formats))
+            mark = "" if workload in CORE else " +" if workload in WIDER else " *"
+            table.row(workload.name + mark, *formatted(rows[workload.name], formats))
 
-        core = core_only(rows)
-        groups = {"mean": rows} if len(rows) > 1 else {}
-        if 0 < len(core) < len(rows):
-            wider = {name: row for name, row in rows.items() if name not in core}
-            groups = {"mean, core": core, "mean, wider +": wider, "mean, all": rows}
+        core, wider = only(rows, CORE), only(rows, WIDER)
+        groups = {"mean, core": core, "mean, wider +": wider} if core and wider else {}
+        groups |= {"mean": core | wider, "mean, held out *": only(rows, HELD_OUT)}
         for label, group in groups.items():
-            table.row(label, *formatted([geometric_mean(c) for c in zip(*group.values())], formats))
+            if len(group) > 1:
+                means = [geometric_mean(figures) for figures in zip(*group.values())]
+                table.row(label, *formatted(means, formats))
         return rows
 
 
-def core_only(rows: Rows) -> Rows:
-    return {workload.name: rows[workload.name] for workload in CORE if workload.name in rows}
+def only(rows: Rows, workloads: Sequence[Workload]) -> Rows:
+    return {workload.name: rows[workload.name] for workload in workloads if workload.name in rows}
 
 
 def column(rows: Rows, index: int) -> dict[str, float]:

@@ -12,12 +12,13 @@ from typing import Callable, Iterable
 
 from .context import Bench
 from .measure import BenchError
-from .programs import CORE, WIDER
+from .programs import CORE, HELD_OUT, WIDER
 from .sections import SECTIONS
 from .tools import Heapscribe, Heaptrack
 
 ROOT = Path(__file__).resolve().parents[2]
-WORKLOAD_GROUPS = {"core": CORE, "wider": WIDER, **{w.name: [w] for w in CORE + WIDER}}
+WORKLOAD_GROUPS = {"core": CORE, "wider": WIDER, "held-out": HELD_OUT,
+                   **{w.name: [w] for w in CORE + WIDER + HELD_OUT}}
 
 
 def _names_from(known: Iterable[str]) -> Callable[[str], list[str]]:
@@ -37,7 +38,7 @@ def _parse_arguments() -> argparse.Namespace:
     parser.add_argument("-s", "--sections", type=_names_from(SECTIONS), default=list(SECTIONS),
                         metavar="LIST", help=f"some of {', '.join(SECTIONS)} (default: all)")
     parser.add_argument("-w", "--workloads", type=_names_from(WORKLOAD_GROUPS),
-                        default=["core", "wider"], metavar="LIST",
+                        default=["core", "wider", "held-out"], metavar="LIST",
                         help=f"some of {', '.join(WORKLOAD_GROUPS)} (default: all)")
     parser.add_argument("-r", "--rounds", type=int, default=3, metavar="N",
                         help="measurements of each time (default: 3)")
@@ -72,13 +73,15 @@ def _describe_machine() -> str:
 def _run(arguments: argparse.Namespace) -> None:
     build = arguments.build.resolve() if arguments.build else _install_and_build()
     heaptracks = ([] if arguments.no_heaptrack else ["heaptrack"]) + arguments.also_heaptrack
-    chosen = [workload for name in arguments.workloads for workload in WORKLOAD_GROUPS[name]]
+    chosen = dict.fromkeys(w for name in arguments.workloads for w in WORKLOAD_GROUPS[name])
 
     print(_describe_machine())
     print("Means are geometric. + marks the wider set: programs that the design did not come from.")
+    print("* marks those that no tuning has looked at. Only the section 'cpu' runs them.")
     with tempfile.TemporaryDirectory(prefix="heapscribe-bench.") as folder:
         bench = Bench(Path(folder), Heapscribe(build), [Heaptrack(path) for path in heaptracks],
-                      list(dict.fromkeys(chosen)), arguments.rounds)
+                      [workload for workload in chosen if workload not in HELD_OUT],
+                      [workload for workload in chosen if workload in HELD_OUT], arguments.rounds)
         try:
             for section in dict.fromkeys(arguments.sections):
                 SECTIONS[section](bench)

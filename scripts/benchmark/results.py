@@ -14,7 +14,7 @@ class Table:
         """A heading has one line, or two that are split by a newline."""
         split = [heading.rpartition("\n") for heading in headings]
         self._widths = [max(len(above), len(below), 7) for above, _, below in split]
-        self._widths[0] = max(self._widths[0], 14)
+        self._widths[0] = max(self._widths[0], 16)
         print(f"\n{title}\n")
         if any(above for above, _, _ in split):
             self.row(*(above for above, _, _ in split))
@@ -61,7 +61,7 @@ class Targets:
         if self._verdicts:
             print("\nTargets, judged on what this run measured\n")
         for verdict in self._verdicts:
-            print(f"{'met' if verdict.met else 'MISSED':6}  {verdict.value:7.2f}  "
+            print(f"{'met' if verdict.met else 'MISSED':6}  {verdict.value:8.3f}  "
                   f"{f'{verdict.bound} {verdict.limit:g}':12}  {verdict.what}")
 
 

@@ -100,6 +100,13 @@ struct hs_debug_info *hs_debug_info_open(struct hs_elf_file *elf, const char *mo
 	return info;
 }
 
+void hs_debug_info_move(struct hs_debug_info *info, struct hs_search *search,
+                        struct hs_string_pool *strings)
+{
+	info->search = search;
+	info->context.strings = strings;
+}
+
 void hs_debug_info_close(struct hs_debug_info *info)
 {
 	if (!info)

@@ -17,6 +17,9 @@ struct hs_debug_info;
  */
 struct hs_debug_info *hs_debug_info_open(struct hs_elf_file *elf, const char *module_path,
                                          struct hs_search *search, struct hs_string_pool *strings);
+/* Before any name has been asked for: goes on with these in place of those that it was given. */
+void hs_debug_info_move(struct hs_debug_info *info, struct hs_search *search,
+                        struct hs_string_pool *strings);
 /* Takes NULL. */
 void hs_debug_info_close(struct hs_debug_info *info);
 

@@ -24,5 +24,6 @@ def run(bench: Bench) -> None:
     rows = bench.tabulate(
         "Sampling at 512 KiB: CPU time over the untraced; jemalloc's is over plain jemalloc",
         [("heapscribe", ".3f"), ("jemalloc", ".3f"), ("our trace\nKiB", ".0f")], figures_of)
-    bench.targets.at_most(1.05, "slowdown when sampling at 512 KiB, mean",
-                          geometric_mean(column(rows, 0).values()))
+    ours, theirs = (geometric_mean(column(rows, index).values()) for index in (0, 1))
+    bench.targets.at_most(1.03, "slowdown when sampling at 512 KiB, mean", ours)
+    bench.targets.at_most(1, "the same over that of jemalloc's profiler", ours / theirs)

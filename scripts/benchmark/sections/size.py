@@ -25,5 +25,5 @@ def run(bench: Bench) -> None:
     if bench.heaptracks:
         what = "our trace's size over heaptrack --raw's"
         shares = column(rows, SHARE_OF_HEAPTRACK)
-        bench.targets.at_most(0.5, f"{what}, mean", geometric_mean(shares.values()))
+        bench.targets.at_most(0.39, f"{what}, mean", geometric_mean(shares.values()))
         bench.targets.each_at_most(1, what, shares)

@@ -38,7 +38,7 @@ def _big_heap(bench: Bench) -> None:
     pause_seconds = retainers["snapshot"]["pause_us"] / 1e6
     table.row("pause", f"{pause_seconds:.3f}")
 
-    step("image", "image", trace, "-o", image)
+    image_seconds, _ = step("image", "image", trace, "-o", image)
     address = retainers["roots"][0]["holds"][0]["address"]
     inspect_seconds = min(step("inspect", "inspect", image, address)[0] for _ in range(3))
     image.unlink()
@@ -46,6 +46,7 @@ def _big_heap(bench: Bench) -> None:
     bench.targets.at_most(2, "seconds of pause for ten million blocks", pause_seconds)
     bench.targets.at_most(20, "seconds to analyse them", max(wall for wall, _ in analyses))
     bench.targets.at_most(2, "GB to analyse them", max(memory for _, memory in analyses))
+    bench.targets.at_most(2, "the time of image over that of leaks", image_seconds / analyses[0][0])
     bench.targets.at_most(50, "milliseconds to inspect their image", inspect_seconds * 1000)
 
 

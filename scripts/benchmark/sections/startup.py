@@ -26,4 +26,4 @@ def run(bench: Bench) -> None:
     slowdown = traced.wall_seconds / plain.wall_seconds
     table.row("make -j2", f"{plain.wall_seconds:.2f} s", f"{traced.wall_seconds:.2f} s",
               f"{slowdown:.2f} x")
-    bench.targets.at_most(1.25, "slowdown of make -j2 on 200 small files", slowdown)
+    bench.targets.at_most(1.12, "slowdown of make -j2 on 200 small files", slowdown)
