@@ -9,7 +9,7 @@
 enum {
 	/* Most threads and most processes never fill a small buffer. */
 	SMALL_BUFFER_BYTES = 16 * HS_KIB - sizeof(struct hs_live_buffer),
-	LARGE_BUFFER_BYTES = 192 * HS_KIB - sizeof(struct hs_live_buffer),
+	LARGE_BUFFER_BYTES = 160 * HS_KIB - sizeof(struct hs_live_buffer),
 	/* So much of the first lane stays in a small buffer and plain: many processes end by then.
 	 */
 	YOUNG_LANE_BYTES = 96 * HS_KIB,

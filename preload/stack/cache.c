@@ -6,7 +6,7 @@
  * once, and would pay more for fresh pages than it saves in walks.
  */
 enum {
-	BYTES_PER_INDEX_ENTRY = 56,
+	BYTES_PER_INDEX_ENTRY = 60,
 	FIRST_INDEX_ENTRIES = 1 << 10,
 	MAX_INDEX_ENTRIES = 1 << 14,
 	STACKS_BYTES = MAX_INDEX_ENTRIES * BYTES_PER_INDEX_ENTRY,
@@ -110,7 +110,7 @@ const struct hs_cached_stack *hs_stack_cache_add(struct hs_stack_cache *cache,
 	if (key && stack->has_offsets)
 		*hs_cache_key_place(cache, key) = (uint32_t)(place << 16 | hs_cache_key_tag(key));
 	if (key && stack->is_on_own_stack)
-		hs_stack_cache_set_successor(cache, place);
+		hs_stack_cache_set_successor(cache, frame, place);
 	cache->used_bytes += hs_cached_stack_bytes(stack->word_count);
 
 	hs_stack_cache_define(cache, lane, stack, change);

@@ -1,8 +1,9 @@
 /*
  * preload/stack/cache.h: a thread's recent stacks. Most stacks were seen a moment ago.
  *
- * Three times in four, a stack is the one that followed the previous stack last time. That is known
- * early enough to be fetched while the program runs, which a search of the index would wait for.
+ * Nine times in ten, a stack is the one that followed the previous stack when that was last
+ * followed by this call site. The likeliest is fetched while the program runs, and no index is
+ * needed.
  *
  * Many stacks share a return address and a stack pointer, so that key leads to only the first of
  * them. Where a word differs, the value found in its place extends the key, and leads to the next.
@@ -20,7 +21,7 @@ struct hs_stack_cache {
 	uint32_t *index;
 	size_t index_mask;
 	uint8_t *memory;
-	const struct hs_cached_stack *previous; /* The lane's, in the trace format's sense. */
+	struct hs_cached_stack *previous; /* The lane's, in the trace format's sense. */
 	struct hs_own_stack own_stack;
 
 	/* Set from a walk until hs_stack_cache_write(). */
@@ -85,12 +86,21 @@ HS_INLINE bool hs_cached_stack_is_of_hook(const struct hs_cached_stack *stack,
 	                            hs_hook_frame_caller_sp(frame));
 }
 
+HS_INLINE uint16_t *hs_stack_cache_successor(const struct hs_stack_cache *cache,
+                                             const struct hs_hook_frame *frame)
+{
+	uint32_t hash = (uint32_t)(frame->return_address + (uintptr_t)frame) * 0x9e3779b1U;
+	return &cache->previous->successors[hash >> (32 - HS_SUCCESSOR_BITS)];
+}
+
 /* The previous stack's successor, if that is the stack above `frame`. */
 HS_INLINE const struct hs_cached_stack *hs_stack_cache_predict(const struct hs_stack_cache *cache,
                                                                const struct hs_hook_frame *frame,
                                                                enum hs_function function)
 {
-	const struct hs_cached_stack *stack = hs_stack_cache_at(cache, cache->previous->successor);
+	uint16_t place = cache->previous->latest_successor =
+		*hs_stack_cache_successor(cache, frame);
+	const struct hs_cached_stack *stack = hs_stack_cache_at(cache, place);
 	const uint64_t *origin = cache->own_stack.top;
 	return hs_cached_stack_is_of_hook(stack, origin, frame, function) &&
 	                       hs_likely(hs_stack_words_verify(stack->words, origin)->kind ==
@@ -99,9 +109,11 @@ HS_INLINE const struct hs_cached_stack *hs_stack_cache_predict(const struct hs_s
 	               : NULL;
 }
 
-HS_INLINE void hs_stack_cache_set_successor(const struct hs_stack_cache *cache, size_t place)
+HS_INLINE void hs_stack_cache_set_successor(const struct hs_stack_cache *cache,
+                                            const struct hs_hook_frame *frame, size_t place)
 {
-	((struct hs_cached_stack *)cache->previous)->successor = (uint16_t)place;
+	cache->previous->latest_successor = *hs_stack_cache_successor(cache, frame) =
+		(uint16_t)place;
 }
 
 /*
@@ -131,7 +143,7 @@ hs_stack_cache_search(const struct hs_stack_cache *cache, const struct hs_hook_f
 				return NULL;
 			if (hs_likely(failed->kind == HS_WORD_END)) {
 				if (!bounds)
-					hs_stack_cache_set_successor(cache, entry >> 16);
+					hs_stack_cache_set_successor(cache, frame, entry >> 16);
 				return stack;
 			}
 			found = origin[failed->offset];
@@ -178,8 +190,8 @@ struct hs_writer hs_stack_cache_write(struct hs_stack_cache *cache, struct hs_wr
 HS_INLINE void hs_stack_cache_used(struct hs_stack_cache *cache,
                                    const struct hs_cached_stack *stack)
 {
-	cache->previous = stack;
-	const char *next = (const char *)hs_stack_cache_at(cache, stack->successor);
+	cache->previous = (struct hs_cached_stack *)stack;
+	const char *next = (const char *)hs_stack_cache_at(cache, stack->latest_successor);
 	__builtin_prefetch(next);
 	__builtin_prefetch(next + 64);
 	__builtin_prefetch(next + 128);

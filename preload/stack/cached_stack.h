@@ -41,18 +41,25 @@ enum {
 	HS_MAX_WORDS_PER_FRAME = 3
 };
 
+enum {
+	HS_SUCCESSOR_BITS = 3
+};
+
 struct hs_cached_stack {
 	_Alignas(16) uint16_t slot; /* Its number in the trace. */
 	uint8_t function;
 	uint8_t end; /* enum hs_stack_end */
 	uint16_t depth;
 	uint16_t word_count; /* Before its end or its link. */
-	uint16_t successor;  /* The place of the stack that came after it last time, or 0. */
 	bool has_offsets;    /* Otherwise it has only its values, and serves for one event. */
 	/* It has offsets, and no word on another stack, which the program may have unmapped. */
 	bool is_on_own_stack;
 	bool has_link;         /* What that leads to has none. */
 	bool runs_interpreter; /* See stack/mixed.h. */
+	/* The places of the stacks that came after it, by their call sites; and of the last of all.
+	 */
+	uint16_t latest_successor;
+	uint16_t successors[1 << HS_SUCCESSOR_BITS];
 	/* Innermost first. Each may be read only if all before it have matched. */
 	struct hs_stack_word words[];
 };
