@@ -13,16 +13,17 @@ from harness import LIBRARY, compile_program, decode, decode_json, functions
 PAGE = 4096
 MIB = 1 << 20
 PINNED_PAGES = 5000
+by_both_surveys = pytest.mark.parametrize("survey", [(), ("no-ioctl",)], ids=["runs", "entries"])
 
 
 @pytest.fixture(scope="module")
 def shaped(module_tracer):
     runs = {}
 
-    def run(shape):
-        if shape not in runs:
-            runs[shape] = module_tracer.run([compile_program("map/layouts.c"), shape])
-        return runs[shape]
+    def run(*words):
+        if words not in runs:
+            runs[words] = module_tracer.run([compile_program("map/layouts.c"), *words])
+        return runs[words]
     return run
 
 
@@ -163,8 +164,9 @@ def test_free_pages_count_until_they_are_returned(shaped):
     assert "malloc_trim" in decode("map", "--at", "mark:freed", trace).stdout
 
 
-def test_residency_is_what_the_kernel_says(shaped):
-    run = shaped("witnessed")
+@by_both_surveys
+def test_residency_is_what_the_kernel_says(shaped, survey):
+    run = shaped("witnessed", *survey)
     start, end, rss_kib = re.search(r"^(\w+)-(\w+) .*\[heap\]\n(?:.*\n)*?Rss: +(\d+)", run.stdout,
                                     re.M).groups()
     [heap] = decode_json("map", "--at", "mark:seen", run.trace)["areas"]
@@ -213,8 +215,16 @@ def test_untouched_mappings_do_not_crowd_the_heap_out_of_a_picture(shaped):
     assert areas_of(decode_json("map", "--pixel", "1M", trace), "mapping")[0]["size"] == 512 * MIB
 
 
-def test_pages_that_were_only_read_are_not_resident(shaped):
-    document = decode_json("map", "--at", "mark:read", shaped("zeroes").trace)
+@by_both_surveys
+def test_every_other_page_is_counted(shaped, survey):
+    document = decode_json("map", "--at", "mark:striped", shaped("striped", *survey).trace)
+    [area] = [area for area in document["areas"] if area["size"] >= 64 * MIB]
+    assert area["resident_bytes"] == 32 * MIB
+
+
+@by_both_surveys
+def test_pages_that_were_only_read_are_not_resident(shaped, survey):
+    document = decode_json("map", "--at", "mark:read", shaped("zeroes", *survey).trace)
     assert document["rss"]["live_bytes"] <= 4 * MIB
 
 

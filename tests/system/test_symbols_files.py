@@ -30,6 +30,22 @@ def program(tmp_path):
     return install(tmp_path / "bin")
 
 
+@pytest.mark.parametrize("is_changed", [False, True])
+def test_reading_ahead_changes_no_name_and_no_warning(trace, tmp_path, is_changed):
+    """The replay is long enough for the other thread to finish. --debug-dir turns that off."""
+    built = tmp_path / "steady"
+    shutil.copy(compile_program("library/steady.c"), built)
+    recorded = trace([built, 500_000]).trace
+    if is_changed:
+        change_one_byte(built)
+    (tmp_path / "empty").mkdir()
+
+    ahead = decode("report", "--json", recorded)
+    in_turn = decode("report", "--json", "--debug-dir", tmp_path / "empty", recorded)
+    assert (ahead.stdout, ahead.stderr) == (in_turn.stdout, in_turn.stderr)
+    assert ('"work"' in ahead.stdout, "has changed" in ahead.stderr) == (not is_changed, is_changed)
+
+
 def test_an_unchanged_module_is_ok(trace, program):
     recorded = trace([program]).trace
     module = module_in(recorded, "--strict")

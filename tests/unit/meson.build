@@ -23,6 +23,7 @@ foreach name : [
   'text',
   'trace',
   'trace_damage',
+  'worker',
 ]
   test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: [decoder, cmocka, synthetic_trace]))
 endforeach

@@ -1,6 +1,7 @@
 #include <elf.h>
 #include <errno.h>
 
+#include "common/crc.h"
 #include "common/identity.h"
 #include "tests/unit/scratch.h"
 #include "tests/unit/unit.h"
@@ -36,6 +37,31 @@ UNIT_TEST(the_crc_is_zlibs_whatever_the_size_of_the_reads)
 	assert_false(hs_identity_checksum_file(&identity, -1, scratch, sizeof(scratch)));
 	assert_int_equal(errno, EBADF);
 	assert_false(identity.has_crc);
+}
+
+static uint32_t crc_by_bits(uint32_t crc, const uint8_t *bytes, size_t size)
+{
+	crc = ~crc;
+	for (size_t bit = 0; bit < size * 8; bit++)
+		crc = crc >> 1 ^ ((crc ^ bytes[bit / 8] >> bit % 8) & 1 ? 0xedb88320 : 0);
+	return ~crc;
+}
+
+UNIT_TEST(long_runs_have_the_same_crc_at_any_length_and_alignment)
+{
+	static uint8_t bytes[80 * HS_KIB];
+	uint64_t seed = 1;
+	for (size_t i = 0; i < sizeof(bytes); i++)
+		bytes[i] = (uint8_t)unit_random(&seed);
+
+	for (int round = 0; round < 40; round++) {
+		uint32_t before = round ? (uint32_t)unit_random(&seed) : 0;
+		const uint8_t *start = bytes + unit_random(&seed) % 64;
+		size_t size =
+			64 * HS_KIB + (round < 3 ? (size_t)round - 1 : unit_random(&seed) % 999);
+		assert_int_equal(hs_crc32_continue(before, start, size),
+		                 crc_by_bits(before, start, size));
+	}
 }
 
 UNIT_TEST(only_a_whole_gnu_note_is_a_build_id)
@@ -80,6 +106,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_crc_is_zlibs_whatever_the_size_of_the_reads),
+		cmocka_unit_test(long_runs_have_the_same_crc_at_any_length_and_alignment),
 		cmocka_unit_test(only_a_whole_gnu_note_is_a_build_id),
 		cmocka_unit_test(a_files_build_id_is_found_through_its_segments),
 	};

@@ -1,14 +1,20 @@
-/* Leaves the heap in the shape that the argument names. */
+/* Leaves the heap in the shape that the first argument names. With a second, ioctl() fails. */
+#include <errno.h>
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -202,6 +208,30 @@ static void witnessed(void)
 	}
 }
 
+/* More runs of resident pages than the kernel is asked for at once. */
+static void striped(void)
+{
+	char *block = blocks[0] = malloc(64 * MIB);
+	madvise(block - (uintptr_t)block % PAGE, 64 * MIB, MADV_NOHUGEPAGE);
+	for (size_t i = 0; i < 64 * MIB; i += 2 * PAGE)
+		written(block + i, 1);
+	heapscribe_mark("striped");
+}
+
+/* As a kernel before 6.7 answers the request for runs of pages. */
+static void refuse_ioctl(void)
+{
+	struct sock_filter code[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_ioctl, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOTTY),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
+	    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 4, code }) != 0)
+		exit(1);
+}
+
 /* With threads running, and no descriptor to be had. */
 static void starved(void)
 {
@@ -278,9 +308,11 @@ int main(int argc, char **argv)
 		{ "starved", starved }, { "killed", killed }, { "outgrown", outgrown },
 		{ "zeroes", zeroes },   { "pin", pin },       { "pin-alike", pin_alike },
 		{ "share", share },     { "hoard", hoard },   { "kinds", kinds },
-		{ "forked", forked },   { "idle", idle },
+		{ "forked", forked },   { "idle", idle },     { "striped", striped },
 	};
-	for (size_t i = 0; argc == 2 && i < sizeof(shapes) / sizeof(*shapes); i++) {
+	if (argc > 2)
+		refuse_ioctl();
+	for (size_t i = 0; argc >= 2 && i < sizeof(shapes) / sizeof(*shapes); i++) {
 		if (strcmp(argv[1], shapes[i].name) == 0) {
 			shapes[i].make();
 			return 0;

@@ -16,6 +16,12 @@ def steady(allocations=MANY):
     return [program("steady.c"), allocations]
 
 
+def test_a_short_process_leaves_a_small_trace(trace):
+    traced = trace(steady(5000))
+    assert_whole(traced.report(), work=5000)
+    assert 32 << 10 < traced.trace.stat().st_size < 100 << 10
+
+
 def test_a_pattern_is_filled_in(trace):
     traced = trace(steady(5), output="%e-%p-%h-%t.hst")
     host = re.escape(socket.gethostname())

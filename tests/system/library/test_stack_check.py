@@ -44,6 +44,12 @@ def test_more_stacks_than_the_cache_holds(trace):
     checked(trace, [program("many_stacks.c", "-O2")], 6 * 8192)
 
 
+@pytest.mark.parametrize("build", BUILDS)
+def test_stacks_that_share_their_outer_words(trace, build):
+    compiler, *flags = BUILDS[build]
+    checked(trace, [program("drifting_stacks.c", *flags, compiler=compiler)], 30_000)
+
+
 def test_a_short_run_of_a_real_program(trace):
     script = (INPUTS / "rows.sql").read_text().replace("80000", "2000")
     checked(trace, ["sqlite3", "-batch", ":memory:"], 10_000, input=script)
