@@ -17,6 +17,7 @@ preload_sources = files(
   'hooks/descriptors.c',
   'hooks/dlclose.c',
   'hooks/ending.c',
+  'hooks/hook.c',
   'hooks/malloc.c',
   'hooks/mmap.c',
   'hooks/native.c',

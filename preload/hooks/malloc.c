@@ -57,15 +57,6 @@ HS_EXPORT int posix_memalign(void **result, size_t alignment, size_t size)
 	return error;
 }
 
-__attribute__((noinline)) void hs_traced_free(void *block, enum hs_function function)
-{
-	if (!block)
-		return;
-	block = hs_record_free(block, function, HS_FRAME);
-	hs_next.free(block);
-	HS_KEEP_FRAME();
-}
-
 HS_EXPORT void free(void *block)
 {
 	hs_free_by_next(block, HS_FN_FREE);
