@@ -101,6 +101,61 @@ static void with_callees_of_two_sizes()
 	}
 }
 
+static char *volatile fixed_depth;
+static void (*volatile next_callee)();
+static void *volatile block;
+
+// It saves no frame pointer, where the compiler can do without one, so the hook saves its caller's.
+template <size_t bytes> NOINLINE void allocate_with_room()
+{
+	char room[bytes];
+	__asm__ volatile("" : : "r"(room) : "memory");
+	block = malloc(1);
+}
+
+NOINLINE void call_next()
+{
+	next_callee();
+	__asm__ volatile("" ::: "memory");
+}
+
+NOINLINE void call_at_fixed_depth(void (*callee)())
+{
+	void *space = alloca((char *)__builtin_frame_address(0) - fixed_depth);
+	__asm__ volatile("" : : "r"(space) : "memory");
+	callee();
+	__asm__ volatile("" : : "r"(space) : "memory");
+}
+
+template <size_t bytes> NOINLINE void sink_with_room(void (*callee)())
+{
+	char room[bytes];
+	__asm__ volatile("" : : "r"(room) : "memory");
+	call_at_fixed_depth(callee);
+	__asm__ volatile("" : : "r"(room) : "memory");
+}
+
+// The second stack joins the first, and the third meets the second's own frames. Every word of the
+// second still lies in the third's unused room, and only the frame pointer that is in use differs.
+static void with_a_stale_frame_pointer()
+{
+	static const struct {
+		void (*outer)(void (*)());
+		void (*middle)();
+		void (*inner)();
+	} stacks[] = {
+		{ sink_with_room<64>, allocate_with_room<16>, nullptr },
+		{ sink_with_room<64>, call_next, allocate_with_room<16> },
+		{ sink_with_room<512>, call_next, allocate_with_room<512> },
+	};
+	fixed_depth = (char *)__builtin_frame_address(0) - 4096;
+	for (volatile int i = 0; i < ROUNDS; i++) {
+		const auto *stack = &stacks[i % COUNT_OF(stacks)];
+		next_callee = stack->inner;
+		stack->outer(stack->middle);
+	}
+}
+
 static void with_exceptions()
 {
 	struct AllocatesWhileUnwinding {
@@ -167,4 +222,4 @@ static void with_timer()
 
 SCENARIO_MAIN(SCENARIO(with_alloca), SCENARIO(with_realignment), SCENARIO(with_exceptions),
               SCENARIO(with_longjmp), SCENARIO(with_signals), SCENARIO(with_timer),
-              SCENARIO(with_callees_of_two_sizes))
+              SCENARIO(with_callees_of_two_sizes), SCENARIO(with_a_stale_frame_pointer))

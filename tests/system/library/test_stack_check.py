@@ -29,7 +29,7 @@ def checked(trace, command, at_least, **options):
 @pytest.mark.parametrize("build", BUILDS)
 @pytest.mark.parametrize("scenario", ["with_alloca", "with_realignment", "with_exceptions",
                                       "with_longjmp", "with_signals", "with_timer",
-                                      "with_callees_of_two_sizes"])
+                                      "with_callees_of_two_sizes", "with_a_stale_frame_pointer"])
 def test_hard_stacks(trace, scenario, build):
     compiler, *flags = BUILDS[build]
     checked(trace, [program("hard_stacks.cpp", *flags, compiler=compiler), scenario], 2000)
