@@ -53,6 +53,9 @@ bool hs_query_prepare(struct hs_query *query, struct hs_error *err)
 
 void hs_query_warn_of_unused_suppressions(const struct hs_query *query)
 {
+	/* A command that takes none may have put its own files in place, and must not fail now. */
+	if (!query->rules.suppressions.count)
+		return;
 
 	hs_auto_free char *lines = NULL;
 	size_t size = 0;
