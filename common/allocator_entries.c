@@ -343,6 +343,8 @@ void hs_entries_find(struct hs_found_entries *found, const struct hs_symbol_list
 	const struct evidence evidence = gather_evidence(symbols, duties);
 	found->is_known = is_known(&evidence);
 	found->has_operators = false;
+	found->starts_slowly =
+		evidence.has_mimalloc && !evidence.has_jemalloc && !evidence.has_tcmalloc;
 	found->count = 0;
 
 	for (size_t i = 0; (duties || found->is_known) && i < symbols->count; i++) {

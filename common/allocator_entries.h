@@ -43,6 +43,8 @@ enum {
 struct hs_found_entries {
 	bool is_known;      /* jemalloc, tcmalloc or mimalloc. */
 	bool has_operators; /* Its operators new and delete are among the items. */
+	/* No block comes from it before its slow path has run, which holds for mimalloc alone. */
+	bool starts_slowly;
 	uint32_t count;
 	struct hs_found_entry {
 		uint64_t value; /* As in the file: add the bias. */

@@ -101,7 +101,7 @@ void hs_replay_pack_inheritance(const struct hs_replay *replay, struct hs_packin
 		    location.offset);
 	}
 	put_blocks(&out, replay);
-	PUT(&out, RECORD_END, replay->ancestor_paused);
+	PUT(&out, RECORD_END, replay->ancestor_paused, replay->has_bypass_note);
 	hs_packing_add(packing, HS_BLOCK_INHERITED, &out.payload);
 	packing->flags |= HS_PACKED_INHERITANCE;
 }
@@ -205,6 +205,8 @@ static void take_record(struct reader *in)
 		take_stack(in, type);
 	} else if (type == RECORD_END) {
 		in->player->replay.ancestor_paused |= hs_fields_take(&in->fields) != 0;
+		in->player->replay.has_bypass_note |=
+			in->fields.next != in->fields.end && hs_fields_take(&in->fields);
 		in->has_ended = !in->fields.failed;
 	} else {
 		take_memory(in, type);

@@ -54,9 +54,9 @@ static bool is_alias(const struct hs_found_entries *found, const struct hs_found
 	return has_better;
 }
 
-/* Says whether the function is one that allocates or frees, and is left unpatched. */
-static bool prepare_entry(const struct link_map *module, const struct hs_found_entry *item,
-                          bool follows_abi)
+/* Returns NULL, or why the function is left unpatched. */
+static const char *prepare_entry(const struct link_map *module, const struct hs_found_entry *item,
+                                 bool follows_abi)
 {
 	const struct hs_patched_entry entry = {
 		.kind = hs_entry_kind(item->kind),
@@ -67,14 +67,29 @@ static bool prepare_entry(const struct link_map *module, const struct hs_found_e
 	};
 	if (entry.kind->shape == HS_ENTRY_MAPS) {
 		hs_nesting_add_function(entry.function);
-		return false;
+		return NULL;
 	}
-	const char *problem = is_code(module, entry.function) ? hs_patched_entry_add(&entry)
-	                                                      : "is not in read-only code";
-	if (!problem || entry.kind->shape == HS_ENTRY_SLOW_PATH)
-		return false;
-	note_problem(module, entry.kind->name, problem);
-	return true;
+	return is_code(module, entry.function) ? hs_patched_entry_add(&entry)
+	                                       : "is not in read-only code";
+}
+
+/*
+ * A program may carry an allocator that it seldom uses, as CPython does mimalloc. With only the
+ * slow path patched, the trace becomes partial when it does. Says whether that would be seen.
+ */
+static bool watch_for_use(const struct link_map *module, const struct hs_found_entries *found)
+{
+	bool is_watched = false;
+	hs_patches_withdraw(hs_loader_extent_of(module));
+	for (const struct hs_found_entry *item = found->items; item < found->items + found->count;
+	     item++) {
+		if (hs_entry_kind(item->kind)->shape != HS_ENTRY_SLOW_PATH)
+			continue;
+		if (prepare_entry(module, item, true))
+			return false;
+		is_watched = true;
+	}
+	return is_watched;
 }
 
 /*
@@ -91,7 +106,9 @@ static bool prepare_module(const struct link_map *module, const struct hs_found_
 		const struct hs_entry_kind *kind = hs_entry_kind(item->kind);
 		if (is_alias(found, item))
 			continue;
-		if (prepare_entry(module, item, follows_abi)) {
+		const char *problem = prepare_entry(module, item, follows_abi);
+		if (problem && kind->shape != HS_ENTRY_SLOW_PATH) {
+			note_problem(module, kind->name, problem);
 			lacks_some = true;
 			lacks_essential |= strcmp(kind->name, "malloc") == 0 ||
 			                   strcmp(kind->name, "free") == 0;
@@ -101,6 +118,8 @@ static bool prepare_module(const struct link_map *module, const struct hs_found_
 	}
 
 	if (found->is_known && !(allocates && frees)) {
+		if (found->starts_slowly && watch_for_use(module, found))
+			return false;
 		note_problem(module, "the allocator",
 		             "lacks an entry, which link-time optimisation has probably inlined");
 		lacks_essential = true;

@@ -22,7 +22,7 @@ def record(request, tracer):
     """Gives the report of a program that is linked with WAITS_FIRST."""
     if request.param == "attached":
         return lambda *command: attached_run(tracer.new_folder(), *command)[0]
-    return lambda *command: tracer.run(command, input="\n").report()
+    return lambda *command: tracer.run(command, input="\n", follow=0).report()
 
 
 def assert_prefixed(seen):
@@ -53,6 +53,23 @@ def test_entries_that_link_time_optimisation_has_inlined(record, trace):
 
     sound = trace([program("steady.c"), 1]).trace
     assert report(sound, "--merge", seen["trace"])["blind_spots"] == ["partial"]
+
+
+@pytest.mark.parametrize("blocks, blind_spots", [(0, []), (5, ["partial"])])
+def test_an_inlined_mimalloc_matters_only_once_it_is_used(record, blocks, blind_spots):
+    seen = record(compile_program("attach/spare_allocator.c", WAITS_FIRST), blocks, 50)
+    assert count(seen, "with_glibc") == 50 and seen["blind_spots"] == blind_spots
+    assert ("is partial" in seen.warnings) == bool(blind_spots)
+
+
+def test_whatever_is_made_of_a_partial_trace_is_partial(trace, tmp_path):
+    traced = trace([compile_program("attach/spare_allocator.c"), 1, 50])
+    assert len(traced.traces) == 2
+    for path in traced.traces:
+        assert report(path)["blind_spots"] == ["partial"]
+        for flags in [], ["--slim"]:
+            decode("pack", *flags, path, "-o", tmp_path / "packed")
+            assert report(tmp_path / "packed")["blind_spots"] == ["partial"]
 
 
 def test_a_program_s_own_malloc(record):

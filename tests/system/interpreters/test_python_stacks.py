@@ -166,7 +166,7 @@ def test_an_interpreter_may_be_loaded_and_unloaded(trace):
 
 def caveat_of(result):
     assert not any(is_python(frame) for site in result.sites for frame in site["stack"])
-    [caveat] = result["caveats"]
+    [caveat] = [caveat for caveat in result["caveats"] if caveat["kind"] != "blind_spot"]
     assert caveat["kind"] == "interpreter"
     return caveat["text"]
 
@@ -178,6 +178,17 @@ def test_an_unknown_interpreter_is_left_alone(trace, version, words):
     result = trace([program]).report()
     assert words in caveat_of(result)
     assert functions(site_of_size(result, 1234))[:2] == ["PyEval_EvalCode", "main"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("package, allocator, blind_spots", [
+    ("python=3.13", "default", []), ("python=3.14", "default", []),
+    ("python=3.13", "mimalloc", ["partial"]), ("python=3.14", "mimalloc", ["partial"]),
+    ("python-freethreading=3.14", "default", ["partial"])])
+def test_the_built_in_mimalloc_counts_where_it_is_used(trace, package, allocator, blind_spots):
+    traced = trace([conda_prefix(package) / "bin/python", "-c", RECURSES],
+                   env={"PYTHONMALLOC": allocator})
+    assert traced.report()["blind_spots"] == blind_spots
 
 
 @pytest.mark.slow

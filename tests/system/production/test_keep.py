@@ -210,6 +210,13 @@ def test_it_is_read_steered_and_served_while_it_is_written(tmp_path):
 
 
 @pytest.mark.slow
+def test_a_trace_stays_partial_when_the_bypass_is_dropped(tmp_path):
+    record(tmp_path / "t.hst", "--no-follow", compile_program("attach/spare_allocator.c"), 1,
+           3_000_000, keep="1M")
+    document = decode_json("report", tmp_path / "t.hst")
+    assert has_dropped(document) and document["blind_spots"] == ["partial"]
+
+
 def test_the_program_does_not_wait_for_a_keeper_that_is_stopped(tmp_path):
     with kept_puppet(tmp_path) as puppet:
         [keeper] = wait_until(lambda: keepers_in(tmp_path), "the keeper")
