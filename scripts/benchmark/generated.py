@@ -57,7 +57,7 @@ def dot_graph(folder: Path, nodes: int) -> Path:
 def make_project(folder: Path, files: int) -> Path:
     """A folder in which `make` compiles that many small files."""
     project = folder / "project"
-    project.mkdir()
+    project.mkdir(exist_ok=True)
     for index in range(files):
         (project / f"unit{index}.c").write_text(
             f"#include <string.h>\nint unit{index}(const char *s) {{ return strlen(s); }}\n")
