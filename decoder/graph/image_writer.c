@@ -22,8 +22,7 @@ struct writer {
 	uint32_t node_count;
 	uint32_t pointer_count;
 	uint32_t *new_by_old;
-	/* As the image has them, by new number. There is one node more, to end the last's pointers.
-	 */
+	/* As the image has them, by new number. One node more ends the last's pointers. */
 	struct hs_node *nodes;
 	struct hs_pointer *pointers;
 	uint64_t *offsets;

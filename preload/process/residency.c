@@ -114,8 +114,7 @@ static long ask_pagemap(long call, uint64_t second, uint64_t third, uint64_t fou
 	return result;
 }
 
-/* Three times as fast as reading an entry for each page, as the kernel looks at page tables only.
- */
+/* Three times as fast as an entry for each page, as the kernel reads page tables only. */
 static uint64_t read_runs(struct hs_entry_batch *batch, uint64_t first, uint64_t end)
 {
 	struct scan_request request = {

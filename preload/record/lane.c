@@ -10,8 +10,7 @@ enum {
 	/* Most threads and most processes never fill a small buffer. */
 	SMALL_BUFFER_BYTES = 16 * HS_KIB - sizeof(struct hs_live_buffer),
 	LARGE_BUFFER_BYTES = 160 * HS_KIB - sizeof(struct hs_live_buffer),
-	/* So much of the first lane stays in a small buffer and plain: many processes end by then.
-	 */
+	/* So much of the first lane stays plain in a small buffer: many processes end by then. */
 	YOUNG_LANE_BYTES = 96 * HS_KIB,
 	/* A busy lane asks for the time this often, as a tick may be several milliseconds long. */
 	CLOCK_STRIDE_BYTES = 4 * HS_KIB,

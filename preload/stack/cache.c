@@ -12,8 +12,7 @@ enum {
 	STACKS_BYTES = MAX_INDEX_ENTRIES * BYTES_PER_INDEX_ENTRY,
 	GROWTH = 4,
 	ROUNDS_BEFORE_GROWTH = 16,
-	/* While the stacks take less, they all stay near the processor, and a link would only cost.
-	 */
+	/* Stacks that take less all stay near the processor, and a link would only cost. */
 	UNLINKED_BYTES = 16 * HS_KIB,
 };
 

@@ -58,8 +58,7 @@ HS_INLINE uint16_t hs_cache_key_tag(uint64_t key)
 	return (uint16_t)(key >> 32);
 }
 
-/* Where the key's entry is, or the empty place for it. Two busy stacks must not evict each other.
- */
+/* The key's entry, or the empty place for it. Two busy stacks must not evict each other. */
 HS_INLINE uint32_t *hs_cache_key_place(const struct hs_stack_cache *cache, uint64_t key)
 {
 	for (size_t at = key >> 48;; at++) {

@@ -56,8 +56,7 @@ struct hs_cached_stack {
 	bool is_on_own_stack;
 	bool has_link;         /* What that leads to has none. */
 	bool runs_interpreter; /* See stack/mixed.h. */
-	/* The places of the stacks that came after it, by their call sites; and of the last of all.
-	 */
+	/* The places of the latest stack to come after it, and of others by their call sites. */
 	uint16_t latest_successor;
 	uint16_t successors[1 << HS_SUCCESSOR_BITS];
 	/* Innermost first. Each may be read only if all before it have matched. */

@@ -22,8 +22,7 @@ struct walk {
 	uint64_t fp_slot;                  /* Where the present frame's fp is; 0 if that is lost. */
 	struct hs_stack_word *fp_watchers; /* The first frame whose fp comes from there. */
 
-	/* The first word of the previous stack that the walk has not passed; NULL if none is left.
-	 */
+	/* The first word of the previous stack that the walk has not passed, or NULL. */
 	const struct hs_stack_word *old;
 	unsigned old_frames_passed;
 };
@@ -114,8 +113,7 @@ HS_INLINE bool meets_previous(struct walk *walk, const struct hs_walk_request *r
 		return false;
 	}
 
-	/* The stacks cannot join before a word that has changed, so each is verified once at most.
-	 */
+	/* No join can come before a word that has changed, so each is verified once at most. */
 	const struct hs_stack_word *failed = verify_rest(walk);
 	if (failed->kind == HS_WORD_END)
 		return true;
