@@ -209,7 +209,6 @@ def test_it_is_read_steered_and_served_while_it_is_written(tmp_path):
         assert decode_json("top", "-n", 1, puppet.trace)["totals"]["live_bytes"] == 14007
 
 
-@pytest.mark.slow
 def test_a_trace_stays_partial_when_the_bypass_is_dropped(tmp_path):
     record(tmp_path / "t.hst", "--no-follow", compile_program("attach/spare_allocator.c"), 1,
            3_000_000, keep="1M")
@@ -217,6 +216,7 @@ def test_a_trace_stays_partial_when_the_bypass_is_dropped(tmp_path):
     assert has_dropped(document) and document["blind_spots"] == ["partial"]
 
 
+@pytest.mark.slow
 def test_the_program_does_not_wait_for_a_keeper_that_is_stopped(tmp_path):
     with kept_puppet(tmp_path) as puppet:
         [keeper] = wait_until(lambda: keepers_in(tmp_path), "the keeper")
@@ -226,7 +226,8 @@ def test_the_program_does_not_wait_for_a_keeper_that_is_stopped(tmp_path):
             assert room_taken(puppet.trace) > 2 * MIB
         finally:
             os.kill(keeper, signal.SIGCONT)
-        wait_until(lambda: puppet.do("churn 100000") or
+        # Each step is small enough that a sanitized keeper gains on the program too.
+        wait_until(lambda: puppet.do("churn 5000") or
                    puppet.trace.stat().st_blocks * 512 <= 1.25 * MIB, "the room to be given back")
         assert puppet.finish().count("has passed 1.00 MiB") == 1
     assert puppet.report().allocated_by("churn")["allocations"] > 1_500_000
