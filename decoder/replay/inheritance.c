@@ -205,8 +205,9 @@ static void take_record(struct reader *in)
 		take_stack(in, type);
 	} else if (type == RECORD_END) {
 		in->player->replay.ancestor_paused |= hs_fields_take(&in->fields) != 0;
-		in->player->replay.has_bypass_note |=
-			in->fields.next != in->fields.end && hs_fields_take(&in->fields);
+		bool has_bypass_note;
+		hs_field_bool(&in->fields, &has_bypass_note);
+		in->player->replay.has_bypass_note |= has_bypass_note;
 		in->has_ended = !in->fields.failed;
 	} else {
 		take_memory(in, type);

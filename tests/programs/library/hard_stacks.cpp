@@ -80,11 +80,12 @@ NOINLINE void call_through(void (*callee)())
 	__asm__ volatile("" ::: "memory");
 }
 
-template <size_t bytes> NOINLINE void caller_with_room(void (*callee)())
+template <size_t bytes, void (*call)(void (*)()) = call_through>
+NOINLINE void caller_with_room(void (*callee)())
 {
 	char room[bytes];
 	__asm__ volatile("" : : "r"(room) : "memory");
-	call_through(callee);
+	call(callee);
 	__asm__ volatile("" : : "r"(room) : "memory");
 }
 
@@ -127,14 +128,6 @@ NOINLINE void call_at_fixed_depth(void (*callee)())
 	__asm__ volatile("" : : "r"(space) : "memory");
 }
 
-template <size_t bytes> NOINLINE void sink_with_room(void (*callee)())
-{
-	char room[bytes];
-	__asm__ volatile("" : : "r"(room) : "memory");
-	call_at_fixed_depth(callee);
-	__asm__ volatile("" : : "r"(room) : "memory");
-}
-
 // The second stack joins the first, and the third meets the second's own frames. Every word of the
 // second still lies in the third's unused room, and only the frame pointer that is in use differs.
 static void with_a_stale_frame_pointer()
@@ -144,9 +137,9 @@ static void with_a_stale_frame_pointer()
 		void (*middle)();
 		void (*inner)();
 	} stacks[] = {
-		{ sink_with_room<64>, allocate_with_room<16>, nullptr },
-		{ sink_with_room<64>, call_next, allocate_with_room<16> },
-		{ sink_with_room<512>, call_next, allocate_with_room<512> },
+		{ caller_with_room<64, call_at_fixed_depth>, allocate_with_room<16>, nullptr },
+		{ caller_with_room<64, call_at_fixed_depth>, call_next, allocate_with_room<16> },
+		{ caller_with_room<512, call_at_fixed_depth>, call_next, allocate_with_room<512> },
 	};
 	fixed_depth = (char *)__builtin_frame_address(0) - 4096;
 	for (volatile int i = 0; i < ROUNDS; i++) {
