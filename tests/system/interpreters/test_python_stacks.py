@@ -164,11 +164,10 @@ def test_an_interpreter_may_be_loaded_and_unloaded(trace):
             (f"round_{number}", 3), ("<module>", 4)]
 
 
-def caveat_of(result):
+def caveat_of(result, other_kinds=()):
     assert not any(is_python(frame) for site in result.sites for frame in site["stack"])
-    [caveat] = [caveat for caveat in result["caveats"] if caveat["kind"] != "blind_spot"]
-    assert caveat["kind"] == "interpreter"
-    return caveat["text"]
+    assert [caveat["kind"] for caveat in result["caveats"]] == [*other_kinds, "interpreter"]
+    return result["caveats"][-1]["text"]
 
 
 @pytest.mark.parametrize("version, words", [("0x036300f0", "those of Python 3.99."),
@@ -192,9 +191,9 @@ def test_the_built_in_mimalloc_counts_where_it_is_used(trace, package, allocator
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("package, words", [
-    ("python=3.8", "this version of Python."),
-    ("python-freethreading=3.14", "this build of Python 3.14.")])
-def test_real_interpreters_that_are_not_read_say_so(trace, package, words):
+@pytest.mark.parametrize("package, words, other_kinds", [
+    ("python=3.8", "this version of Python.", []),
+    ("python-freethreading=3.14", "this build of Python 3.14.", ["blind_spot"])])
+def test_real_interpreters_that_are_not_read_say_so(trace, package, words, other_kinds):
     traced = trace([conda_prefix(package) / "bin/python", "-c", RECURSES])
-    assert words in caveat_of(traced.report())
+    assert words in caveat_of(traced.report(), other_kinds)
