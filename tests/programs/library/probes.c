@@ -45,7 +45,8 @@ NOINLINE void write_at(void)
 	volatile char *volatile block = malloc(20);
 	printf("usable %zu\n", malloc_usable_size((void *)block));
 	fflush(stdout);
-	block[atoi(scenario_arguments[0])] = 1;
+	/* glibc's guard byte depends on the address, so it would overlook a constant at times. */
+	block[atoi(scenario_arguments[0])] ^= (char)0xff;
 	free((void *)block);
 }
 
