@@ -152,6 +152,17 @@ static bool troughs_rise(const struct hs_series *series, const size_t *troughs, 
 	return true;
 }
 
+/* A shutdown takes back what the second half gained. The end of a burst leaves that in place. */
+static bool undoes_growth(const struct hs_series *series, size_t top)
+{
+	const uint64_t *floors = series->floors;
+	uint64_t lowest = floors[top];
+	for (size_t i = top / 2; i < top; i++)
+		lowest = HS_MIN(lowest, floors[i]);
+	return series->end_bytes < floors[top] / 2 &&
+	       hs_rise(lowest, series->end_bytes) <= (floors[top] - lowest) / LEAST_PART_DIVISOR;
+}
+
 /*
  * The last slice before a shutdown that has freed most of it, or 0. A shutdown is short or quiet,
  * and may begin with a wait.
@@ -163,8 +174,7 @@ static size_t before_shutdown(const struct hs_series *series)
 	size_t top = end;
 	for (size_t i = end; i-- > 0 && floors[i] >= floors[i + 1];)
 		top = floors[i] > floors[top] ? i : top;
-	if (!series->has_ended || series->end_bytes >= floors[top] / 2 ||
-	    top < HS_LEAST_JUDGED_SLICES ||
+	if (!series->has_ended || top < HS_LEAST_JUDGED_SLICES || !undoes_growth(series, top) ||
 	    (end - top > end / 8 && !is_quiet(series, top + 2, end)))
 		return 0;
 
@@ -195,12 +205,25 @@ static bool is_steady(const struct hs_series *series, struct hs_judgement *judge
 	return keeps_doubling(floors, last, series->noise_bytes);
 }
 
+/* Slice `last`, unless it is in a burst that has since been freed: then the one before that. */
+static size_t before_last_burst(const struct hs_series *series, size_t last)
+{
+	if (series->end_bytes >= series->floors[last] / 2)
+		return last;
+	for (size_t i = last; i > last / 2; i--) {
+		if (series->floors[i] <= series->end_bytes)
+			return i;
+	}
+	return last;
+}
+
 struct hs_judgement hs_trend_of(const struct hs_series *series)
 {
 	const uint64_t *floors = series->floors;
 	const size_t shutdown = before_shutdown(series);
 	/* The last slice may have the start of a shutdown that is too short to tell. */
-	const size_t last = shutdown ? HS_MIN(shutdown, series->count - 2) : series->count - 2;
+	const size_t last = shutdown ? HS_MIN(shutdown, series->count - 2)
+	                             : before_last_burst(series, series->count - 2);
 	struct hs_judgement judged = { HS_TREND_STEADY, 0, last, shutdown != 0 };
 
 	const bool levels_off = slows_down(floors, last) || has_stopped(series, last);

@@ -120,15 +120,9 @@ UNIT_TEST(a_shutdown_that_frees_everything_hides_no_leak)
 		check_ranking(tick_us, true);
 }
 
-UNIT_TEST(a_buffer_that_is_resized_bit_by_bit_grows_steadily)
+/* The one site of a trace, without its shares. It deletes the trace. */
+static struct hs_growing_site only_site(struct synthetic *trace)
 {
-	struct synthetic *trace = synthetic_new((struct synthetic_options){ 0 });
-	synthetic_allocate(trace, 0, 0x5000, 1, STACK(0x1000));
-	for (uint64_t tick = 1; tick <= TICKS; tick++) {
-		synthetic_set_time(trace, tick * 1000);
-		synthetic_reallocate(trace, 0, 0x5000, 0x5000, tick * 64, STACK(0x1000));
-	}
-
 	struct analysed analysed;
 	hs_auto_growth struct hs_growth growth = { 0 };
 	analysed_open(&analysed, trace);
@@ -138,11 +132,86 @@ UNIT_TEST(a_buffer_that_is_resized_bit_by_bit_grows_steadily)
 	                                        analysed.replay->now.time_us);
 
 	assert_int_equal(sites.count, 1);
-	assert_int_equal(sites.items[0].trend, HS_TREND_STEADY);
-	assert_in_range((uint64_t)sites.items[0].bytes_per_second, 63900, 64000);
+	struct hs_growing_site site = sites.items[0];
+	site.shares = (hs_shares){ 0 };
 	hs_growing_sites_free(&sites);
 	analysed_close(&analysed);
 	synthetic_delete(trace);
+	return site;
+}
+
+/* Bursts that each keep a block, at paces that vary, the last one slow. Returns their time. */
+static uint64_t add_bursts(struct synthetic *trace, uint64_t *seed)
+{
+	enum {
+		BURSTS = 12,
+		BURST_BLOCKS = 32,
+	};
+	uint64_t now_us = 0;
+	for (uint64_t burst = 0; burst < BURSTS; burst++) {
+		const uint64_t step_us =
+			(burst == BURSTS - 1 ? 1000 : 300) * (2 + unit_random(seed) % 3);
+		for (uint64_t i = 0; i < BURST_BLOCKS; i++) {
+			synthetic_set_time(trace, now_us += step_us);
+			synthetic_allocate(trace, 0, 0x100000 + i * 1024, BLOCK_BYTES,
+			                   STACK(0x1000));
+		}
+		synthetic_allocate(trace, 0, 0x200000 + burst * 1024, BLOCK_BYTES, STACK(0x1000));
+		for (uint64_t i = 0; i < BURST_BLOCKS; i++)
+			synthetic_free(trace, 0, 0x100000 + i * 1024, 0x2000);
+	}
+	return now_us;
+}
+
+UNIT_TEST(the_end_of_the_last_burst_is_no_shutdown)
+{
+	for (uint64_t seed = 0, round = 0; round < 200; round++) {
+		struct synthetic *trace = synthetic_new((struct synthetic_options){ 0 });
+		const uint64_t busy_us = add_bursts(trace, &seed);
+		const uint64_t idle_us = round % 2 * 2 * busy_us;
+		synthetic_set_time(trace, busy_us + idle_us);
+		synthetic_allocate(trace, 0, 0x5000, 1, STACK(0x3000));
+		synthetic_free(trace, 0, 0x5000, 0x2000);
+
+		const struct hs_growing_site site = only_site(trace);
+		assert_int_equal(site.freed_us, 0);
+		if (site.trend != HS_TREND_STEADY)
+			continue;
+		assert_int_equal(idle_us, 0);
+		const double truth = (double)site.live.bytes * 1e6 / (double)busy_us;
+		assert_in_range((uint64_t)(site.bytes_per_second / truth * 100), 40, 200);
+	}
+}
+
+UNIT_TEST(a_shutdown_may_leave_a_little_of_a_late_leak)
+{
+	struct synthetic *trace = synthetic_new((struct synthetic_options){ 0 });
+	for (uint64_t tick = 600; tick < TICKS; tick++) {
+		synthetic_set_time(trace, tick * 1000);
+		synthetic_allocate(trace, 0, tick * 1024, BLOCK_BYTES, STACK(0x1000));
+	}
+	for (uint64_t tick = 610; tick < TICKS; tick++) {
+		synthetic_set_time(trace, TICKS * 1000 + (tick - 610) * 200);
+		synthetic_free(trace, 0, tick * 1024, 0x2000);
+	}
+
+	const struct hs_growing_site site = only_site(trace);
+	assert_int_equal(site.trend, HS_TREND_STEADY);
+	assert_in_range(site.freed_us, 950000, 1050000);
+}
+
+UNIT_TEST(a_buffer_that_is_resized_bit_by_bit_grows_steadily)
+{
+	struct synthetic *trace = synthetic_new((struct synthetic_options){ 0 });
+	synthetic_allocate(trace, 0, 0x5000, 1, STACK(0x1000));
+	for (uint64_t tick = 1; tick <= TICKS; tick++) {
+		synthetic_set_time(trace, tick * 1000);
+		synthetic_reallocate(trace, 0, 0x5000, 0x5000, tick * 64, STACK(0x1000));
+	}
+
+	const struct hs_growing_site site = only_site(trace);
+	assert_int_equal(site.trend, HS_TREND_STEADY);
+	assert_in_range((uint64_t)site.bytes_per_second, 63900, 64000);
 }
 
 int main(void)
@@ -150,6 +219,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(leaks_rank_above_caches_however_long_the_run),
 		cmocka_unit_test(a_shutdown_that_frees_everything_hides_no_leak),
+		cmocka_unit_test(the_end_of_the_last_burst_is_no_shutdown),
+		cmocka_unit_test(a_shutdown_may_leave_a_little_of_a_late_leak),
 		cmocka_unit_test(a_buffer_that_is_resized_bit_by_bit_grows_steadily),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
