@@ -164,15 +164,29 @@ def test_free_pages_count_until_they_are_returned(shaped):
     assert "malloc_trim" in decode("map", "--at", "mark:freed", trace).stdout
 
 
-@by_both_surveys
-def test_residency_is_what_the_kernel_says(shaped, survey):
-    run = shaped("witnessed", *survey)
-    start, end, rss_kib = re.search(r"^(\w+)-(\w+) .*\[heap\]\n(?:.*\n)*?Rss: +(\d+)", run.stdout,
-                                    re.M).groups()
-    [heap] = decode_json("map", "--at", "mark:seen", run.trace)["areas"]
+def assert_resident(measure):
+    """`measure` gives the surveyed and the true bytes of a new run.
 
-    assert (heap["start"], heap["size"]) == (hex(int(start, 16)), int(end, 16) - int(start, 16))
-    assert heap["resident_bytes"] == int(rss_kib) * 1024
+    A survey misses a page that the kernel is just moving, so one that falls short is repeated.
+    """
+    for _ in range(3):
+        surveyed, truth = measure()
+        if surveyed >= truth:
+            break
+    assert surveyed == truth
+
+
+@by_both_surveys
+def test_residency_is_what_the_kernel_says(trace, survey):
+    def measure():
+        run = trace([compile_program("map/layouts.c"), "witnessed", *survey])
+        start, end, rss_kib = re.search(r"^(\w+)-(\w+) .*\[heap\]\n(?:.*\n)*?Rss: +(\d+)",
+                                        run.stdout, re.M).groups()
+        [heap] = decode_json("map", "--at", "mark:seen", run.trace)["areas"]
+        assert (heap["start"], heap["size"]) == (hex(int(start, 16)), int(end, 16) - int(start, 16))
+        return heap["resident_bytes"], int(rss_kib) * 1024
+
+    assert_resident(measure)
 
 
 def test_areas_are_named_and_come_and_go(shaped):
@@ -216,10 +230,14 @@ def test_untouched_mappings_do_not_crowd_the_heap_out_of_a_picture(shaped):
 
 
 @by_both_surveys
-def test_every_other_page_is_counted(shaped, survey):
-    document = decode_json("map", "--at", "mark:striped", shaped("striped", *survey).trace)
-    [area] = [area for area in document["areas"] if area["size"] >= 64 * MIB]
-    assert area["resident_bytes"] == 32 * MIB
+def test_every_other_page_is_counted(trace, survey):
+    def measure():
+        run = trace([compile_program("map/layouts.c"), "striped", *survey])
+        areas = decode_json("map", "--at", "mark:striped", run.trace)["areas"]
+        [area] = [area for area in areas if area["size"] >= 64 * MIB]
+        return area["resident_bytes"], 32 * MIB
+
+    assert_resident(measure)
 
 
 @by_both_surveys
